@@ -1,0 +1,43 @@
+"""Compare predictive models on equal terms.
+
+Each command is a function here. They load on first use, so that importing the package is free.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "1.0.0"
+
+if TYPE_CHECKING:
+    from .protocol.problems import BenchmarkError, InvalidInput, LockError
+    from .workflow.audit import audit
+    from .workflow.compare import compare
+    from .workflow.diff import diff
+    from .workflow.explain import explain
+    from .workflow.explore import explore
+    from .workflow.export import export
+    from .workflow.final import final
+    from .workflow.init import init
+    from .workflow.monitor import monitor
+    from .workflow.options import Options
+    from .workflow.predict import predict
+    from .workflow.report import report
+    from .workflow.schema import schema
+    from .workflow.split import split
+    from .workflow.validate import validate
+
+__all__ = [
+    "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "compare", "diff", "explain",
+    "explore", "export", "final", "init", "monitor", "predict", "schema", "split", "validate",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = "workflow.options" if name == "Options" else "protocol.problems"
+    return getattr(import_module(f".workflow.{name}" if name.islower() else f".{home}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Descriptions of data and of fitted models."""

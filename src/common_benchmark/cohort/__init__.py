@@ -1,0 +1,1 @@
+"""From files to eligible records, as known at prediction time."""

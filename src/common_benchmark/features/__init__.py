@@ -1,0 +1,1 @@
+"""Encodings: learned from the records of one fit, and replayed."""

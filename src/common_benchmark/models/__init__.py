@@ -1,0 +1,1 @@
+"""The kinds of candidate, and how they are tuned and run."""

@@ -1,0 +1,1 @@
+"""Partitions and folds, and the lock that holds them."""

@@ -1,0 +1,1 @@
+"""The protocol: YAML in, frozen dataclasses out."""

@@ -1,0 +1,155 @@
+"""Checks across a protocol's sections that need no data."""
+
+import math
+from collections.abc import Iterator
+
+from .problems import Key, Problem
+from .times import Duration
+from .types import BASELINE, Entry, Protocol
+from .words import listed, suggestion
+
+Finding = tuple[Key, str, str]
+
+
+def section_problems(protocol: Protocol) -> list[Problem]:
+    found = [finding for entry in protocol.columns.values() for finding in _entry(protocol, entry)]
+    for check in (_task, _timing, _roles, _partitions, _evaluation, _requirement):
+        found += check(protocol)
+    return [protocol.problem(*finding) for finding in found]
+
+
+def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[str, ...], Key]]:
+    """Each column that has a role, with the types that suit the role. The first is the default."""
+    task = protocol.task
+    outcome = {"binary": ("category", "boolean", "number"), "multiclass": ("category",)}
+    yield task.outcome, outcome.get(task.kind, ("number",)), ("task", "outcome")
+    for role, type_ in (("exposure", "number"), ("weight", "number"), ("prediction_time", "date"), ("outcome_end", "date")):
+        if name := getattr(task, role):
+            yield name, (type_,), ("task", role)
+    for entry in protocol.columns.values():
+        if entry.recorded_at:
+            yield entry.recorded_at, ("date",), (*entry.key, "recorded_at")
+    for candidate in protocol.candidates.values():
+        for role in ("count", "column"):
+            if role in candidate.settings:
+                yield candidate.settings[role], ("number",), (*candidate.key, role)
+
+
+def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
+    key, task = entry.key, protocol.task
+    ways = [way for way in ("sql", "previous", "events") if getattr(entry, way)]
+    if len(ways) > 1:
+        yield key, f"it is derived by {listed(ways)}", "keep one, and derive the other in a column of its own"
+    suits = {"min": "number date", "max": "number date", "levels": "category", "format": "date", "events": "number"}
+    for setting, types in suits.items():
+        if getattr(entry, setting) not in (None, ()) and entry.type not in types:
+            yield (*key, setting), f"{setting} does not apply to a {entry.type}", "remove it, or change the type"
+    if entry.min is not None and entry.max is not None and entry.min > entry.max:  # type: ignore[operator]
+        yield (*key, "min"), "min is above max", "swap them"
+    if entry.when_late != "mask" and not entry.states_availability:
+        yield (*key, "when_late"), "nothing says when this value is late", "add recorded_at or available_when"
+    if entry.recorded_at and not task.prediction_time:
+        yield (*key, "recorded_at"), "there is no prediction time to compare with", "add task.prediction_time"
+    if entry.previous and not task.has_window:
+        yield (*key, "previous"), "previous follows outcome windows", "add task.prediction_time and task.horizon"
+    if entry.events:
+        yield from _events(protocol, entry, entry.events)
+
+
+def _events(protocol: Protocol, entry: Entry, name: str) -> Iterator[Finding]:
+    key, events = (*entry.key, "events"), protocol.data.events.get(name)
+    if events is None:
+        yield key, f"there are no events named {name!r}", suggestion(name, protocol.data.events, "add data.events")
+    elif entry.window and not events.date:
+        yield key, "a past window needs the events' dates", f"add date to data.events.{name}"
+    elif events.date and not (protocol.task.prediction_time if entry.window else protocol.task.has_window):
+        yield key, "dated events need a dated task", "add task.prediction_time and task.horizon"
+    elif events.known and not entry.window and not protocol.eligibility.freeze_date:
+        yield key, "nothing says by when an event must be known", "add eligibility.freeze_date"
+
+
+def _task(protocol: Protocol) -> Iterator[Finding]:
+    task = protocol.task
+    if task.positive is not None and task.kind != "binary":
+        yield ("task", "positive"), "positive applies to a binary outcome", "remove it, or set kind: binary"
+    if task.exposure and task.has_classes:
+        yield ("task", "exposure"), "a class is not a total over an exposure", "use weight, or kind: count"
+    for role in ("exposure", "weight"):
+        if getattr(task, role) == task.outcome:
+            yield ("task", role), f"the outcome cannot be its own {role}", "name another column"
+
+
+def _timing(protocol: Protocol) -> Iterator[Finding]:
+    task, eligibility = protocol.task, protocol.eligibility
+    if task.horizon and task.outcome_end:
+        yield ("task", "outcome_end"), "horizon and outcome_end both end the outcome window", "keep one"
+    if (task.horizon or task.outcome_end) and not task.prediction_time:
+        yield ("task",), "the outcome window has no start", "add prediction_time"
+    elif task.prediction_time and not task.has_window:
+        yield ("task", "prediction_time"), "the outcome window has no end", "add horizon or outcome_end"
+    elif task.prediction_time and not (eligibility.freeze_date or eligibility.complete_when):
+        yield (
+            ("eligibility", "freeze_date"),
+            "nothing says which outcomes are complete",
+            "add eligibility.freeze_date (the day the data was drawn) or complete_when",
+        )
+    elif eligibility.freeze_date and not task.prediction_time:
+        yield ("task",), "freeze_date needs an outcome window", "add prediction_time and horizon, or remove it"
+
+
+def _roles(protocol: Protocol) -> Iterator[Finding]:
+    taken: dict[str, str] = {name: entry.type for name, entry in protocol.columns.items()}
+    for name, types, key in role_types(protocol):
+        if taken.setdefault(name, types[0]) not in types:
+            yield key, f"{name} is a {taken[name]}, and here it must be a {types[0]}", "change its type or role"
+    if not protocol.predictors and not protocol.only_external:
+        yield ("predictors",), "there are no predictors", "list the columns that are known at prediction time"
+
+
+def _partitions(protocol: Protocol) -> Iterator[Finding]:
+    plan, key = protocol.partitions, ("partitions",)
+    if plan.method == "random":
+        total = sum(plan.sizes.values())
+        if not math.isclose(total, 1) and (total < 2 or any(size % 1 for size in plan.sizes.values())):
+            yield key, f"the shares add to {total:g}", "make them add to 1, or give whole numbers of groups"
+        if "train" not in plan.sizes and not protocol.only_external:
+            yield key, "there is no train partition", "add train"
+    if plan.method == "time":
+        starts = dict(protocol.starts())
+        if not protocol.task.prediction_time:
+            yield (*key, "method"), "a time split needs a dated task", "add task.prediction_time and task.horizon"
+        elif not protocol.eligibility.freeze_date and any(isinstance(s, Duration) for s in plan.starts.values()):
+            yield key, "a duration counts back from the freeze date", "add eligibility.freeze_date, or give dates"
+        elif len(starts) == 2 and starts["validation"] >= starts["test"]:
+            yield (*key, "test_from"), "test does not start after validation", "make test_from the later one"
+    values = [value.casefold() for listing in plan.values.values() for value in listing]
+    if len(set(values)) < len(values):
+        yield key, "a value is listed for two partitions", "list each value once"
+
+
+def _evaluation(protocol: Protocol) -> Iterator[Finding]:
+    evaluation, key = protocol.evaluation, ("evaluation",)
+    if evaluation.primary.base == "actual_to_expected":
+        yield (*key, "primary"), "actual_to_expected cannot rank models", "bound it under secondary instead"
+    if evaluation.per == "exposure" and not protocol.task.exposure:
+        yield (*key, "per"), "the task has no exposure", "add task.exposure, or remove per"
+    if evaluation.threshold != 0.5 and protocol.task.kind != "binary":
+        yield (*key, "threshold"), "threshold applies to a binary outcome", "remove it"
+    limits = {("secondary", metric.written): bounds for metric, bounds in evaluation.secondary.items()}
+    for place, bounds in [*limits.items(), *([(("require",), evaluation.require.bounds)] if evaluation.require else [])]:
+        if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
+            yield (*key, *place), "min is above max", "swap them"
+
+
+def _requirement(protocol: Protocol) -> Iterator[Finding]:
+    require, key = protocol.evaluation.require, ("evaluation", "require")
+    if require is None:
+        return
+    if not require.bounds and not require.beats:
+        yield key, "nothing is required", "add min, max or beats"
+    if require.beats and require.beats == require.candidate:
+        yield (*key, "beats"), "a candidate cannot beat itself", "name another candidate"
+    names = [BASELINE, *protocol.candidates]
+    for role, name in (("candidate", require.candidate), ("beats", require.beats)):
+        if name and protocol.candidates and name not in names:
+            yield (*key, role), f"{name!r} is not a candidate", suggestion(name, names)

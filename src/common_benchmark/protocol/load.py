@@ -1,0 +1,91 @@
+"""Load a protocol, and find as many of its faults as one pass can."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .build import Builder
+from .candidate_checks import candidate_problems
+from .checks import section_problems
+from .problems import InvalidInput, Key, Problem
+from .schema import schema_faults
+from .source import read_source
+from .types import PARTITIONS, Protocol
+
+
+@dataclass
+class Draft:
+    """A protocol that may have faults. What was wrong has been cut out, so that the rest can be checked."""
+
+    protocol: Protocol
+    problems: list[Problem]
+    mended: list[Key] = field(default_factory=list)
+
+    def add(self, problems: list[Problem]) -> None:
+        """Keep the problems that are not mere effects of a cut."""
+        self.problems += [
+            problem for problem in problems if not any(problem.key[: len(key)] == key for key in self.mended)
+        ]
+
+    def finish(self) -> Protocol:
+        if self.problems:
+            raise InvalidInput(*_in_order(self.problems, self.protocol.source.path))
+        return self.protocol
+
+
+def draft_protocol(path: Path) -> Draft:
+    document, source, problems = read_source(path)
+    _keep_partition_values_as_text(document)
+    faults = schema_faults(document)
+    problems += [source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found]
+    mended: list[Key] = []
+    for _ in range(4):
+        if not faults or not isinstance(document, dict):
+            break
+        mended += [_mend(document, key) for key in faults]
+        faults = schema_faults(document)
+    if faults:
+        raise InvalidInput(*_in_order(problems, path))
+    builder = Builder(document, source)
+    draft = Draft(builder.protocol(), problems + builder.problems, [key for key in mended if key])
+    draft.mended += [_scope(problem.key) for problem in builder.problems]
+    draft.add([*section_problems(draft.protocol), *candidate_problems(draft.protocol)])
+    return draft
+
+
+def _in_order(problems: list[Problem], path: Path) -> list[Problem]:
+    return sorted(problems, key=lambda p: (p.file != str(path), p.file or "", p.line or 0, p.dotted_key))
+
+
+def _keep_partition_values_as_text(document: Any) -> None:
+    section = document.get("partitions") if isinstance(document, dict) else None
+    if isinstance(section, dict) and section.get("method") == "column":
+        section |= {name: str(section[name]) for name in PARTITIONS if isinstance(section.get(name), int | float)}
+
+
+def _scope(key: Key) -> Key:
+    """The part of the protocol whose other checks a fault at this key would mislead."""
+    if key[:2] in (("data", "columns"), ("data", "events")):
+        return key[:3]
+    return key[:1] if key[:1] in (("task",), ("partitions",)) else key[:2]
+
+
+def _mend(document: dict[str, Any], key: Key) -> Key:
+    """Remove a faulty key, or put a harmless entry in its place."""
+    key = next((key[:n] for n, step in enumerate(key) if isinstance(step, int)), key)
+    stand_ins: dict[Key, Any] = {
+        ("partitions",): {"method": "random", "train": 1},
+        ("evaluation",): {"primary": "rmse"},
+        ("predictors", *key[1:2]): "number" if key[1:] else {},
+        ("candidates", *key[1:2]): {"model": "glm"} if key[1:] else {},
+    }
+    document.update(version=1, name="draft")
+    parent: Any = document
+    for step in key[:-1]:
+        parent = parent.get(step) if isinstance(parent, dict) else None
+    if key and isinstance(parent, dict):
+        if key in stand_ins:
+            parent[key[-1]] = stand_ins[key]
+        else:
+            parent.pop(key[-1], None)
+    return key if key == ("evaluation",) else _scope(key)

@@ -1,0 +1,225 @@
+"""A protocol as frozen values, with its defaults filled in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from .metric_names import MetricName
+from .problems import Key, Problem
+from .source import Source
+from .times import Duration
+
+PARTITIONS = ("train", "validation", "test")
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Events:
+    file: DataFile
+    key: tuple[str, ...]
+    date: str | None = None
+    known: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A column as declared under `data.columns` or `predictors`."""
+
+    key: Key
+    type: str
+    about: str = ""
+    min: float | date | None = None
+    max: float | date | None = None
+    levels: tuple[str, ...] = ()
+    format: str | None = None
+    sql: str | None = None
+    previous: str | None = None
+    by: tuple[str, ...] = ()
+    events: str | None = None
+    sum: str | None = None
+    window: Duration | None = None  # None: the outcome window
+    recorded_at: str | None = None
+    available_when: str | None = None
+    when_late: str = "mask"
+
+    @property
+    def is_derived(self) -> bool:
+        return bool(self.sql or self.previous or self.events)
+
+    @property
+    def states_availability(self) -> bool:
+        return bool(self.recorded_at or self.available_when)
+
+
+@dataclass(frozen=True)
+class Data:
+    file: DataFile
+    about: str = ""
+    id: tuple[str, ...] = ()
+    events: Mapping[str, Events] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Task:
+    outcome: str
+    kind: str
+    positive: str | None = None
+    record: str = ""
+    units: str = ""
+    exposure: str | None = None
+    weight: str | None = None
+    prediction_time: str | None = None
+    horizon: Duration | None = None
+    outcome_end: str | None = None
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind in ("binary", "multiclass")
+
+    @property
+    def has_window(self) -> bool:
+        return bool(self.prediction_time and (self.horizon or self.outcome_end))
+
+
+@dataclass(frozen=True)
+class Sample:
+    size: int
+    stratify: str | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    freeze_date: date | None = None
+    complete_when: str | None = None
+    rules: Mapping[str, str] = field(default_factory=dict)
+    sample: Sample | None = None
+
+
+@dataclass(frozen=True)
+class Partitions:
+    method: str
+    group: tuple[str, ...] = ()
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    stratify: str | None = None
+    starts: Mapping[str, date | Duration] = field(default_factory=dict)
+    column: str | None = None
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    folds: int | str | None = None  # None: five, or as many as train allows
+    seed: int = 0
+
+    @property
+    def by_count(self) -> bool:
+        return sum(self.sizes.values()) > 1.5
+
+
+@dataclass(frozen=True)
+class Bounds:
+    min: float | None = None
+    max: float | None = None
+
+    def __bool__(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    def __str__(self) -> str:
+        ends = (("at least", self.min), ("at most", self.max))
+        return " and ".join(f"{word} {value:g}" for word, value in ends if value is not None)
+
+    def hold(self, score: float | None) -> bool:
+        if score is None:
+            return not self
+        return (self.min is None or score >= self.min) and (self.max is None or score <= self.max)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    candidate: str | None = None
+    bounds: Bounds = Bounds()
+    beats: str | None = None
+    margin: float = 0
+    evidence: str = "interval"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    primary: MetricName
+    secondary: Mapping[MetricName, Bounds]
+    per: str
+    cluster: tuple[str, ...]
+    threshold: float = 0.5
+    segments: tuple[str, ...] = ()
+    select: str = "best"
+    require: Requirement | None = None
+    final_fit: str = "train"
+
+    @property
+    def metrics(self) -> list[MetricName]:
+        return list(dict.fromkeys([self.primary, *self.secondary]))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model and its settings as written. `frequency` and `severity` hold candidates in turn."""
+
+    key: Key
+    model: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    tune: Mapping[str, list[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    source: Source
+    name: str
+    question: str
+    data: Data
+    task: Task
+    eligibility: Eligibility
+    columns: Mapping[str, Entry]  # every declared column, predictors included
+    predictors: tuple[str, ...]
+    withheld: Mapping[str, str]
+    partitions: Partitions
+    evaluation: Evaluation
+    candidates: Mapping[str, Candidate]
+
+    def problem(self, key: Key, cause: str, fix: str = "") -> Problem:
+        return self.source.problem(key, cause, fix)
+
+    @property
+    def lock_folder(self) -> Path:
+        return self.source.path.with_suffix(".lock")
+
+    @property
+    def results_folder(self) -> Path:
+        return self.source.path.with_suffix(".results")
+
+    @property
+    def only_external(self) -> bool:
+        """Whether no candidate needs training records."""
+        return bool(self.candidates) and all(
+            candidate.model == "external" or (candidate.model, candidate.settings.get("combine")) in _MEANS
+            for candidate in self.candidates.values()
+        )
+
+    def starts(self) -> Iterator[tuple[str, date]]:
+        for name, start in self.partitions.starts.items():
+            if isinstance(start, date):
+                yield name, start
+            elif self.eligibility.freeze_date:
+                yield name, start.before(self.eligibility.freeze_date)
+
+
+_MEANS = (("blend", None), ("blend", "mean"))
