@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .workflow.monitor import monitor
     from .workflow.options import Options
     from .workflow.predict import predict
-    from .workflow.report import report
+    from .workflow.report import write_report
     from .workflow.schema import schema
     from .workflow.split import split
     from .workflow.validate import validate
@@ -29,14 +29,16 @@ if TYPE_CHECKING:
 __all__ = [
     "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "compare", "diff", "explain",
     "explore", "export", "final", "init", "monitor", "predict", "schema", "split", "validate",
+    "write_report",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "workflow.options" if name == "Options" else "protocol.problems"
-    return getattr(import_module(f".workflow.{name}" if name.islower() else f".{home}", __name__), name)
+    homes = {"Options": "workflow.options", "write_report": "workflow.report"}
+    home = homes.get(name, f"workflow.{name}" if name.islower() else "protocol.problems")
+    return getattr(import_module(f".{home}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,0 +1,110 @@
+"""A private DuckDB that can reach nothing but its own scratch folder."""
+
+import re
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import duckdb
+import numpy as np
+
+from .records import MISSING_LEVEL, Array, Category
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Database:
+    def __init__(self) -> None:
+        self._scratch = TemporaryDirectory(prefix="benchmark-")
+        self.folder = Path(self._scratch.name)
+        self._serial = count()
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(self.folder / "spill"),
+            }
+        )
+        self.connection.execute(
+            f"SET enable_progress_bar = false; SET allowed_directories = [{literal(self.folder)}];"
+            "SET enable_external_access = false"
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+        self._scratch.cleanup()
+
+    def new_name(self) -> str:
+        return f"t{next(self._serial)}"
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query).fetchall()
+
+    def store(self, query: str) -> str:
+        name = self.new_name()
+        self.connection.execute(f"CREATE TABLE {name} AS {query}")
+        return name
+
+
+class Sheet:
+    """Tables with the same rows in the same order, used as if they were one."""
+
+    def __init__(self, database: Database, first: str) -> None:
+        self.database, self.tables = database, [first]
+        self.row = f"{first}.rowid"
+        self.size: int = database.rows(f"SELECT count(*) FROM {first}")[0][0]
+        self._categories: dict[str, Category] = {}
+
+    def query(self, *expressions: str, where: str = "") -> str:
+        listing = ", ".join(expressions)
+        named = set(re.findall(r"\b(t\d+)\.", f"{listing} {where}"))
+        tables = [table for table in self.tables if table in named] or self.tables[:1]
+        return f"SELECT {listing} FROM {' POSITIONAL JOIN '.join(tables)} {where and f'WHERE {where}'}"
+
+    def totals(self, *aggregates: str) -> tuple[Any, ...]:
+        return self.database.rows(self.query(*aggregates))[0] if aggregates else ()
+
+    def add(self, *expressions: str) -> list[str]:
+        """Compute columns once, and give their names."""
+        named = [f"{expression} AS c{i}" for i, expression in enumerate(expressions)]
+        return self.add_query(self.query(*named), len(named)) if named else []
+
+    def add_query(self, query: str, width: int) -> list[str]:
+        self.tables.append(self.database.store(query))
+        return [f"{self.tables[-1]}.c{i}" for i in range(width)]
+
+    def add_array(self, values: Array) -> str:
+        """A column of floats, with NaN as null."""
+        self.database.connection.register("incoming", {"c": values})
+        return self.add_query("SELECT CASE WHEN NOT isnan(c) THEN c END AS c0 FROM incoming", 1)[0]
+
+    def array(self, expression: str, then: str = "") -> Array:
+        """The values of an expression that is never null."""
+        query = f"{self.query(f'{expression} AS c')} {then}"
+        return np.asarray(self.database.connection.execute(query).fetchnumpy()["c"])
+
+    def numbers(self, expression: str) -> Array:
+        return self.array(f"coalesce(({expression})::DOUBLE, 'nan'::DOUBLE)")
+
+    def holds(self, condition: str) -> Array:
+        return self.array(f"coalesce({condition}, false)")
+
+    def category(self, text: str) -> Category:
+        if text not in self._categories:
+            labels = f"coalesce(({text})::VARCHAR, {literal(MISSING_LEVEL)})"
+            name, distinct = self.database.new_name(), self.query(f"DISTINCT {labels}")
+            self.database.connection.execute(f"CREATE TYPE {name}e AS ENUM ({distinct} ORDER BY 1)")
+            levels = self.database.rows(f"SELECT enum_range(NULL::{name}e)")[0][0]
+            codes = self.array(f"enum_code({labels}::{name}e)").astype(np.int32)
+            self._categories[text] = Category(codes, tuple(levels))
+        return self._categories[text]
+
+    def value_at(self, expression: str, row: int) -> Any:
+        return self.database.rows(self.query(f"({expression})::VARCHAR", where=f"{self.row} = {row}"))[0][0]

@@ -1,0 +1,109 @@
+"""Ways in which a protocol would let the answer, or a withheld column, reach a model."""
+
+from collections.abc import Iterator
+
+from ..protocol.checks import Finding
+from ..protocol.problems import Problem
+from ..protocol.words import listed
+from .plan import Plan
+
+
+def leak_problems(plan: Plan) -> list[Problem]:
+    protocol = plan.protocol
+    found = [finding for name in protocol.predictors for finding in list(_predictor(plan, name))[:1]]
+    found += [*_history(plan), *_candidates(plan), *_personal(plan)]
+    return [protocol.problem(*finding) for finding in found]
+
+
+def rule_warnings(plan: Plan) -> list[str]:
+    protocol = plan.protocol
+    after = _known_only_after(plan)
+    after |= {name: "late for some records" for name, entry in plan.entries.items() if entry.states_availability}
+    warnings = []
+    for rule in protocol.eligibility.rules:
+        read = [name for use in plan.read_by(("eligibility", "rules", rule)) for name in plan.within_record(use.name)]
+        if name := next((name for name in read if name in after), None):
+            warnings.append(
+                f"The rule {rule!r} reads {name.rstrip()}, which is {after[name]}. It cannot be applied at "
+                "prediction time, so the scores may not hold in use."
+            )
+    sample = protocol.eligibility.sample
+    if sample and sample.stratify in after:
+        warnings.append(f"The sample is drawn by {sample.stratify}, so its outcomes are not in their true mix.")
+    return warnings
+
+
+def _known_only_after(plan: Plan) -> dict[str, str]:
+    protocol = plan.protocol
+    after = {name: "withheld as late" for name, why in protocol.withheld.items() if why == "late"}
+    for name, entry in plan.entries.items():
+        if entry.events and not entry.window:
+            after[name] = "summed over the outcome window"
+    for candidate in protocol.candidates.values():
+        if "count" in candidate.settings:
+            after[candidate.settings["count"]] = "the count of the claims being predicted"
+    return after | {protocol.task.outcome: "the outcome"}
+
+
+def _predictor(plan: Plan, name: str) -> Iterator[Finding]:
+    protocol, entry = plan.protocol, plan.entries[name]
+    barred = {column: f"withheld as {why}" for column, why in protocol.withheld.items()} | _known_only_after(plan)
+    own = plan.within_record(name)
+    for source in own:
+        subject = "it" if source == name else f"it is derived from {source}, which"
+        if source in barred:
+            cure = "remove it from predictors" + "; for last period's value, use previous" * (source in _known_only_after(plan))
+            yield entry.key, f"{subject} is {barred[source]}", cure
+        if source != name and source in plan.entries and plan.entries[source].when_late == "estimate":
+            yield entry.key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
+    for use in plan.closure(plan.sources_of(name), timing=False):
+        if protocol.withheld.get(use.name, "late") != "late" and use.key[-1] in ("sql", "previous"):
+            yield entry.key, f"it is derived from {use.name}, which is {barred[use.name]}", "remove it from predictors"
+    if not entry.states_availability:
+        for source in _unstated(plan, name):
+            if source in plan.within_record(protocol.task.outcome):
+                fix = 'if it is known at prediction time, say so with recorded_at or available_when: "true"'
+                yield entry.key, f"the outcome is derived from {source.rstrip()}", fix
+
+
+def _unstated(plan: Plan, name: str) -> Iterator[str]:
+    """The columns behind a predictor, as far as the first that says when it is known."""
+    names = [name]
+    for source in names:
+        entry = plan.entries.get(source)
+        if not (entry and entry.states_availability):
+            yield source
+            if entry:
+                names += [use.name for use in plan.read_by((*entry.key, "sql")) if use.name not in names]
+
+
+def _history(plan: Plan) -> Iterator[Finding]:
+    protocol = plan.protocol
+    if protocol.partitions.method != "random":
+        return
+    group = set(protocol.partitions.group)
+    for name in dict.fromkeys(use.name for use in plan.closure(plan.uses_by_part()["predictors"], timing=False)):
+        entry = plan.entries.get(name)
+        events = protocol.data.events.get(entry.events or "") if entry else None
+        if entry and (entry.previous or (events and entry.window)):
+            key = events.key if events else entry.by
+            if not group or not group <= set(key):
+                cause = f"{name} carries the outcomes of other records with the same {listed(key)}"
+                yield ("partitions", "group"), cause, f"keep them together with group: [{', '.join(key)}]"
+
+
+def _candidates(plan: Plan) -> Iterator[Finding]:
+    barred = _known_only_after(plan) | dict.fromkeys(plan.personal(), "withheld as personal")
+    for use in plan.candidate_uses():
+        for source in plan.within_record(use.name) if use.key[-1] == "column" else ():
+            if source in barred:
+                yield use.key, f"these predictions come from {source}, which is {barred[source]}", "name another column"
+
+
+def _personal(plan: Plan) -> Iterator[Finding]:
+    """Ids, outcomes, segments and the like are written to outputs."""
+    uses = plan.uses_by_part()
+    shown = [*uses["data"], *uses["task"], *(use for use in uses["evaluation"] if use.key[-1] == "segments")]
+    for use in shown:
+        for source in plan.personal().intersection(plan.within_record(use.name)):
+            yield use.key, f"{source.rstrip()} is personal, and this would put its values in the outputs", "use another column"

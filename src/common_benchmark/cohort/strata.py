@@ -1,0 +1,41 @@
+"""Cut a column into strata or bands."""
+
+import numpy as np
+
+from .records import MISSING_LEVEL, Array, Category, Column
+
+
+def strata_of(column: Column, most: int = 10) -> Array:
+    """A level is a stratum. Numbers are cut at quantiles, with zero and missing apart."""
+    if isinstance(column, Category):
+        return column.codes
+    given = ~np.isnan(column)
+    cuts = np.unique(column[given])
+    if len(cuts) > 2 * most:
+        ordered = np.sort(column[given & (column != 0)])
+        cuts = np.unique(ordered[np.arange(most) * len(ordered) // most])
+    return np.select([~given, column == 0], [0, 1], 2 + np.searchsorted(cuts, column, side="right"))
+
+
+def band_labels(cuts: Array) -> tuple[str, ...]:
+    """Names for the bands between cuts, each of which holds its lower end."""
+    digits = next((n for n in range(4, 17) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts)), 17)
+    ends = [np.format_float_positional(float(f"{cut:.{digits}g}" if cut % 1 else cut), trim="-") for cut in cuts]
+    inner = [f"{low} to <{high}" for low, high in zip(ends, ends[1:], strict=False)]
+    return (f"<{ends[0]}", *inner, f">={ends[-1]}") if ends else ("all",)
+
+
+def banded(column: Column, most: int = 10) -> Category:
+    """A column as levels that a table can show. A number with few values keeps them."""
+    if isinstance(column, Category):
+        return column.present()
+    missing = np.isnan(column)
+    values = np.unique(column[~missing])
+    if len(values) <= most + 2:
+        cuts, labels = values[1:], tuple(f"{value:.6g}" for value in values)
+    else:
+        cuts = np.unique(np.quantile(column[~missing], np.arange(1, most) / most, method="lower"))
+        cuts = np.unique(np.where(cuts == values[0], values[1], cuts))
+        labels = band_labels(cuts)
+    codes = np.where(missing, len(labels), np.searchsorted(cuts, column, side="right"))
+    return Category(codes, (*labels, MISSING_LEVEL)).present()

@@ -1,0 +1,158 @@
+"""A design matrix that never forms its dummy columns.
+
+Categories stay as codes, and several small ones share one joint code, so that a pass over the records is a
+few look-ups and a few `bincount`s however many columns there are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..cohort.records import Array
+
+MOST_JOINT_CODES = 512
+CHUNK_VALUES = 1 << 17  # what stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`width` columns. A record has `values` (or 1) in the column that its code names, counted from 1."""
+
+    codes: Array | None  # None: one column that every record is in
+    width: int
+    values: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Coded:
+    codes: Array
+    columns: Array
+    table: Array | None = None  # for each code, its row of the design. None: code k is column k - 1
+    values: Array | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.columns) + 1 if self.table is None else len(self.table)
+
+    def by_column(self, by_code: Array) -> Array:
+        return by_code[1:] if self.table is None else self.table.T @ by_code
+
+    def weighted(self, amounts: Array) -> Array:
+        return amounts if self.values is None else amounts * self.values
+
+    def sums(self, amounts: Array) -> Array:
+        return np.bincount(self.codes, amounts, self.count)
+
+    def rows(self) -> Array:
+        return np.eye(self.count)[:, 1:] if self.table is None else self.table
+
+    def joined(self, other: "_Coded") -> "_Coded":
+        table = np.hstack([np.repeat(self.rows(), other.count, axis=0), np.tile(other.rows(), (self.count, 1))])
+        return _Coded(self.codes * other.count + other.codes, np.append(self.columns, other.columns), table)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    width: int
+    dense: Array  # a row for each dense column, the intercept first
+    dense_columns: Array
+    coded: tuple[_Coded, ...]
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block], size: int) -> Self:
+        starts = np.cumsum([1, *(block.width for block in blocks)])
+        dense = {0: np.ones(size)}
+        coded: list[_Coded] = []
+        for start, block in sorted(zip(starts.tolist(), blocks, strict=False), key=lambda pair: (pair[1].codes is not None) * -pair[1].width):
+            if block.codes is None:
+                dense[start] = np.asarray(block.values)
+                continue
+            new = _Coded(block.codes, start + np.arange(block.width), None, block.values)
+            room = (i for i, old in enumerate(coded) if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size))
+            if new.values is None and (i := next(room, None)) is not None:
+                coded[i] = coded[i].joined(new)
+            else:
+                coded.append(new)
+        return cls(int(starts[-1]), np.array(list(dense.values())), np.array(list(dense)), tuple(coded))
+
+    @property
+    def size(self) -> int:
+        return self.dense.shape[1]
+
+    def arrays(self) -> list[Array]:
+        """All that tells one record's row from another's."""
+        return [*self.dense[1:], *(array for part in self.coded for array in (part.codes, part.values) if array is not None)]
+
+    def take(self, rows: Array | slice) -> Self:
+        coded = (replace(p, codes=p.codes[rows], values=None if p.values is None else p.values[rows]) for p in self.coded)
+        dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
+        return replace(self, dense=dense, coded=tuple(coded))
+
+    def standardize(self) -> tuple[Array, Array]:
+        """Centre and scale the dense columns in place, for the solver's sake. Gives the centres and scales."""
+        centres, scales = np.zeros(self.width), np.ones(self.width)
+        for column, row in zip(self.dense_columns[1:], self.dense[1:], strict=True):
+            centres[column] = row.mean()
+            row -= centres[column]
+            spread = np.sqrt(row @ row / len(row))
+            constant = spread <= 1e-13 * abs(centres[column])
+            scales[column] = 1 if constant else spread
+            row *= 0 if constant else 1 / spread
+        return centres, scales
+
+    def times(self, coefficients: Array) -> Array:
+        """X @ b, for one vector of coefficients or for a row of them each."""
+        total = coefficients[..., self.dense_columns] @ self.dense
+        for part in self.coded:
+            own = coefficients[..., part.columns]
+            by_code = np.insert(own, 0, 0, axis=-1) if part.table is None else own @ part.table.T
+            total += part.weighted(by_code.take(part.codes, axis=-1, mode="clip"))
+        return total
+
+    def sums(self, amounts: Array) -> Array:
+        """X' @ r."""
+        total = np.empty(self.width)
+        total[self.dense_columns] = self.dense @ amounts
+        for part in self.coded:
+            total[part.columns] = part.by_column(part.sums(part.weighted(amounts)))
+        return total
+
+    def gram(self, weights: Array) -> Array:
+        """X' W X, for weights that are not negative."""
+        gram = np.zeros((self.width, self.width))
+
+        def put(rows: Array, columns: Array, block: Array) -> None:
+            gram[rows[:, None], columns], gram[columns[:, None], rows] = block, block.T
+
+        put(self.dense_columns, self.dense_columns, self._dense_gram(weights))
+        for i, part in enumerate(self.coded):
+            own = part.weighted(weights)
+            by_code = [part.sums(own), *(part.sums(own * row) for row in self.dense[1:])]
+            put(part.columns, self.dense_columns, part.by_column(np.stack(by_code, axis=1)))
+            squares = by_code[0] if part.values is None else part.sums(part.weighted(own))
+            if part.table is None:
+                gram[part.columns, part.columns] = squares[1:]
+            else:
+                put(part.columns, part.columns, part.by_column(part.table * squares[:, None]))
+            for other in self.coded[:i]:
+                pairs = np.bincount(part.codes * other.count + other.codes, other.weighted(own), part.count * other.count)
+                put(other.columns, part.columns, other.by_column(part.by_column(pairs.reshape(part.count, -1)).T))
+        return gram
+
+    def _dense_gram(self, weights: Array) -> Array:
+        roots, step = np.sqrt(weights), max(CHUNK_VALUES // len(self.dense), 1024)
+        gram = np.zeros((len(self.dense),) * 2)
+        for start in range(0, self.size, step):
+            chunk = self.dense[:, start : start + step] * roots[start : start + step]
+            gram += chunk @ chunk.T
+        return gram
+
+    def matrix(self) -> Array:
+        """The whole matrix, for code that takes nothing else."""
+        matrix = np.zeros((self.size, self.width))
+        matrix[:, self.dense_columns] = self.dense.T
+        for part in self.coded:
+            matrix[:, part.columns] = part.weighted(part.rows()[part.codes].T).T
+        return matrix

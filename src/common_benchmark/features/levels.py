@@ -1,0 +1,98 @@
+"""Encodings whose result is a level. Level 0 is the reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..cohort.records import MISSING_LEVEL, Array, Category, Records
+from ..cohort.strata import band_labels
+from .failure import Failure
+
+POOLED = "(other)"
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    labels: tuple[str, ...]
+    code_of: dict[str, int]  # for each level seen in the fit
+    unseen: int = 0
+
+    @classmethod
+    def learn(cls, column: Category) -> Self:
+        present = [level for level, count in zip(column.levels, column.counts(), strict=True) if count]
+        return cls(tuple(present), {level: i for i, level in enumerate(present)}).by_size(column)
+
+    def codes(self, column: Category) -> Array:
+        return np.array([self.code_of.get(level, self.unseen) for level in column.levels])[column.codes]
+
+    def sizes(self, column: Category, weights: Array | None = None) -> Array:
+        own = [self.code_of.get(level, self.unseen) for level in column.levels]
+        return np.bincount(own, column.counts(weights), len(self.labels))
+
+    def regrouped(self, groups: Sequence[Sequence[int]], labels: Sequence[str]) -> Self:
+        code = {old: new for new, members in enumerate(groups) for old in members}
+        unseen = labels.index(POOLED) if POOLED in labels else 0
+        return replace(self, labels=tuple(labels), code_of={k: code[old] for k, old in self.code_of.items()}, unseen=unseen)
+
+    def led_by(self, first: int) -> Self:
+        order = [first, *(i for i in range(len(self.labels)) if i != first)]
+        return self.regrouped([[i] for i in order], [self.labels[i] for i in order])
+
+    def by_size(self, column: Category) -> Self:
+        return self.led_by(int(self.sizes(column).argmax()))
+
+    def releveled(self, level: str) -> Self:
+        if level not in self.code_of and level not in self.labels:
+            raise Failure(f"relevel names {level!r}, and no fitting record has that level")
+        return self.led_by(self.code_of[level] if level in self.code_of else self.labels.index(level))
+
+    def pooled(self, column: Category, fewest: float) -> Self:
+        large = self.sizes(column) >= fewest
+        groups, labels = [[i] for i in np.flatnonzero(large).tolist()], [self.labels[i] for i in np.flatnonzero(large)]
+        if not large.all():
+            groups, labels = [*groups, np.flatnonzero(~large).tolist()], [*labels, POOLED]
+        return self.regrouped(groups, labels).by_size(column)
+
+    def outcome_means(self, column: Category, records: Records) -> tuple[Array, Array, Array]:
+        """Each level's weight and mean outcome, and the levels in order of that mean."""
+        mass = self.sizes(column, records.mass)
+        rates = records.rate.reshape(len(records), -1).T
+        means = np.stack([self.sizes(column, records.mass * rate) / mass for rate in rates], axis=1)
+        score = means[:, 0]
+        if means.shape[1] > 1:  # several classes are put in order along their first principal component
+            axis = np.linalg.svd((means - mass @ means / mass.sum()) * mass[:, None] ** 0.5, full_matrices=False)[2][0]
+            score = means @ (axis * np.sign(axis[np.abs(axis).argmax()]))
+        return mass, means, np.argsort(score, kind="stable")
+
+    def merged(self, column: Category, records: Records, count: int) -> Self:
+        """Join the neighbours in mean outcome that lose the least, as Ward's method does."""
+        mass, means, order = self.outcome_means(column, records)
+        mass, means, groups = mass[order], means[order], [[i] for i in order.tolist()]
+        while len(groups) > count:
+            pair = mass[:-1] + mass[1:]
+            i = int((mass[:-1] * mass[1:] / pair * (np.diff(means, axis=0) ** 2).sum(axis=1)).argmin())
+            means[i], mass[i] = mass[i : i + 2] @ means[i : i + 2] / pair[i], pair[i]
+            groups[i] += groups.pop(i + 1)
+            means, mass = np.delete(means, i + 1, axis=0), np.delete(mass, i + 1)
+        labels = ["+".join(sorted(self.labels[i] for i in members)) for members in groups]
+        return self.regrouped(groups, labels).by_size(column)
+
+
+def binned(values: Array, cuts: Array) -> Category:
+    """Bins hold their lower end."""
+    if len(cuts) <= 8:  # a few comparisons beat a search
+        codes = sum(((values >= cut).view(np.int8) for cut in cuts), np.zeros(len(values), np.int8)).astype(np.intp)
+    else:
+        codes = np.searchsorted(cuts, values, side="right")
+    codes[np.isnan(values)] = len(cuts) + 1
+    return Category(codes, (*band_labels(cuts), MISSING_LEVEL))
+
+
+def quantile_cuts(values: Array, count: int) -> Array:
+    given = values[~np.isnan(values)]
+    if not len(given):
+        return given
+    cuts = np.unique(np.quantile(given, np.arange(1, count) / count))
+    return cuts[cuts > given.min()]

@@ -1,0 +1,137 @@
+"""The lock: which record is where, under which meaning, and every look at test."""
+
+import json
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.csv_text import csv_text
+from ..cohort.database import Database, Sheet, literal
+from ..cohort.fingerprint import Meaning
+from ..cohort.records import Category
+from ..protocol.problems import LockError, Problem
+from ..protocol.types import Protocol
+from . import store
+from .split import NAMES, Split
+
+FORMAT = 1
+PARTITIONS_FILE, EXCLUDED_FILE, LEDGER_FILE = "partitions.csv", "excluded.csv", "ledger.jsonl"
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Lock:
+    folder: Path
+    meaning: Meaning
+    file_digest: str | None
+    files: dict[str, bytes]
+    inherited_looks: tuple[int, ...] = ()  # looks under earlier locks at records that are in test now
+    untraced_looks: tuple[int, ...] = ()  # looks under other ids, which may have been at any record
+
+    @classmethod
+    def read(cls, folder: Path) -> "Lock | None":
+        if (found := store.read_folder(folder, FORMAT)) is None:
+            return None
+        manifest, files = found
+        meaning = Meaning(manifest["parts"], manifest["values"], manifest["records"])
+        looks = tuple(manifest["inherited_looks"]), tuple(manifest["untraced_looks"])
+        return cls(folder, meaning, manifest["file_digest"], files, *looks)
+
+    @classmethod
+    def of(cls, protocol: Protocol) -> "Lock":
+        if (lock := cls.read(protocol.lock_folder)) is None:
+            fix = f"run `benchmark split {protocol.source.path}`"
+            raise LockError(Problem("the partitions are not locked yet", fix, str(protocol.lock_folder)))
+        return lock
+
+    def write(self) -> None:
+        manifest = {
+            "format": FORMAT,
+            "fingerprint": self.fingerprint,
+            "fingerprints": self.meaning.fingerprints(),
+            **vars(self.meaning),
+            "file_digest": self.file_digest,
+            "inherited_looks": self.inherited_looks,
+            "untraced_looks": self.untraced_looks,
+        }
+        store.commit(self.folder, manifest, self.files)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.meaning.fingerprint
+
+    @cached_property
+    def ledger(self) -> list[Entry]:
+        return [json.loads(line) for line in self.files.get(LEDGER_FILE, b"").splitlines()]
+
+    def noting(self, event: str, **details: Any) -> "Lock":
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        line = json.dumps({"event": event, "time": now, "fingerprint": self.fingerprint, **details}) + "\n"
+        return replace(self, files=self.files | {LEDGER_FILE: self.files.get(LEDGER_FILE, b"") + line.encode()})
+
+    @property
+    def own_looks(self) -> list[int]:
+        """Looks since the last lock, each as its position in the ledger."""
+        since = max(i for i, entry in enumerate(self.ledger) if entry["event"] == "lock")
+        return [i for i, entry in enumerate(self.ledger) if i > since and entry["event"] == "look"]
+
+    @property
+    def looks(self) -> list[int]:
+        """Every look at records that are now in test."""
+        return sorted({*self.inherited_looks, *self.untraced_looks, *self.own_looks})
+
+    def verify(self, protocol: Protocol, meaning: Meaning) -> None:
+        if meaning.fingerprint == self.fingerprint:
+            return
+        fix = 'undo it, or accept it with `benchmark split --relock "reason"`'
+        changes = [
+            replace(protocol.problem((part, key.split(".")[0]), f"{describe_change(key, *values)} since the lock"), key=(part,))
+            for part, found in meaning.changes_from(self.meaning).items()
+            for key, *values in found
+        ]
+        raise LockError(*changes[:-1], replace(changes[-1], fix=fix))
+
+    def split(self, database: Database, cohort: Cohort) -> Split:
+        """The locked assignment. Its rows are in the order of the ids, as the cohort's are."""
+        copy = database.folder / PARTITIONS_FILE
+        copy.write_bytes(self.files[PARTITIONS_FILE])
+        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.roll.ids))} | {"part": "VARCHAR", "fold": "INTEGER"}
+        source = f"read_csv({literal(copy)}, columns = {columns}, header = true, auto_detect = false)"
+        code = " ".join(f"WHEN '{name}' THEN {i}" for i, name in enumerate(NAMES))
+        table = database.store(f"SELECT CASE part {code} END AS part, coalesce(fold, 0) AS fold FROM {source}")
+        sheet = Sheet(database, table)
+        if sheet.size != len(cohort.records):
+            cause = f"it lists {sheet.size:,} records, and {len(cohort.records):,} are eligible"
+            raise LockError(Problem(cause, store.RESTORE, str(self.folder / PARTITIONS_FILE)))
+        forward = self.meaning.parts["partitions"]["method"] == "time"
+        return Split(sheet.array("part"), sheet.array("fold"), cohort.window if forward else None)
+
+
+def describe_change(key: str, old: Any, new: Any) -> str:
+    def text(value: Any) -> str:
+        return "; ".join(map(str, value)) if isinstance(value, list) else f"{value:,}" if type(value) is int else str(value)
+
+    if key.startswith("values of"):
+        return f"the {key} changed"
+    if old is None or new is None:
+        return f"{key} ({text(new if old is None else old)}) was {'added' if old is None else 'removed'}"
+    return f"{key} changed from {text(old)} to {text(new)}"
+
+
+def fold_texts(fold: np.ndarray) -> Category:
+    return Category(fold, ("", *map(str, range(1, fold.max(initial=0) + 1))))
+
+
+def listings(cohort: Cohort, split: Split) -> dict[str, bytes]:
+    roll, excluded = cohort.roll, np.flatnonzero(cohort.reason >= 0)
+    assigned = ("partition", Category(split.partition, NAMES)), ("fold", fold_texts(split.fold))
+    reasons = "reason", Category(cohort.reason[excluded], tuple(cohort.reasons))
+    return {
+        PARTITIONS_FILE: csv_text(*roll.ids_at(cohort.records.inputs.ids).items(), *assigned).encode(),
+        EXCLUDED_FILE: csv_text(*roll.ids_at(excluded).items(), reasons).encode(),
+    }
