@@ -41,7 +41,9 @@ class Columns:
         if not self.plan.is_derived(name):
             return self.table.values[name]
         entry = self.plan.entries[name]
-        if not any(self._changes(source, as_of) for source in self.plan.within_record(name)[not entry.events :]):
+        if not any(
+            self._changes(source, as_of) for source in self.plan.within_record(name)[not entry.events :]
+        ):
             as_of = AsOf.FREEZE
         if (name, as_of) not in self._values:
             self._values[name, as_of] = self.table.checked(name, self._derive(name, entry, as_of))
@@ -49,7 +51,12 @@ class Columns:
 
     def _changes(self, name: str, as_of: AsOf) -> bool:
         entry = self.plan.entries.get(name)
-        return bool(entry and (entry.states_availability or (entry.events and not entry.window and as_of is AsOf.WINDOW_END)))
+        return bool(
+            entry
+            and (
+                entry.states_availability or (entry.events and not entry.window and as_of is AsOf.WINDOW_END)
+            )
+        )
 
     def _derive(self, name: str, entry: Entry, as_of: AsOf) -> Value:
         if entry.previous:
@@ -104,7 +111,9 @@ class Columns:
 
     def joined(self, names: Iterable[str]) -> str:
         """Several columns as one key, which is null if any of them is. No columns: the row number."""
-        return "(" + (" || chr(31) || ".join(map(self.text, names)) or f"({self.sheet.row} + 1)::VARCHAR") + ")"
+        return (
+            "(" + (" || chr(31) || ".join(map(self.text, names)) or f"({self.sheet.row} + 1)::VARCHAR") + ")"
+        )
 
     def draws(self, names: Iterable[str], seed: object) -> Array:
         """For each record, the first 64 bits of the SHA-256 of the seed and its key; 0 if that is missing."""

@@ -41,7 +41,10 @@ def _cells(column: Cells) -> list[str]:
     texts = column.tolist() if isinstance(column, np.ndarray) else list(column)
     if not NEEDS_CARE.search("\x1f" + "\x1f".join(texts)):
         return texts
-    return ['"' + text.replace('"', '""') + '"' if re.search('[,"\n\r]', text) else text for text in map(guarded, texts)]
+    return [
+        '"' + text.replace('"', '""') + '"' if re.search('[,"\n\r]', text) else text
+        for text in map(guarded, texts)
+    ]
 
 
 def csv_rows(content: bytes) -> list[list[str]]:

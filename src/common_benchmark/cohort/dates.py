@@ -26,7 +26,17 @@ SHAPES = {
     "eight digits": r"(?P<y>(?:19|20)[0-9]{2})(?P<m>[0-9]{2})(?P<d>[0-9]{2})",
 }
 PATTERNS = {name: re.compile(shape, re.IGNORECASE) for name, shape in SHAPES.items()}
-CODES = {"YYYY": "%Y", "YY": "%y", "MMMM": "%B", "MMM": "%b", "MON": "%b", "MM": "%m", "M": "%m", "DD": "%d", "D": "%d"}
+CODES = {
+    "YYYY": "%Y",
+    "YY": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MON": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "DD": "%d",
+    "D": "%d",
+}
 EPOCH = datetime(1970, 1, 1)
 ISO_IN_SQL = r"[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 
@@ -61,7 +71,9 @@ def read_dates(texts: Sequence[str], date_format: str | None) -> Dates:
         match = PATTERNS[shape].fullmatch(day)
         if fits[shape][day] and match and len(match["y"]) == 2:
             example = "%d-%b-%y" if "name" in shape else "%d/%m/%y"
-            fix = f'write four-digit years, or give date_format, as in "{example}" (69 to 99 are 1969 to 1999)'
+            fix = (
+                f'write four-digit years, or give date_format, as in "{example}" (69 to 99 are 1969 to 1999)'
+            )
             raise DateFault(position, f"{shown(texts[position])} has a two-digit year", fix)
     for position, (day, _, _) in enumerate(parts):
         if most == next_most and fits[shape][day] and fits[other][day] not in (None, fits[shape][day]):
@@ -85,7 +97,9 @@ def _finish(texts: Sequence[str], moments: list[tuple[datetime | None, bool]], s
     if len(zones) == 2:
         cause = f"{shown(texts[zones[True]])} has a time zone and {shown(texts[zones[False]])} has none"
         raise DateFault(zones[False], cause, "give every value a zone, or none")
-    micros = [(moment - EPOCH) / timedelta(microseconds=1) if moment else float("nan") for moment, _ in moments]
+    micros = [
+        (moment - EPOCH) / timedelta(microseconds=1) if moment else float("nan") for moment, _ in moments
+    ]
     return Dates(micros, shape, True in zones)
 
 
@@ -111,7 +125,9 @@ def _read_day(text: str, shape: str) -> datetime | None:
         return None
 
 
-def _read_with(text: str, part: tuple[str, timedelta, bool], date_format: str) -> tuple[datetime | None, bool]:
+def _read_with(
+    text: str, part: tuple[str, timedelta, bool], date_format: str
+) -> tuple[datetime | None, bool]:
     if "%" not in date_format:
         date_format = re.sub("|".join(CODES), lambda code: CODES[code[0]], date_format.upper().split(" H")[0])
     day, clock, zoned = (text, timedelta(), False) if re.search("%[HI]", date_format) else part

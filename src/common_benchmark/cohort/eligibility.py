@@ -54,7 +54,9 @@ def apply_eligibility(columns: Columns, with_sample: bool = True) -> Flow:
         refused, unknown = kept & (test.verdict == 0), kept & np.isnan(test.verdict)
         reason[refused], reason[unknown] = len(reasons), len(reasons) + 1
         reasons.extend([test.name, f"{test.name} (unknown)"])
-        steps.append(Step(test.name, int((refused | unknown).sum()), int(unknown.sum()), int((reason < 0).sum())))
+        steps.append(
+            Step(test.name, int((refused | unknown).sum()), int(unknown.sum()), int((reason < 0).sum()))
+        )
 
     for test in tests:
         apply(test)
@@ -83,19 +85,29 @@ def _tests(columns: Columns) -> list[_Test]:
         if tests:
             first = tests.pop()
             either = np.where((first.verdict == 1) | (closed.verdict == 1), 1, first.verdict + closed.verdict)
-            closed = _Test(closed.name, either, (first.reads or set()) | (closed.reads or set()), closed.failed)
+            closed = _Test(
+                closed.name, either, (first.reads or set()) | (closed.reads or set()), closed.failed
+            )
         tests.append(closed)
     tests.append(_Test("outcome present", 1.0 - is_missing(columns.fetch(task.outcome))))
     tests += [condition(rule, ("eligibility", "rules", rule)) for rule in eligibility.rules]
     for role in ("exposure", "weight"):
         for use in as_value([getattr(task, role)]):
             size = columns.value(use.name).sql
-            columns.table.flag(use.name, f"{size} < 0", size, f"the {role} {{}} is negative", "correct it, or exclude it by a rule on another column")
+            columns.table.flag(
+                use.name,
+                f"{size} < 0",
+                size,
+                f"the {role} {{}} is negative",
+                "correct it, or exclude it by a rule on another column",
+            )
             tests.append(_Test(f"{role} above zero", sheet.numbers(f"{size} > 0")))
     if task.outcome_end and task.prediction_time:
         end = columns.value(task.outcome_end).sql
         cause = f"{{}} is before {task.prediction_time}"
-        columns.table.flag(task.outcome_end, f"{end} < {columns.window_start()}", end, cause, "correct the dates")
+        columns.table.flag(
+            task.outcome_end, f"{end} < {columns.window_start()}", end, cause, "correct the dates"
+        )
     return tests
 
 
@@ -117,7 +129,9 @@ def _sampled(columns: Columns, rows: Array) -> Array:
     protocol = columns.plan.protocol
     sample = protocol.eligibility.sample
     assert sample
-    strata = strata_of(columns.fetch(sample.stratify)[rows]) if sample.stratify else np.zeros(len(rows), dtype=int)
+    strata = (
+        strata_of(columns.fetch(sample.stratify)[rows]) if sample.stratify else np.zeros(len(rows), dtype=int)
+    )
     order = np.lexsort((columns.draws(protocol.data.id, f"sample {sample.seed}")[rows], strata))
     rank = np.arange(len(rows)) - np.searchsorted(strata[order], strata[order])
     verdict = np.zeros(columns.sheet.size)

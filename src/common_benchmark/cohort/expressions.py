@@ -86,7 +86,9 @@ def parse_expression(database: Database, text: str) -> Expression:
     # Backticks work as in formulas, and quotes as a word processor curls them.
     straight = re.sub(
         r"""('[^']*'|"[^"]*")|`([^`"]*)`|“([^”"]*)”|‘([^’']*)’""",
-        lambda match: match[1] or (literal(match[4]) if match[4] is not None else f'"{match[2] or match[3]}"'),
+        lambda match: (
+            match[1] or (literal(match[4]) if match[4] is not None else f'"{match[2] or match[3]}"')
+        ),
         text,
     )
     try:
@@ -96,8 +98,15 @@ def parse_expression(database: Database, text: str) -> Expression:
             fix = "put 'single quotes' around text, and \"double quotes\" around a name with spaces or a SQL word"
             raise Fault(f"this is not a SQL expression: {parsed['error_message'].splitlines()[0]}", fix)
         node = parsed["statements"][0]["node"]
-        extras = any(node.get(part) for part in ("where_clause", "modifiers", "group_expressions", "having", "qualify"))
-        if len(parsed["statements"]) > 1 or len(node.get("select_list", ())) != 1 or extras or node["from_table"]["type"] != "EMPTY":
+        extras = any(
+            node.get(part) for part in ("where_clause", "modifiers", "group_expressions", "having", "qualify")
+        )
+        if (
+            len(parsed["statements"]) > 1
+            or len(node.get("select_list", ())) != 1
+            or extras
+            or node["from_table"]["type"] != "EMPTY"
+        ):
             raise Fault("this is more than one expression", ONE_RECORD)
         columns: dict[str, str] = {}
         writer = _Writer(lambda name: f'"{folded(columns.setdefault(folded(name), name))}"', as_written=True)
@@ -121,7 +130,9 @@ class _Writer:
     def write(self, node: Node) -> Sql:
         method = getattr(self, f"_{node['class'].lower()}", None)
         if method is None:
-            what = {"STAR": "a whole record", "WINDOW": "a window"}.get(node["class"], f"a {node['class'].lower()}")
+            what = {"STAR": "a whole record", "WINDOW": "a window"}.get(
+                node["class"], f"a {node['class'].lower()}"
+            )
             raise Fault(f"{what} is not allowed in an expression", ONE_RECORD)
         sql = method(node)
         if len(sql.value) + len(sql.trouble) > MOST_CHARACTERS:
@@ -147,7 +158,9 @@ class _Writer:
         if kind not in ("INTEGER", "NUMERIC") or not re.fullmatch(r"-?[\d_.]{1,40}([eE][-+]?\d\d?)?", text):
             raise Fault(f"the constant {shown(text)} is not allowed", "write a plain number or text")
         number = f"{Decimal(text.replace('_', '')).normalize():f}"
-        return Sql(number if self.as_written else f"({number})" + "::DOUBLE" * ("." in number or len(number) > 18))
+        return Sql(
+            number if self.as_written else f"({number})" + "::DOUBLE" * ("." in number or len(number) > 18)
+        )
 
     def _comparison(self, node: Node) -> Sql:
         sign = COMPARISONS[node["type"]]
@@ -161,7 +174,8 @@ class _Writer:
         if (form := FORMS.get(node["type"])) is None:
             raise Fault("lists and structures are not allowed in an expression", ONE_RECORD)
         return self.combine(
-            node["children"], lambda parts: form.format(first=parts[0], rest=", ".join(parts[1:]), all=", ".join(parts))
+            node["children"],
+            lambda parts: form.format(first=parts[0], rest=", ".join(parts[1:]), all=", ".join(parts)),
         )
 
     def _conjunction(self, node: Node) -> Sql:
@@ -169,24 +183,33 @@ class _Writer:
         parts = [self.write(child) for child in node["children"]]
         trouble = _any(*(part.trouble for part in parts))
         # In `x > 0 and y / x > 2`, the first part settles the answer before the second can go wrong.
-        settled = _any(*(f"{p.value} IS {'FALSE' if word == 'AND' else 'TRUE'}" for p in parts if not p.trouble))
+        settled = _any(
+            *(f"{p.value} IS {'FALSE' if word == 'AND' else 'TRUE'}" for p in parts if not p.trouble)
+        )
         value = "(" + f" {word} ".join(part.value for part in parts) + ")"
         return Sql(value, f"({trouble} AND NOT {settled})" if trouble and settled else trouble)
 
     def _case(self, node: Node) -> Sql:
-        checks = [(self.write(check["when_expr"]), self.write(check["then_expr"])) for check in node["case_checks"]]
+        checks = [
+            (self.write(check["when_expr"]), self.write(check["then_expr"])) for check in node["case_checks"]
+        ]
         otherwise = self.write(node["else_expr"])
         value = " ".join(f"WHEN {when.value} THEN {then.value}" for when, then in checks)
         trouble = ""
         if otherwise.trouble or any(when.trouble or then.trouble for when, then in checks):
-            branches = (f"WHEN {w.trouble or 'false'} THEN true WHEN {w.value} THEN {t.trouble or 'false'}" for w, t in checks)
+            branches = (
+                f"WHEN {w.trouble or 'false'} THEN true WHEN {w.value} THEN {t.trouble or 'false'}"
+                for w, t in checks
+            )
             trouble = f"CASE {' '.join(branches)} ELSE {otherwise.trouble or 'false'} END"
         return Sql(f"CASE {value} ELSE {otherwise.value} END", trouble)
 
     def _cast(self, node: Node) -> Sql:
         written = str(node["type_expr"].get("type_name")).lower()
         if written not in TYPES or node["type_expr"].get("children"):
-            raise Fault(f"a cast to {written} is not allowed here", "cast to int, double, varchar, boolean or date")
+            raise Fault(
+                f"a cast to {written} is not allowed here", "cast to int, double, varchar, boolean or date"
+            )
         text = node["child"].get("literal", {}).get("text")
         if written in ("date", "timestamp") and text and not re.match(r"\d{4}-", text):
             raise Fault(f"{shown(text)} is not a date", "write it year first, as in date '2025-06-30'")
@@ -200,10 +223,15 @@ class _Writer:
         if name == "log":
             raise Fault("log is base 10 in SQL and natural in formulas", "write ln or log10")
         if name not in FUNCTIONS | OPERATORS or node.get("filter") or node.get("distinct"):
-            raise Fault(f"the function {name} is not allowed in an expression", suggestion(name, FUNCTIONS, ONE_RECORD))
+            raise Fault(
+                f"the function {name} is not allowed in an expression",
+                suggestion(name, FUNCTIONS, ONE_RECORD),
+            )
         if name == "if" and len(arguments) == 3:
             when, then, otherwise = arguments
-            return self._case({"case_checks": [{"when_expr": when, "then_expr": then}], "else_expr": otherwise})
+            return self._case(
+                {"case_checks": [{"when_expr": when, "then_expr": then}], "else_expr": otherwise}
+            )
         # Nested replacements that lengthen a text would grow it without bound.
         if name == "replace" and len(json.dumps(node).split('"function_name": "replace"')) > 5:
             raise Fault("replace is nested over 4 deep", "use case when ... then ... end")
@@ -214,7 +242,11 @@ class _Writer:
     def call(self, name: str, parts: list[str]) -> str:
         if name in OPERATORS:
             return f"({parts[0]} {name} {parts[1]})" if len(parts) == 2 else f"({name} {', '.join(parts)})"
-        call = f'"{name}"({", ".join(parts)})' if name not in ("nullif", "ifnull") else f"{name}({', '.join(parts)})"
+        call = (
+            f'"{name}"({", ".join(parts)})'
+            if name not in ("nullif", "ifnull")
+            else f"{name}({', '.join(parts)})"
+        )
         if name in ("least", "greatest") and parts and not self.as_written:
             # SQL skips nulls here, which would turn a missing claim into the cap.
             return f"CASE WHEN {' AND '.join(f'{part} IS NOT NULL' for part in parts)} THEN {call} END"

@@ -80,7 +80,9 @@ def _reading(file: DataFile) -> Iterator[None]:
         yield
     except UnicodeError:
         cause = f"the file is not {file.encoding} text"
-        fix = "save it as CSV UTF-8, or give its encoding: cp1252 for Excel's CSV, utf-16 for its Unicode text"
+        fix = (
+            "save it as CSV UTF-8, or give its encoding: cp1252 for Excel's CSV, utf-16 for its Unicode text"
+        )
         raise InvalidInput(Problem(cause, fix, str(file.path))) from None
     except LookupError:
         raise Fault(f"{shown(file.encoding)} is not an encoding", "use utf-8, cp1252 or utf-16") from None
@@ -90,7 +92,9 @@ def _reading(file: DataFile) -> Iterator[None]:
         raise Fault(f"there is no file {file.path}", suggestion(file.path.name, neighbours, fix)) from None
     except (OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error).split("\n")[0]
-        raise Fault(f"cannot read {file.path}: {cause}", "check that it is whole, and that its ending fits") from None
+        raise Fault(
+            f"cannot read {file.path}: {cause}", "check that it is whole, and that its ending fits"
+        ) from None
 
 
 def open_text(file: DataFile, wanted: Collection[str]) -> IO[str]:
@@ -102,14 +106,20 @@ def open_text(file: DataFile, wanted: Collection[str]) -> IO[str]:
     if file.sheet:
         raise Fault("sheet applies to an .xlsx file", "remove sheet")
     encoding = "utf-8-sig" if file.encoding.lower() in ("utf-8", "utf8") else file.encoding
-    return gzip.open(file.path, "rt", encoding=encoding) if suffix == ".gz" else file.path.open(encoding=encoding)
+    return (
+        gzip.open(file.path, "rt", encoding=encoding)
+        if suffix == ".gz"
+        else file.path.open(encoding=encoding)
+    )
 
 
 def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Origin, str]:
     """Copy the lines below the header, as UTF-8 with one kind of line end, for DuckDB to read."""
     with open_text(file, wanted) as text, copy.open("w", encoding="utf-8", newline="") as out:
         head = list(islice(text, LINES_SEARCHED))
-        header = find_header(head, wanted, "," if file.path.suffix.lower() in SHEET_SUFFIXES else file.delimiter)
+        header = find_header(
+            head, wanted, "," if file.path.suffix.lower() in SHEET_SUFFIXES else file.delimiter
+        )
         if header is None:
             raise InvalidInput(Problem("the file is empty", "check the path", str(file.path), 1))
         out.writelines(head[header.last_line :])
@@ -150,12 +160,16 @@ def _worksheet(file: DataFile, wanted: Collection[str]) -> IO[str]:
         raise Fault(f"there is no sheet {shown(file.sheet)}", suggestion(file.sheet, book.sheet_names))
     sought = {folded(name) for name in wanted}
     found = {
-        name: max((len(sought & {folded(str(cell)) for cell in row}) for row in rows[:LINES_SEARCHED]), default=-1)
+        name: max(
+            (len(sought & {folded(str(cell)) for cell in row}) for row in rows[:LINES_SEARCHED]), default=-1
+        )
         for name, rows in sheets.items()
     }
     likely = [name for name in names if found[name] == max(found.values())]
     if len(likely) > 1:
-        raise Fault(f"the sheets {listed(map(shown, likely))} could each hold the data", "name one with sheet")
+        raise Fault(
+            f"the sheets {listed(map(shown, likely))} could each hold the data", "name one with sheet"
+        )
     text = StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row) for row in sheets[likely[0]])
     text.seek(0)
@@ -196,7 +210,9 @@ def _trimmed(source: str, width: int, kept: set[int], missing: Collection[str]) 
 
     # The label of a total row may stand in a column that the study does not read.
     label = f"coalesce({', '.join(f'c{i}' for i in range(min(width, 3)))}) AS label"
-    filled = f"CASE WHEN {text(0)} <> '' THEN true ELSE regexp_matches(concat(*COLUMNS(*)), '[^\\s\\pZ\\x1a]') END"
+    filled = (
+        f"CASE WHEN {text(0)} <> '' THEN true ELSE regexp_matches(concat(*COLUMNS(*)), '[^\\s\\pZ\\x1a]') END"
+    )
     return f"SELECT {', '.join([*map(cell, kept), label])} FROM {source} WHERE {filled}"
 
 
@@ -229,4 +245,6 @@ def _square_rows(origin: Origin, copy: Path) -> None:
                 writer.writerow([*cells, *[""] * width][:width])
         except csv.Error:
             cause = "a quote that opens on or just after this line is never closed"
-            raise InvalidInput(Problem(cause, "close or remove the quote", str(origin.file.path), line)) from None
+            raise InvalidInput(
+                Problem(cause, "close or remove the quote", str(origin.file.path), line)
+            ) from None

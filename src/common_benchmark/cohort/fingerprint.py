@@ -50,7 +50,11 @@ class Meaning:
     def changes_from(self, old: "Meaning") -> dict[str, list[tuple[str, Any, Any]]]:
         """For each part that differs: its keys, with the old and the new value."""
         changes = {
-            part: [(key, before.get(key), now.get(key)) for key in sorted({*before, *now}) if before.get(key) != now.get(key)]
+            part: [
+                (key, before.get(key), now.get(key))
+                for key in sorted({*before, *now})
+                if before.get(key) != now.get(key)
+            ]
             for part in PARTS
             for before, now in [(old.parts[part], self.parts[part])]
         }
@@ -92,7 +96,10 @@ def stated_parts(plan: Plan) -> dict[str, Part]:
         for use in plan.closure(uses, timing=part == "predictors"):
             if use.name in plan.entries and (part == "predictors" or use.name not in protocol.predictors):
                 parts[part] |= _definition(plan, use.name)
-    given = {part: {key: value for key, value in keys.items() if value not in (None, "", [])} for part, keys in parts.items()}
+    given = {
+        part: {key: value for key, value in keys.items() if value not in (None, "", [])}
+        for part, keys in parts.items()
+    }
     return json.loads(json.dumps(given, default=str))
 
 
@@ -143,7 +150,9 @@ def _evaluation(protocol: Protocol) -> Part:
     evaluation, require = protocol.evaluation, protocol.evaluation.require
     part = {
         "primary": evaluation.primary.canonical,
-        "secondary": sorted(f"{metric.canonical} {bounds}".strip() for metric, bounds in evaluation.secondary.items()),
+        "secondary": sorted(
+            f"{metric.canonical} {bounds}".strip() for metric, bounds in evaluation.secondary.items()
+        ),
         "per": _unless(evaluation.per, "exposure" if protocol.task.exposure else "record"),
         "threshold": _unless(evaluation.threshold, 0.5),
         "cluster": _unless(_names(evaluation.cluster), _names(protocol.partitions.group)),
@@ -164,9 +173,13 @@ def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, 
     """A digest of each source column that the five parts read, in the order of the ids."""
     plan, roll = reading.plan, reading.roll
     uses = plan.closure(use for part in plan.uses_by_part().values() for use in part)
-    rows = roll.file_rows[:first_rows]
+    loaded = {use[:2] for use in reading.uses}
+    uses, rows = [use for use in uses if use[:2] in loaded], roll.file_rows[:first_rows]
     ids = [use for use in uses if use.as_text and use.name in roll.ids]
-    digests = {f"{folded(use.name)} (text)": digest_of("\x1f".join(roll.ids[use.name][:first_rows]).encode()) for use in ids}
+    digests = {
+        f"{folded(use.name)} (text)": digest_of("\x1f".join(roll.ids[use.name][:first_rows]).encode())
+        for use in ids
+    }
     for use in uses:
         if not plan.is_derived(use.name) and use not in ids:
             label, column = _source(reading.table, use, plan.protocol)
@@ -179,8 +192,12 @@ def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, 
         table = history.files[name]
         read = [use._replace(as_text=use.as_text and not plan.is_matched_by_value(use.name)) for use in read]
         columns = dict(sorted((_source(table, use, plan.protocol) for use in read), key=lambda pair: pair[0]))
-        order = np.lexsort([column.codes if isinstance(column, Category) else column for column in columns.values()])
-        digests[f"events {name}"] = digest_of({label: _column_digest(column, order) for label, column in columns.items()})
+        order = np.lexsort(
+            [column.codes if isinstance(column, Category) else column for column in columns.values()]
+        )
+        digests[f"events {name}"] = digest_of(
+            {label: _column_digest(column, order) for label, column in columns.items()}
+        )
     return digests
 
 
@@ -192,7 +209,10 @@ def _source(table: TypedTable, use: Use, protocol: Protocol) -> tuple[str, Colum
     if use.name == protocol.task.outcome and protocol.task.kind == "binary" and isinstance(column, Category):
         keys, codes = np.unique([level_key(level) for level in column.levels], return_inverse=True)
         column = Category(codes[column.codes], tuple(keys.tolist()))
-    return f"{folded(use.name)} ({ {'boolean': 'number', 'category': 'text'}.get(value.type, value.type) })", column
+    return (
+        f"{folded(use.name)} ({ {'boolean': 'number', 'category': 'text'}.get(value.type, value.type) })",
+        column,
+    )
 
 
 def _column_digest(column: Column, rows: Array) -> str:
@@ -206,7 +226,10 @@ def _column_digest(column: Column, rows: Array) -> str:
 def file_digest(protocol: Protocol, parts: Mapping[str, Part]) -> str | None:
     """The files' bytes and how they are read. While these stay the same, so do the values."""
     files = [protocol.data.file, *(events.file for events in protocol.data.events.values())]
-    described: list[Any] = [parts, {folded(name): (entry.type, entry.format) for name, entry in protocol.columns.items()}]
+    described: list[Any] = [
+        parts,
+        {folded(name): (entry.type, entry.format) for name, entry in protocol.columns.items()},
+    ]
     try:
         for file in files:
             with file.path.open("rb") as stream:

@@ -41,15 +41,31 @@ class History:
 
     def _previous_in(self, past: "Columns", entry: Entry) -> tuple[str, Array]:
         columns, source = self.columns, past.as_closed(entry.previous or "")
-        if entry.type != "category" and source.type != entry.type and {source.type, entry.type} != {"number", "boolean"}:
-            cause = f"{entry.previous} is a {source.type}, not a {entry.type}" + past.table.why_text(entry.previous or "")
-            raise InvalidInput(self.plan.protocol.problem(entry.key, cause, f"declare the type of {entry.previous}"))
-        casts = {"category": text_of(source), "number": f"({source.sql})::DOUBLE", "boolean": f"({source.sql})::BOOLEAN"}
+        if (
+            entry.type != "category"
+            and source.type != entry.type
+            and {source.type, entry.type} != {"number", "boolean"}
+        ):
+            cause = f"{entry.previous} is a {source.type}, not a {entry.type}" + past.table.why_text(
+                entry.previous or ""
+            )
+            raise InvalidInput(
+                self.plan.protocol.problem(entry.key, cause, f"declare the type of {entry.previous}")
+            )
+        casts = {
+            "category": text_of(source),
+            "number": f"({source.sql})::DOUBLE",
+            "boolean": f"({source.sql})::BOOLEAN",
+        }
         ended = past.sheet.query(
             f"{past.sheet.row} AS row", f"{past.joined(entry.by)} AS key", f"{past.window_end()} AS moment",
             f"{casts.get(entry.type, source.sql)} AS value", where=f"{past.window_end()} > {past.window_start()}",
         )  # fmt: skip
-        starting = self.sheet.query(f"{self.sheet.row} AS row", f"{columns.joined(entry.by)} AS key", f"{columns.window_start()} AS moment")
+        starting = self.sheet.query(
+            f"{self.sheet.row} AS row",
+            f"{columns.joined(entry.by)} AS key",
+            f"{columns.window_start()} AS moment",
+        )
         value, first, last = self.sheet.add_query(
             f"""SELECT value AS c0, coalesce(earliest, -1) AS c1, coalesce(latest, -1) AS c2 FROM ({starting}) now
             LEFT JOIN (SELECT key, moment, any_value(value) AS value, min(row) AS earliest, max(row) AS latest
@@ -60,28 +76,44 @@ class History:
         if (twice := links != others).any():
             origin, row = past.table.origin, int(twice.argmax())
             cause = f"this record and the one on line {origin.line_of(int(links[row]))} have the same {listed(entry.by)} and end together"
-            raise InvalidInput(origin.problem(int(others[row]), f"{cause}, so the previous record is not clear", "add a column to by"))
+            raise InvalidInput(
+                origin.problem(
+                    int(others[row]), f"{cause}, so the previous record is not clear", "add a column to by"
+                )
+            )
         return value, links
 
     def events(self, name: str, entry: Entry, at_window_end: bool) -> Value:
         columns, protocol = self.columns, self.plan.protocol
         events, table = protocol.data.events[entry.events or ""], self._file(entry.events or "")
-        when, known = (table.values[column].sql if column else "NULL" for column in (events.date, events.known or events.date))
+        when, known = (
+            table.values[column].sql if column else "NULL"
+            for column in (events.date, events.known or events.date)
+        )
         rows = table.sheet.query(
-            f"{self._key(table, events.key)} AS key", f"{when} AS happened", f"{known} AS known", f"{self._amount(name, entry, table)} AS amount"
+            f"{self._key(table, events.key)} AS key",
+            f"{when} AS happened",
+            f"{known} AS known",
+            f"{self._amount(name, entry, table)} AS amount",
         )
         bounds = ["NULL", "NULL", "NULL"]
         tests = ["record.key = event.key"]
         if events.date:
             start = columns.window_start()
-            bounds[:2] = [f"{start} - {interval(entry.window)}", start] if entry.window else [start, columns.window_end()]
+            bounds[:2] = (
+                [f"{start} - {interval(entry.window)}", start]
+                if entry.window
+                else [start, columns.window_end()]
+            )
             tests.append("happened >= opens AND happened < closes")
         if entry.window or (at_window_end and known != "NULL"):
             bounds[2] = columns.window_start() if entry.window else columns.window_end()
             tests.append("known <= cutoff")
         elif known != "NULL" and protocol.eligibility.freeze_date:
             tests.append(f"known::DATE <= {literal(protocol.eligibility.freeze_date)}")
-        named = (f"{sql} AS {label}" for sql, label in zip(bounds, ("opens", "closes", "cutoff"), strict=True))
+        named = (
+            f"{sql} AS {label}" for sql, label in zip(bounds, ("opens", "closes", "cutoff"), strict=True)
+        )
         records = self.sheet.query(f"{self.sheet.row} AS row", f"{columns.joined(events.key)} AS key", *named)
         undated = "record.key IS NULL" + " OR opens IS NULL OR closes IS NULL" * bool(events.date)
         # Adding in order of size keeps the sum the same whatever the order of the file.
@@ -101,10 +133,18 @@ class History:
         if not entry.sum:
             return "1::DOUBLE"
         key = (*entry.key, "sum")
-        value, failed = evaluate(self.plan, table, key, lambda written: f"({table.values[self.plan.spelled(written)].sql})", "number")
+        value, failed = evaluate(
+            self.plan,
+            table,
+            key,
+            lambda written: f"({table.values[self.plan.spelled(written)].sql})",
+            "number",
+        )
         table.flag_failed(name, failed)
         stop_on(table.problem_of(flaw, flaw.rows) for flaw in table.flaws)
-        given = " AND ".join(["true", *(f"{table.values[use.name].sql} IS NOT NULL" for use in self.plan.read_by(key))])
+        given = " AND ".join(
+            ["true", *(f"{table.values[use.name].sql} IS NOT NULL" for use in self.plan.read_by(key))]
+        )
         return f"coalesce({value.sql}, CASE WHEN {given} THEN 0 END)"
 
     def uses_in(self, name: str) -> list[Use]:
@@ -125,18 +165,29 @@ class History:
         stop_on(absent_columns(plan, table, uses))
         dates = dict.fromkeys(filter(None, (events.date, events.known)), "date")
         typed_keys = {key: plan.types[key] for key in events.key if plan.is_matched_by_value(key)}
-        blind = [use.name for use in uses if use.key in plan.expressions and plan.expressions[use.key].ignores_case]
+        blind = [
+            use.name for use in uses if use.key in plan.expressions and plan.expressions[use.key].ignores_case
+        ]
         table.convert({use.name: None for use in uses if not use.as_text} | typed_keys | dates, blind)
         for column in dates:
             table.flag(column, f"{table.table.texts[column]} IS NULL OR {table.table.texts[column]} = 'NA'", "NULL",
                        "this event has no date", "give the date, or remove the event")  # fmt: skip
-        stop_on([*table.problems, *(table.problem_of(flaw, flaw.rows) for flaw in table.flaws), *total_row_problems(table, None)])
+        stop_on(
+            [
+                *table.problems,
+                *(table.problem_of(flaw, flaw.rows) for flaw in table.flaws),
+                *total_row_problems(table, None),
+            ]
+        )
         stop_on(self._check_keys(name, table))
         self.files[name] = table
         return table
 
     def _key(self, table: TypedTable, names: tuple[str, ...]) -> str:
-        texts = (text_of(table.values[n]) if self.plan.is_matched_by_value(n) else table.table.texts[n] for n in names)
+        texts = (
+            text_of(table.values[n]) if self.plan.is_matched_by_value(n) else table.table.texts[n]
+            for n in names
+        )
         return f"({' || chr(31) || '.join(texts)})"
 
     def _check_keys(self, name: str, table: TypedTable) -> list[Problem]:
@@ -149,10 +200,16 @@ class History:
         )
         if unmatched and not self.earlier:
             verb = "matches" if unmatched == 1 else "match"
-            self.warnings.append(f"{counted(unmatched, 'event')} in {events.file.path.name} {verb} no record by {listed(events.key)}.")
+            self.warnings.append(
+                f"{counted(unmatched, 'event')} in {events.file.path.name} {verb} no record by {listed(events.key)}."
+            )
         if not events.date and (most or 0) > 1:
             cause = f"several records share a {listed(events.key)}, so each would get all of its events"
-            return [self.plan.protocol.problem(("data", "events", name, "key"), cause, "add date, or more columns to key")]
+            return [
+                self.plan.protocol.problem(
+                    ("data", "events", name, "key"), cause, "add date, or more columns to key"
+                )
+            ]
         return []
 
     def rows_read_for(self, column: str, used: Array) -> Array:

@@ -18,10 +18,16 @@ def leak_problems(plan: Plan) -> list[Problem]:
 def rule_warnings(plan: Plan) -> list[str]:
     protocol = plan.protocol
     after = _known_only_after(plan)
-    after |= {name: "late for some records" for name, entry in plan.entries.items() if entry.states_availability}
+    after |= {
+        name: "late for some records" for name, entry in plan.entries.items() if entry.states_availability
+    }
     warnings = []
     for rule in protocol.eligibility.rules:
-        read = [name for use in plan.read_by(("eligibility", "rules", rule)) for name in plan.within_record(use.name)]
+        read = [
+            name
+            for use in plan.read_by(("eligibility", "rules", rule))
+            for name in plan.within_record(use.name)
+        ]
         if name := next((name for name in read if name in after), None):
             warnings.append(
                 f"The rule {rule!r} reads {name.rstrip()}, which is {after[name]}. It cannot be applied at "
@@ -29,7 +35,9 @@ def rule_warnings(plan: Plan) -> list[str]:
             )
     sample = protocol.eligibility.sample
     if sample and sample.stratify in after:
-        warnings.append(f"The sample is drawn by {sample.stratify}, so its outcomes are not in their true mix.")
+        warnings.append(
+            f"The sample is drawn by {sample.stratify}, so its outcomes are not in their true mix."
+        )
     return warnings
 
 
@@ -47,18 +55,26 @@ def _known_only_after(plan: Plan) -> dict[str, str]:
 
 def _predictor(plan: Plan, name: str) -> Iterator[Finding]:
     protocol, entry = plan.protocol, plan.entries[name]
-    barred = {column: f"withheld as {why}" for column, why in protocol.withheld.items()} | _known_only_after(plan)
+    barred = {column: f"withheld as {why}" for column, why in protocol.withheld.items()} | _known_only_after(
+        plan
+    )
     own = plan.within_record(name)
     for source in own:
         subject = "it" if source == name else f"it is derived from {source}, which"
         if source in barred:
-            cure = "remove it from predictors" + "; for last period's value, use previous" * (source in _known_only_after(plan))
+            cure = "remove it from predictors" + "; for last period's value, use previous" * (
+                source in _known_only_after(plan)
+            )
             yield entry.key, f"{subject} is {barred[source]}", cure
         if source != name and source in plan.entries and plan.entries[source].when_late == "estimate":
             yield entry.key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
     for use in plan.closure(plan.sources_of(name), timing=False):
         if protocol.withheld.get(use.name, "late") != "late" and use.key[-1] in ("sql", "previous"):
-            yield entry.key, f"it is derived from {use.name}, which is {barred[use.name]}", "remove it from predictors"
+            yield (
+                entry.key,
+                f"it is derived from {use.name}, which is {barred[use.name]}",
+                "remove it from predictors",
+            )
     if not entry.states_availability:
         for source in _unstated(plan, name):
             if source in plan.within_record(protocol.task.outcome):
@@ -82,7 +98,9 @@ def _history(plan: Plan) -> Iterator[Finding]:
     if protocol.partitions.method != "random":
         return
     group = set(protocol.partitions.group)
-    for name in dict.fromkeys(use.name for use in plan.closure(plan.uses_by_part()["predictors"], timing=False)):
+    for name in dict.fromkeys(
+        use.name for use in plan.closure(plan.uses_by_part()["predictors"], timing=False)
+    ):
         entry = plan.entries.get(name)
         events = protocol.data.events.get(entry.events or "") if entry else None
         if entry and (entry.previous or (events and entry.window)):
@@ -97,7 +115,11 @@ def _candidates(plan: Plan) -> Iterator[Finding]:
     for use in plan.candidate_uses():
         for source in plan.within_record(use.name) if use.key[-1] == "column" else ():
             if source in barred:
-                yield use.key, f"these predictions come from {source}, which is {barred[source]}", "name another column"
+                yield (
+                    use.key,
+                    f"these predictions come from {source}, which is {barred[source]}",
+                    "name another column",
+                )
 
 
 def _personal(plan: Plan) -> Iterator[Finding]:
@@ -106,4 +128,8 @@ def _personal(plan: Plan) -> Iterator[Finding]:
     shown = [*uses["data"], *uses["task"], *(use for use in uses["evaluation"] if use.key[-1] == "segments")]
     for use in shown:
         for source in plan.personal().intersection(plan.within_record(use.name)):
-            yield use.key, f"{source.rstrip()} is personal, and this would put its values in the outputs", "use another column"
+            yield (
+                use.key,
+                f"{source.rstrip()} is personal, and this would put its values in the outputs",
+                "use another column",
+            )

@@ -66,8 +66,12 @@ class Survey:
 
     @classmethod
     def of(cls, sheet: Sheet, text: str) -> "Survey":
-        (simple,) = sheet.add(f"regexp_full_match({text}, '{ONE_MARK}') AND NOT regexp_full_match({text}, '{EITHER_WAY}')")
-        counts = sheet.totals(*(f"count(*) FILTER ({simple} AND contains({text}, '{mark}'))" for mark in SHAPES))
+        (simple,) = sheet.add(
+            f"regexp_full_match({text}, '{ONE_MARK}') AND NOT regexp_full_match({text}, '{EITHER_WAY}')"
+        )
+        counts = sheet.totals(
+            *(f"count(*) FILTER ({simple} AND contains({text}, '{mark}'))" for mark in SHAPES)
+        )
         marks = dict(zip(SHAPES, counts, strict=True))
         odd = sheet.category(f"CASE WHEN NOT {simple} THEN {text} END")
         readings, units = zip(*map(read_number, odd.levels), strict=True)
@@ -86,6 +90,10 @@ class Survey:
 
     def values(self, sheet: Sheet, mark: str) -> str:
         other = "," if mark == "." else "."
-        odd = sheet.add_array(np.array([reading.get(mark, np.nan) for reading in self.readings])[self.odd.codes])
+        odd = sheet.add_array(
+            np.array([reading.get(mark, np.nan) for reading in self.readings])[self.odd.codes]
+        )
         simple = plain_number(f"replace({self.text}, ',', '.')")
-        return sheet.add(f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, '{other}') THEN {simple} END")[0]
+        return sheet.add(
+            f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, '{other}') THEN {simple} END"
+        )[0]

@@ -64,7 +64,11 @@ class Plan:
                     yield (*entry.key, setting), text
 
     def _settings(self) -> list[Use]:
-        plan, evaluation, sample = self.protocol.partitions, self.protocol.evaluation, self.protocol.eligibility.sample
+        plan, evaluation, sample = (
+            self.protocol.partitions,
+            self.protocol.evaluation,
+            self.protocol.eligibility.sample,
+        )
         return [
             *as_value([sample.stratify if sample else None], "eligibility", "sample", "stratify"),
             *as_text(plan.group, "partitions", "group"),
@@ -96,7 +100,11 @@ class Plan:
         if (entry := self.entries.get(name)) is None:
             return []
         if entry.previous:
-            return [*as_value([entry.previous], *entry.key, "previous"), *as_text(entry.by, *entry.key, "by"), *self.window_uses()]
+            return [
+                *as_value([entry.previous], *entry.key, "previous"),
+                *as_text(entry.by, *entry.key, "by"),
+                *self.window_uses(),
+            ]
         if events := self.protocol.data.events.get(entry.events or ""):
             times = self.window_uses()[: 1 if entry.window else 2] if events.date else []
             return [*as_text(events.key, "data", "events", entry.events or "", "key"), *times]
@@ -116,12 +124,16 @@ class Plan:
             # A declared column is matched by its value, so that 1/2/2024 and 2024-02-01 are one id.
             use = use._replace(as_text=use.as_text and not self.is_matched_by_value(use.name))
             if found.setdefault(use[:2], use) is use:
-                waiting += [source for source in self.sources_of(use.name) if history or source.key[-1] != "previous"]
+                waiting += [
+                    source for source in self.sources_of(use.name) if history or source.key[-1] != "previous"
+                ]
                 waiting += self.timing_of(use.name) if timing else []
         return list(found.values())
 
     def is_matched_by_value(self, name: str) -> bool:
-        return name in self.types and not (name in self.protocol.data.id and self.types[name] == "number" and not self.is_derived(name))
+        return name in self.types and not (
+            name in self.protocol.data.id and self.types[name] == "number" and not self.is_derived(name)
+        )
 
     def is_derived(self, name: str) -> bool:
         return name in self.entries and self.entries[name].is_derived
@@ -139,7 +151,11 @@ class Plan:
         protocol, task = self.protocol, self.protocol.task
         uses = [
             *as_text(protocol.data.id, "data", "id"),
-            *(use for role in ("outcome", "exposure", "weight") for use in as_value([getattr(task, role)], "task", role)),
+            *(
+                use
+                for role in ("outcome", "exposure", "weight")
+                for use in as_value([getattr(task, role)], "task", role)
+            ),
             *self.window_uses(),
             *(use for key in self.expressions if key[0] == "eligibility" for use in self.read_by(key)),
             *(Use(name, False, ("predictors", name)) for name in protocol.predictors),
@@ -168,5 +184,7 @@ class Plan:
             if max(depth.values(), default=0) <= MOST_STEPS:
                 return True
             name, cause = max(depth, key=depth.__getitem__), f"it is derived in over {MOST_STEPS} steps"
-        self.problems.append(self.protocol.problem(self.entries[name].key, cause, "derive it from the file's columns"))
+        self.problems.append(
+            self.protocol.problem(self.entries[name].key, cause, "derive it from the file's columns")
+        )
         return False

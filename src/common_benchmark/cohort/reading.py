@@ -1,8 +1,11 @@
 """Read a study's files into a Cohort."""
 
 from collections.abc import Collection, Iterable
+from copy import copy
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +30,13 @@ class Reading:
     """One file, open in the database, with the columns that `uses` need."""
 
     def __init__(
-        self, plan: Plan, database: Database, file: DataFile, uses: list[Use], key: Key, earlier: Columns | None = None
+        self,
+        plan: Plan,
+        database: Database,
+        file: DataFile,
+        uses: list[Use],
+        key: Key,
+        earlier: Columns | None = None,
     ) -> None:
         self.plan, self.protocol = plan, plan.protocol
         self.uses = plan.closure(uses)
@@ -35,15 +44,21 @@ class Reading:
         self.table = table = open_columns(plan, database, file, in_file, key)
         # New records need not bring their own history: the study's data has it.
         direct = {use.name for use in plan.closure(uses, history=False)}
-        self.problems = absent_columns(plan, table, (use for use in in_file if not earlier or use.name in direct))
+        self.problems = absent_columns(
+            plan, table, (use for use in in_file if not earlier or use.name in direct)
+        )
         if self.problems and not table.table.texts:
             stop_on(self.problems)
-        table.convert({use.name: plan.types.get(use.name) for use in in_file if not use.as_text}, self._any_case())
+        table.convert(
+            {use.name: plan.types.get(use.name) for use in in_file if not use.as_text}, self._any_case()
+        )
         self.columns = Columns(plan, table, earlier)
         stop_on(total_row_problems(table, self.protocol.task.outcome))
         self.problems += table.problems
         if len(set(table.zoned.values())) == 2:
-            zoned, bare = (listed(name for name in table.zoned if table.zoned[name] is has) for has in (True, False))
+            zoned, bare = (
+                listed(name for name in table.zoned if table.zoned[name] is has) for has in (True, False)
+            )
             cause = f"the times in {zoned} have a zone, and those in {bare} have none"
             self.problems.append(table.origin.problem(None, cause, "give all of them a zone, or none"))
 
@@ -51,16 +66,26 @@ class Reading:
     def of_study(cls, plan: Plan, database: Database, also: Iterable[str] = ()) -> "Reading":
         protocol = plan.protocol
         uses = [use for part in plan.uses_by_part().values() for use in part]
-        uses += [*plan.candidate_uses(), *(use for name in also for use in as_value([name], "withheld", name))]
+        uses += [
+            *plan.candidate_uses(),
+            *(use for name in also for use in as_value([name], "withheld", name)),
+        ]
         # A misspelt name under withheld would protect nothing.
-        uses += [Use(name, True, ("withheld", name)) for name in protocol.withheld if name not in plan.entries]
+        uses += [
+            Use(name, True, ("withheld", name)) for name in protocol.withheld if name not in plan.entries
+        ]
         uses += [Use(name, False, entry.key) for name, entry in plan.entries.items()]
         return cls(plan, database, protocol.data.file, uses, ("data", "path"))
 
     def _any_case(self) -> set[str]:
         """Columns in which `Male` beside `male` can do no harm."""
         plan = self.plan
-        exact = {use.name for key, parsed in plan.expressions.items() if not parsed.ignores_case for use in plan.read_by(key)}
+        exact = {
+            use.name
+            for key, parsed in plan.expressions.items()
+            if not parsed.ignores_case
+            for use in plan.read_by(key)
+        }
         exact |= {self.protocol.task.outcome, *self.protocol.predictors, *self.protocol.evaluation.segments}
         exact |= {plan.entries[name].previous or "" for name in plan.entries}
         return {use.name for use in self.uses} - exact
@@ -70,7 +95,9 @@ class Reading:
         for use in self.uses:
             try:
                 if not use.as_text:
-                    self.columns.value(use.name, AsOf.PREDICTION if use.name in self.protocol.predictors else AsOf.FREEZE)
+                    self.columns.value(
+                        use.name, AsOf.PREDICTION if use.name in self.protocol.predictors else AsOf.FREEZE
+                    )
             except InvalidInput as error:
                 self.problems += error.problems
 
@@ -80,7 +107,9 @@ class Reading:
         origin = self.table.origin
         if not names:
             rows = np.arange(sheet.size)
-            return Roll(origin, {ROW_ID: np.array(list(map(str, range(1, sheet.size + 1))), dtype=object)}, rows)
+            return Roll(
+                origin, {ROW_ID: np.array(list(map(str, range(1, sheet.size + 1))), dtype=object)}, rows
+            )
         texts = sheet.add(*(f"coalesce({self.columns.text(name)}, '')" for name in names))
         # Shorter first puts 2 before 10 without taking ids for numbers.
         order = ", ".join(f"strlen({text}), {text}" for text in texts)
@@ -95,7 +124,13 @@ class Reading:
         for name, texts in roll.ids.items():
             if (empty := texts == "").any() and not any(flaw.column == name for flaw in self.table.flaws):
                 cause = f"the id {name} is empty ({counted(empty.sum(), 'record')} in all)"
-                problems.append(roll.problem(int(empty.argmax()), cause, "give it an id, or remove the row if it is a total or a note"))
+                problems.append(
+                    roll.problem(
+                        int(empty.argmax()),
+                        cause,
+                        "give it an id, or remove the row if it is a total or a note",
+                    )
+                )
         same = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in roll.ids.values()], axis=0)
         if same.any():
             first = int(same.argmax())
@@ -111,7 +146,13 @@ class Reading:
         stop_on(self.problems)
         if exposure := self.protocol.task.exposure:
             size = self.columns.value(exposure).sql
-            self.table.flag(exposure, f"({size} >= 0) IS NOT TRUE", "NULL", "the exposure is missing or negative", "give it")
+            self.table.flag(
+                exposure,
+                f"({size} >= 0) IS NOT TRUE",
+                "NULL",
+                "the exposure is missing or negative",
+                "give it",
+            )
         stop_on([*flaw_problems(self.columns, []), *self.id_problems()])
         return self._inputs(np.argsort(self.roll.file_rows), dropped)
 
@@ -122,34 +163,70 @@ class Reading:
         flow = self._flow(with_sample=study is None)
         positions = np.flatnonzero(flow.reason[self.roll.file_rows] < 0)
         rows = self.roll.file_rows[positions]
-        late = {name: int(self._late(name)[rows].sum()) for name in protocol.predictors if columns.late(name, AsOf.PREDICTION)}
+        late = {
+            name: int(self._late(name)[rows].sum())
+            for name in protocol.predictors
+            if columns.late(name, AsOf.PREDICTION)
+        }
         dropped = study.dropped if study else self._dropped(late, len(rows))
-        outcome, classes = encode_outcome(protocol, columns.fetch(task.outcome)[rows], study.records.classes if study else ())
+        outcome, classes = encode_outcome(
+            protocol, columns.fetch(task.outcome)[rows], study.records.classes if study else ()
+        )
         inputs = self._inputs(positions, dropped)
-        hindsight = {name: fetch(self.table, columns.unmasked(name, AsOf.PREDICTION))[rows] for name in inputs.late}
+        hindsight = {
+            name: fetch(self.table, columns.unmasked(name, AsOf.PREDICTION))[rows] for name in inputs.late
+        }
         hindsight |= self._candidate_columns("count", rows)
         weight = columns.numbers(task.weight)[rows] if task.weight else np.ones(len(rows))
         window = None
         if task.has_window:
-            start, end = (fetch(self.table, Value(sql, "date"))[rows] for sql in (columns.window_start(), columns.window_end()))
+            start, end = (
+                fetch(self.table, Value(sql, "date"))[rows]
+                for sql in (columns.window_start(), columns.window_end())
+            )
             window = np.asarray(start), np.asarray(end)
-        side: dict[str, Column] = {name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in (*protocol.evaluation.segments, *also)}
-        clusters = self.groups(protocol.evaluation.cluster, rows, "cluster") if protocol.evaluation.cluster else positions
+        side: dict[str, Column] = {
+            name: columns.fetch(name, AsOf.PREDICTION)[rows]
+            for name in (*protocol.evaluation.segments, *also)
+        }
+        clusters = (
+            self.groups(protocol.evaluation.cluster, rows, "cluster")
+            if protocol.evaluation.cluster
+            else positions
+        )
         warnings = [*rule_warnings(self.plan), *columns.history.warnings]
         records = Records(inputs, outcome, weight, classes, hindsight)
         reason = flow.reason[self.roll.file_rows]
-        return Cohort(self.roll, records, flow.steps, flow.reasons, reason, late, dropped, clusters, window, side, warnings)
+        return Cohort(
+            self.roll,
+            records,
+            flow.steps,
+            flow.reasons,
+            reason,
+            late,
+            dropped,
+            clusters,
+            window,
+            side,
+            warnings,
+        )
 
     def _flow(self, with_sample: bool) -> Flow:
         try:
             flow = apply_eligibility(self.columns, with_sample)
         except InvalidInput as error:
             unreadable = [self.table.problem_of(flaw, flaw.rows) for flaw in self.table.flaws]
-            raise InvalidInput(*self.problems, *unreadable, *(() if self.problems else error.problems)) from None
+            raise InvalidInput(
+                *self.problems, *unreadable, *(() if self.problems else error.problems)
+            ) from None
         stop_on([*self.problems, *flow.problems, *self.id_problems()])
         if last := next((step for step in flow.steps if not step.remaining), None):
             cause = f"no record is eligible: {last.name!r} excludes the last {last.excluded:,}"
-            key = ("eligibility", "rules", last.name) if last.name in self.protocol.eligibility.rules else ("eligibility",)
+            key = (
+                ("eligibility", "rules", last.name)
+                if last.name in self.protocol.eligibility.rules
+                else ("eligibility",)
+            )
             raise InvalidInput(self.protocol.problem(key, cause, "check that step against the data"))
         return flow
 
@@ -157,7 +234,11 @@ class Reading:
         draws = self.columns.draws(names, self.protocol.partitions.seed)[rows]
         if (missing := draws == 0).any():
             cause = f"the {role} ({listed(names)}) is missing in {counted(missing.sum(), 'eligible record')}"
-            raise InvalidInput(self.table.origin.problem(int(rows[missing].min()), cause, "fill it in, or exclude them by a rule"))
+            raise InvalidInput(
+                self.table.origin.problem(
+                    int(rows[missing].min()), cause, "fill it in, or exclude them by a rule"
+                )
+            )
         return draws
 
     def _late(self, name: str) -> Array:
@@ -167,7 +248,9 @@ class Reading:
         entries = self.plan.entries
         fix = "remove it, or set when_late: estimate"
         stop_on(
-            self.protocol.problem(entries[name].key, f"{name} is late for every eligible record, so masking leaves nothing", fix)
+            self.protocol.problem(
+                entries[name].key, f"{name} is late for every eligible record, so masking leaves nothing", fix
+            )
             for name, count in late.items()
             if count == eligible and entries[name].when_late == "mask"
         )
@@ -180,18 +263,32 @@ class Reading:
             positions,
             {name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in names},
             columns.numbers(exposure)[rows] if exposure else None,
-            {name: self._late(name)[rows] for name in names if self.plan.entries[name].when_late == "estimate"},
+            {
+                name: self._late(name)[rows]
+                for name in names
+                if self.plan.entries[name].when_late == "estimate"
+            },
             self._candidate_columns("column", rows),
         )
 
     def _candidate_columns(self, role: str, rows: Array) -> dict[str, Array]:
-        names = {use.name for use in self.plan.candidate_uses() if use.key[-1] == role} & {use.name for use in self.uses}
+        names = {use.name for use in self.plan.candidate_uses() if use.key[-1] == role} & {
+            use.name for use in self.uses
+        }
         as_of = AsOf.PREDICTION if role == "column" else AsOf.FREEZE
-        return {name: self.columns.sheet.numbers(self.columns.value(name, as_of).sql)[rows] for name in sorted(names)}
+        return {
+            name: self.columns.sheet.numbers(self.columns.value(name, as_of).sql)[rows]
+            for name in sorted(names)
+        }
 
 
-def read_new(study: Reading, file: DataFile, uses: list[Use]) -> Reading:
+def read_new(study: Reading, path: Path, uses: list[Use], freeze_date: date | None = None) -> Reading:
     """Another file, read as the study's is."""
-    file = replace(study.protocol.data.file, path=file.path, sheet=file.sheet, delimiter=None)
-    uses = [*as_text(study.protocol.data.id, "data", "id"), *uses]
-    return Reading(study.plan, study.columns.sheet.database, file, uses, (), study.columns)
+    plan, protocol = copy(study.plan), study.protocol
+    file = replace(protocol.data.file, path=path, delimiter=None)
+    if path.suffix.lower() != protocol.data.file.path.suffix.lower():
+        file = replace(file, sheet=None)
+    if freeze_date:
+        plan.protocol = replace(protocol, eligibility=replace(protocol.eligibility, freeze_date=freeze_date))
+    uses = [*as_text(protocol.data.id, "data", "id"), *uses]
+    return Reading(plan, study.columns.sheet.database, file, uses, (), study.columns)

@@ -21,7 +21,11 @@ def total_row_problems(table: TypedTable, outcome: str | None) -> list[Problem]:
     value = table.values.get(outcome or "")
     if value and value.type == "number":
         amounts = np.nan_to_num(sheet.numbers(value.sql))
-        if amounts[-1] and np.count_nonzero(amounts) > 8 and np.isclose(amounts[:-1].sum(), amounts[-1], 1e-6, 0):
+        if (
+            amounts[-1]
+            and np.count_nonzero(amounts) > 8
+            and np.isclose(amounts[:-1].sum(), amounts[-1], 1e-6, 0)
+        ):
             cause = f"{outcome} here is the sum of all the rows above, so this looks like a total row"
             return [table.origin.problem(sheet.size - 1, cause, "remove it; if it is a record, move it up")]
     return []

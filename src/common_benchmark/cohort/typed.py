@@ -18,7 +18,9 @@ from .records import MISSING_LEVEL, Array, Category
 TRUTHS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 DECLARED_TRUTHS = TRUTHS | {"1": 1, "1.0": 1, "t": 1, "0": 0, "0.0": 0, "f": 0}
 OR_MISSING = "correct it, or if it means missing, list it under missing beside the path"
-UNCOMPUTABLE = "guard it, as in a / nullif(b, 0) or case when x > 0 then ln(x) end, and check the columns' types"
+UNCOMPUTABLE = (
+    "guard it, as in a / nullif(b, 0) or case when x > 0 then ln(x) end, and check the columns' types"
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Flaw:
 
 
 class TypedTable:
-    def __init__(self, table: TextTable, entries: Mapping[str, Entry], personal: Collection[str] = ()) -> None:
+    def __init__(
+        self, table: TextTable, entries: Mapping[str, Entry], personal: Collection[str] = ()
+    ) -> None:
         self.table, self.sheet, self.origin = table, table.sheet, table.origin
         self.entries, self.personal = entries, personal
         self.values: dict[str, Value] = {}
@@ -50,10 +54,16 @@ class TypedTable:
     def convert(self, types: Mapping[str, str | None], any_case: Collection[str] = ()) -> None:
         """Give each column its type, or where that is None, the type that all its values fit."""
         present = {name: type_ for name, type_ in types.items() if name in self.table.texts}
-        self._numbers([n for n, type_ in present.items() if type_ == "number" or (not type_ and self._numeric(n))], types)
+        self._numbers(
+            [n for n, type_ in present.items() if type_ == "number" or (not type_ and self._numeric(n))],
+            types,
+        )
         for name, type_ in present.items():
             if name not in self.values:
-                readers: dict[str, Callable[[str, bool], Value | None]] = {"boolean": self._boolean, "date": self._date}
+                readers: dict[str, Callable[[str, bool], Value | None]] = {
+                    "boolean": self._boolean,
+                    "date": self._date,
+                }
                 tries = (read(name, bool(type_)) for kind, read in readers.items() if type_ in (None, kind))
                 self.values[name] = next(filter(None, tries), Value(self.table.texts[name], "category"))
             self.values[name] = self.checked(name, self.values[name], name not in any_case)
@@ -72,7 +82,9 @@ class TypedTable:
         row, others = int(rows.argmax()), int(rows.sum()) - 1
         value = self._shown(flaw.column, self.sheet.value_at(flaw.text, row))
         cause = f"{flaw.column.rstrip()}: {flaw.cause.replace('{}', value, 1)}"
-        return self.origin.problem(row, cause + f" ({counted(others, 'more record')} too)" * bool(others), flaw.fix)
+        return self.origin.problem(
+            row, cause + f" ({counted(others, 'more record')} too)" * bool(others), flaw.fix
+        )
 
     def why_text(self, name: str) -> str:
         """For a column that an expression took for a number or a date: the value that makes it text."""
@@ -91,7 +103,9 @@ class TypedTable:
             if end is not None:
                 subject = f"{value.sql}::DATE" if value.type == "date" else value.sql
                 fix = "correct it, widen the range, or exclude the record by a rule on another column"
-                self.flag(name, f"{subject} {sign} {literal(end)}", value.sql, f"{{}} is {word} of {end}", fix)
+                self.flag(
+                    name, f"{subject} {sign} {literal(end)}", value.sql, f"{{}} is {word} of {end}", fix
+                )
         if entry.levels:
             return self._in_levels(name, value, entry.levels)
         if value.type == "category" and one_spelling:
@@ -123,17 +137,25 @@ class TypedTable:
         texts, decimal = [self._text(name) for name in names], self.origin.file.decimal
         if decimal == "." or not (decimal or self.origin.header.delimiter == ";"):
             plain = self.sheet.add(*map(plain_number, texts))
-            if self.sheet.totals(*(f"count({sql})" for sql in plain)) == self.sheet.totals(*(f"count({sql})" for sql in texts)):
+            if self.sheet.totals(*(f"count({sql})" for sql in plain)) == self.sheet.totals(
+                *(f"count({sql})" for sql in texts)
+            ):
                 self.values |= {name: Value(sql, "number") for name, sql in zip(names, plain, strict=True)}
                 return
         surveys = {name: Survey.of(self.sheet, text) for name, text in zip(names, texts, strict=True)}
         surveys = {name: survey for name, survey in surveys.items() if types[name] or survey.all_fit()}
-        file_marks = {max(survey.marks, key=survey.marks.__getitem__) for survey in surveys.values() if survey.marks}
+        file_marks = {
+            max(survey.marks, key=survey.marks.__getitem__) for survey in surveys.values() if survey.marks
+        }
         for name, survey in surveys.items():
             mark = decimal or self._decimal_mark(name, survey, file_marks)
             self._check_units(name, survey)
-            cause = "{} is not a number" + f" with the decimal mark {mark!r}" * bool(survey.marks.keys() - {mark})
-            self.values[name] = self._flag_unread(name, Value(survey.values(self.sheet, mark), "number"), cause)
+            cause = "{} is not a number" + f" with the decimal mark {mark!r}" * bool(
+                survey.marks.keys() - {mark}
+            )
+            self.values[name] = self._flag_unread(
+                name, Value(survey.values(self.sheet, mark), "number"), cause
+            )
 
     def _decimal_mark(self, name: str, survey: Survey, file_marks: set[str]) -> str:
         if survey.marks:
@@ -152,10 +174,14 @@ class TypedTable:
     def _check_units(self, name: str, survey: Survey) -> None:
         units = {unit: level for level, unit in enumerate(survey.units) if unit}
         if len(units) > 1:
-            self._refuse(name, survey.odd, max(units.values()), f"it mixes {listed(units)}", "convert to one unit")
+            self._refuse(
+                name, survey.odd, max(units.values()), f"it mixes {listed(units)}", "convert to one unit"
+            )
         elif "%" in units:
             bare = f"NOT contains({survey.text}, '%') AND {survey.text} <> '0'"
-            self.flag(name, bare, survey.text, "{} has no % sign, and other values do", "write them all one way")
+            self.flag(
+                name, bare, survey.text, "{} has no % sign, and other values do", "write them all one way"
+            )
 
     def _boolean(self, name: str, declared: bool) -> Value | None:
         words, truths = self.sheet.category(self._text(name)), DECLARED_TRUTHS if declared else TRUTHS
@@ -168,7 +194,9 @@ class TypedTable:
     def _date(self, name: str, declared: bool) -> Value | None:
         text, entry = self._text(name), self.entries.get(name)
         date_format = (entry and entry.format) or self.origin.file.date_format
-        (moment,) = self.sheet.add(f"CASE WHEN regexp_full_match({text}, '{ISO_IN_SQL}') THEN TRY_CAST({text} AS TIMESTAMP) END")
+        (moment,) = self.sheet.add(
+            f"CASE WHEN regexp_full_match({text}, '{ISO_IN_SQL}') THEN TRY_CAST({text} AS TIMESTAMP) END"
+        )
         read, given = self.sheet.totals(f"count({moment})", f"count({text})")
         shape, zoned = "", False
         if read < given or date_format:
@@ -180,13 +208,17 @@ class TypedTable:
                 dates = read_dates(texts, date_format)
             except DateFault as fault:
                 if declared or "two-digit" not in fault.cause or "/" in texts[fault.position]:
-                    self._refuse(name, words, words.levels.index(texts[fault.position]), fault.cause, fault.fix)
+                    self._refuse(
+                        name, words, words.levels.index(texts[fault.position]), fault.cause, fault.fix
+                    )
                     return Value("NULL::DATE", "date")
                 return None
             if not declared and np.isnan(dates.micros).any():
                 return None
             micros = dict(zip(texts, dates.micros, strict=True))
-            column = self.sheet.add_array(np.array([micros.get(level, np.nan) for level in words.levels])[words.codes])
+            column = self.sheet.add_array(
+                np.array([micros.get(level, np.nan) for level in words.levels])[words.codes]
+            )
             moment, shape, zoned = f"make_timestamp({column}::BIGINT)", dates.shape, dates.zoned
         (timed,) = self.sheet.totals(f"bool_or({moment} <> {moment}::DATE)")
         if timed or zoned:
@@ -202,20 +234,36 @@ class TypedTable:
         found = [exact.get(word, position.get(_spelling(word), np.nan)) for word in words.levels]
         index = self.sheet.add_array(np.array(found, dtype=float)[words.codes])
         cause = f"{{}} is not among its levels ({listed(levels)})"
-        self.flag(name, f"{value.sql} IS NOT NULL AND {index} IS NULL", value.sql, cause, "correct it, or add it to levels")
+        self.flag(
+            name,
+            f"{value.sql} IS NOT NULL AND {index} IS NULL",
+            value.sql,
+            cause,
+            "correct it, or add it to levels",
+        )
         listing = ", ".join(map(literal, levels))
-        return Value(self.sheet.add(f"coalesce([{listing}][{index}::INTEGER + 1], {value.sql})")[0], "category")
+        return Value(
+            self.sheet.add(f"coalesce([{listing}][{index}::INTEGER + 1], {value.sql})")[0], "category"
+        )
 
     def _flag_respellings(self, name: str, value: Value) -> None:
         words = self.sheet.category(value.sql)
-        commonest: dict[str, int] = {}
-        usual = np.empty(len(words.levels), dtype=int)
-        for level in np.argsort(-words.counts(), kind="stable"):
-            usual[level] = commonest.setdefault(_spelling(words.levels[level]), level)
+        usual = usual_spellings(words)
         if (rows := (usual != np.arange(len(usual)))[words.codes]).any():
             other = self._shown(name, words.levels[usual[words.codes[rows.argmax()]]])
             fix = "if they are one level, give levels with one spelling of each; if they are two, list both"
-            self.flaws.append(Flaw(name, rows, value.sql, f"{{}} stands beside a spelling such as {other}", fix))
+            self.flaws.append(
+                Flaw(name, rows, value.sql, f"{{}} stands beside a spelling such as {other}", fix)
+            )
+
+
+def usual_spellings(words: Category) -> Array:
+    """For each level, the commonest of those that differ from it only in case or spacing."""
+    commonest: dict[str, int] = {}
+    usual = np.empty(len(words.levels), dtype=int)
+    for level in np.argsort(-words.counts(), kind="stable"):
+        usual[level] = commonest.setdefault(_spelling(words.levels[level]), level)
+    return usual
 
 
 def _spelling(level: str) -> str:

@@ -10,7 +10,13 @@ from .records import Array, Column
 from .typed import TypedTable, Value
 
 MICROS_IN_DAY = 86_400e6
-SQL_KINDS = {"BOOLEAN": "boolean", "VARCHAR": "category", "DATE": "date", "TIMESTAMP": "date", "INTERVAL": "duration"}
+SQL_KINDS = {
+    "BOOLEAN": "boolean",
+    "VARCHAR": "category",
+    "DATE": "date",
+    "TIMESTAMP": "date",
+    "INTERVAL": "duration",
+}
 
 
 def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str) -> tuple[Value, Array]:
@@ -21,16 +27,30 @@ def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str)
         found = sheet.database.rows(f"DESCRIBE {sheet.query(sql.value)}")[0][1]
         kind = wanted if expression.canonical == "NULL" else SQL_KINDS.get(found.split("_")[0], "number")
         value = _converted(sql.value, kind, wanted)
-        trouble = " OR ".join(filter(None, [sql.trouble, f"NOT isfinite({value})" * (wanted == "number"), "false"]))
+        trouble = " OR ".join(
+            filter(None, [sql.trouble, f"NOT isfinite({value})" * (wanted == "number"), "false"])
+        )
         try:
             computed, failed = sheet.add(value, f"coalesce({trouble}, false)")
         except (duckdb.DataError, duckdb.InvalidInputException):
-            computed, failed = sheet.add(f"TRY({value})", f"coalesce(TRY(coalesce({trouble}, false) OR hash({value}) = 1), true)")
+            computed, failed = sheet.add(
+                f"TRY({value})", f"coalesce(TRY(coalesce({trouble}, false) OR hash({value}) = 1), true)"
+            )
     except duckdb.Error as error:
-        cause = str(error).split("\n")[0].split("Error: ", 1)[-1].split(". You might")[0].split(" - an explicit")[0]
-        cause += "".join(table.why_text(name) for name in map(plan.spelled, expression.columns) if name in table.values)
+        cause = (
+            str(error)
+            .split("\n")[0]
+            .split("Error: ", 1)[-1]
+            .split(". You might")[0]
+            .split(" - an explicit")[0]
+        )
+        cause += "".join(
+            table.why_text(name) for name in map(plan.spelled, expression.columns) if name in table.values
+        )
         fix = "declare the columns' types under data.columns, or cast them, as in year::int"
-        raise InvalidInput(plan.protocol.problem(key, f"the expression cannot be computed: {cause}", fix)) from None
+        raise InvalidInput(
+            plan.protocol.problem(key, f"the expression cannot be computed: {cause}", fix)
+        ) from None
     except Fault as fault:
         raise InvalidInput(plan.protocol.problem(key, fault.cause, fault.fix)) from None
     return Value(f"CASE WHEN NOT {failed} THEN {computed} END", wanted), sheet.holds(failed)
@@ -40,10 +60,18 @@ def _converted(sql: str, kind: str, wanted: str) -> str:
     if wanted == "category":
         return f"nullif(trim({text_of(Value(sql, kind))}), '')"
     if kind == wanted or {kind, wanted} == {"number", "boolean"}:
-        return f"({sql})::DOUBLE" if wanted == "number" else f"({sql})::BOOLEAN" if wanted == "boolean" else sql
+        return (
+            f"({sql})::DOUBLE" if wanted == "number" else f"({sql})::BOOLEAN" if wanted == "boolean" else sql
+        )
     found = {"category": "text"}.get(kind, f"a {kind}")
-    cures = {"duration": "count it with date_diff('day', start, finish)", "boolean": "write a condition, as in age >= 18"}
-    raise Fault(f"the expression gives {found}, not a {wanted}", cures.get(kind, cures.get(wanted, "cast it, or change the type")))
+    cures = {
+        "duration": "count it with date_diff('day', start, finish)",
+        "boolean": "write a condition, as in age >= 18",
+    }
+    raise Fault(
+        f"the expression gives {found}, not a {wanted}",
+        cures.get(kind, cures.get(wanted, "cast it, or change the type")),
+    )
 
 
 def text_of(value: Value) -> str:

@@ -60,7 +60,10 @@ class NaturalSpline:
 
         if len(self.knots) < 2:
             return np.zeros_like(inputs)
-        spline, inside = BSpline(self.knots, self.coefficients, 3), np.clip(inputs[0], self.knots[0], self.knots[-1])
+        spline, inside = (
+            BSpline(self.knots, self.coefficients, 3),
+            np.clip(inputs[0], self.knots[0], self.knots[-1]),
+        )
         basis, beyond = spline(inside), np.flatnonzero(inside != inputs[0])
         basis[beyond] += spline(inside[beyond], nu=1) * (inputs[0] - inside)[beyond, None]
         return np.ascontiguousarray(basis.T)
@@ -79,11 +82,16 @@ class Components:
     def learn(cls, inputs: Array, count: int) -> Self:
         if inputs.shape[1] < 2:
             raise Failure("pca needs at least two fitting records")
-        centres, scales = inputs.mean(axis=1), np.where(np.ptp(inputs, axis=1) > 0, inputs.std(axis=1, ddof=1), np.inf)
+        centres, scales = (
+            inputs.mean(axis=1),
+            np.where(np.ptp(inputs, axis=1) > 0, inputs.std(axis=1, ddof=1), np.inf),
+        )
         standard = (inputs - centres[:, None]) / scales[:, None]
         variances, vectors = np.linalg.eigh(standard @ standard.T)
         variances, loadings = variances[::-1], vectors.T[::-1]
-        loadings = loadings * np.sign(loadings[np.arange(len(loadings)), np.abs(loadings).argmax(axis=1)])[:, None]
+        loadings = (
+            loadings * np.sign(loadings[np.arange(len(loadings)), np.abs(loadings).argmax(axis=1)])[:, None]
+        )
         # A direction with no variance is rounding noise, and must not be fitted.
         loadings[variances <= 1e-12 * variances[0]] = 0
         return cls(centres, scales, loadings[:count], variances[:count] / (variances.sum() or 1))

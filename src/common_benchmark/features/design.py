@@ -49,7 +49,9 @@ class _Coded:
         return np.eye(self.count)[:, 1:] if self.table is None else self.table
 
     def joined(self, other: "_Coded") -> "_Coded":
-        table = np.hstack([np.repeat(self.rows(), other.count, axis=0), np.tile(other.rows(), (self.count, 1))])
+        table = np.hstack(
+            [np.repeat(self.rows(), other.count, axis=0), np.tile(other.rows(), (self.count, 1))]
+        )
         return _Coded(self.codes * other.count + other.codes, np.append(self.columns, other.columns), table)
 
 
@@ -65,12 +67,19 @@ class Design:
         starts = np.cumsum([1, *(block.width for block in blocks)])
         dense = {0: np.ones(size)}
         coded: list[_Coded] = []
-        for start, block in sorted(zip(starts.tolist(), blocks, strict=False), key=lambda pair: (pair[1].codes is not None) * -pair[1].width):
+        for start, block in sorted(
+            zip(starts.tolist(), blocks, strict=False),
+            key=lambda pair: (pair[1].codes is not None) * -pair[1].width,
+        ):
             if block.codes is None:
                 dense[start] = np.asarray(block.values)
                 continue
             new = _Coded(block.codes, start + np.arange(block.width), None, block.values)
-            room = (i for i, old in enumerate(coded) if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size))
+            room = (
+                i
+                for i, old in enumerate(coded)
+                if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size)
+            )
             if new.values is None and (i := next(room, None)) is not None:
                 coded[i] = coded[i].joined(new)
             else:
@@ -83,10 +92,16 @@ class Design:
 
     def arrays(self) -> list[Array]:
         """All that tells one record's row from another's."""
-        return [*self.dense[1:], *(array for part in self.coded for array in (part.codes, part.values) if array is not None)]
+        return [
+            *self.dense[1:],
+            *(array for part in self.coded for array in (part.codes, part.values) if array is not None),
+        ]
 
     def take(self, rows: Array | slice) -> Self:
-        coded = (replace(p, codes=p.codes[rows], values=None if p.values is None else p.values[rows]) for p in self.coded)
+        coded = (
+            replace(p, codes=p.codes[rows], values=None if p.values is None else p.values[rows])
+            for p in self.coded
+        )
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
         return replace(self, dense=dense, coded=tuple(coded))
 
@@ -137,8 +152,14 @@ class Design:
             else:
                 put(part.columns, part.columns, part.by_column(part.table * squares[:, None]))
             for other in self.coded[:i]:
-                pairs = np.bincount(part.codes * other.count + other.codes, other.weighted(own), part.count * other.count)
-                put(other.columns, part.columns, other.by_column(part.by_column(pairs.reshape(part.count, -1)).T))
+                pairs = np.bincount(
+                    part.codes * other.count + other.codes, other.weighted(own), part.count * other.count
+                )
+                put(
+                    other.columns,
+                    part.columns,
+                    other.by_column(part.by_column(pairs.reshape(part.count, -1)).T),
+                )
         return gram
 
     def _dense_gram(self, weights: Array) -> Array:

@@ -35,17 +35,24 @@ class Encoding:
     @classmethod
     def learn(cls, terms: Sequence[Term], records: Records, classes: int = 1) -> Self:
         written = list(dict.fromkeys(factor for term in terms for factor in term))
-        factors: list[Learned] = list(_told_apart(written, [learn_factor(factor, records) for factor in written]))
+        factors: list[Learned] = list(
+            _told_apart(written, [learn_factor(factor, records) for factor in written])
+        )
         position = {factor: i for i, factor in enumerate(written)}
         coded: list[CodedTerm] = []
         spanned: set[frozenset[Factor]] = {frozenset()}
         for term in terms:
             own = tuple(position[factor] for factor in term)
             # R's rule: a factor needs all its levels only where the term without it is not in the model.
-            skipped = (isinstance(factors[position[f]], LevelFactor) and frozenset(term) - {f} in spanned for f in term)
+            skipped = (
+                isinstance(factors[position[f]], LevelFactor) and frozenset(term) - {f} in spanned
+                for f in term
+            )
             coded.append(CodedTerm(":".join(map(str, term)), own, tuple(map(int, skipped))))
             spanned.add(frozenset(term))
-        numbers = (source for factor in factors if isinstance(factor, NumberFactor) for source in factor.sources)
+        numbers = (
+            source for factor in factors if isinstance(factor, NumberFactor) for source in factor.sources
+        )
         for column in dict.fromkeys(source.column for source in numbers):
             if (flag := MissingFlag(column)).values(records.inputs)[0].any():
                 coded.append(CodedTerm(flag.names[0], (len(factors),), (0,)))
@@ -75,7 +82,9 @@ class Encoding:
         for term in self.terms:
             listed = self._names_in(term)
             # Levels vary fastest, so that each block of them is one run of columns.
-            order = sorted(range(len(listed)), key=lambda i: isinstance(self.factors[term.factors[i]], LevelFactor))
+            order = sorted(
+                range(len(listed)), key=lambda i: isinstance(self.factors[term.factors[i]], LevelFactor)
+            )
             for parts in product(*(listed[i] for i in order)):
                 names.append(":".join(parts[order.index(i)] for i in range(len(parts))))
         return names
@@ -89,8 +98,16 @@ class Encoding:
         return set(self.terms[inner].factors) < set(self.terms[outer].factors)
 
     def blocks(self, inputs: Inputs) -> list[Block]:
-        codes = {i: factor.codes(inputs) for i, factor in enumerate(self.factors) if isinstance(factor, LevelFactor)}
-        values = {i: factor.values(inputs) for i, factor in enumerate(self.factors) if not isinstance(factor, LevelFactor)}
+        codes = {
+            i: factor.codes(inputs)
+            for i, factor in enumerate(self.factors)
+            if isinstance(factor, LevelFactor)
+        }
+        values = {
+            i: factor.values(inputs)
+            for i, factor in enumerate(self.factors)
+            if not isinstance(factor, LevelFactor)
+        }
         blocks = []
         for term in self.terms:
             joint, width = self._joint_codes(term, codes)
@@ -104,7 +121,9 @@ class Encoding:
         for i, skip in zip(term.factors, term.skipped, strict=True):
             if i in codes:
                 own, count = codes[i] if skip else codes[i] + 1, len(self.factors[i].names) - skip
-                joint = own if joint is None else np.where((joint > 0) & (own > 0), (joint - 1) * count + own, 0)
+                joint = (
+                    own if joint is None else np.where((joint > 0) & (own > 0), (joint - 1) * count + own, 0)
+                )
                 width *= count
         return joint, width
 
@@ -112,7 +131,12 @@ class Encoding:
         return Design.of(self.blocks(inputs), len(inputs))
 
 
-def _told_apart(written: list[Factor], learned: list[NumberFactor | LevelFactor]) -> list[NumberFactor | LevelFactor]:
+def _told_apart(
+    written: list[Factor], learned: list[NumberFactor | LevelFactor]
+) -> list[NumberFactor | LevelFactor]:
     """Short labels, but where two would be the same, the factors as written."""
     labels = [factor.label for factor in learned]
-    return [f if labels.count(f.label) == 1 else replace(f, label=str(text)) for text, f in zip(written, learned, strict=True)]
+    return [
+        f if labels.count(f.label) == 1 else replace(f, label=str(text))
+        for text, f in zip(written, learned, strict=True)
+    ]

@@ -19,6 +19,13 @@ class Number:
     median: float
     steps: tuple[tuple[str, float], ...] = ()
 
+    @property
+    def label(self) -> str:
+        label = self.column
+        for function, knot in self.steps:
+            label = f"hinge({label}, {knot:.12g})" if function == "hinge" else f"{function}({label})"
+        return label
+
     def values(self, inputs: Inputs, fill: bool = True) -> Array:
         x = np.asarray(inputs.columns[self.column], dtype=float)
         if fill and (missing := np.isnan(x)).any():
@@ -100,7 +107,9 @@ def learn_factor(factor: Factor, records: Records) -> NumberFactor | LevelFactor
         cuts = np.array(given) if isinstance(given, tuple) else quantile_cuts(values, int(_number(factor)))
         return LevelFactor(f"bin({factor.inputs[0]})", sources[0], Levels.learn(binned(values, cuts)), cuts)
     if factor.function not in BASES:
-        return NumberFactor(str(factor), (replace(sources[0], steps=(*sources[0].steps, (factor.function, _number(factor)))),))
+        return NumberFactor(
+            str(factor), (replace(sources[0], steps=(*sources[0].steps, (factor.function, _number(factor)))),)
+        )
     columns = np.array([source.values(inputs) for source in sources])
     basis = BASES[factor.function].learn(columns, int(_number(factor)))
     label = str(factor) if len(sources) < 4 else f"pca({factor.inputs[0]}, ..., {factor.inputs[-1]})"

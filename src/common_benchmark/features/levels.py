@@ -34,7 +34,12 @@ class Levels:
     def regrouped(self, groups: Sequence[Sequence[int]], labels: Sequence[str]) -> Self:
         code = {old: new for new, members in enumerate(groups) for old in members}
         unseen = labels.index(POOLED) if POOLED in labels else 0
-        return replace(self, labels=tuple(labels), code_of={k: code[old] for k, old in self.code_of.items()}, unseen=unseen)
+        return replace(
+            self,
+            labels=tuple(labels),
+            code_of={k: code[old] for k, old in self.code_of.items()},
+            unseen=unseen,
+        )
 
     def led_by(self, first: int) -> Self:
         order = [first, *(i for i in range(len(self.labels)) if i != first)]
@@ -50,7 +55,10 @@ class Levels:
 
     def pooled(self, column: Category, fewest: float) -> Self:
         large = self.sizes(column) >= fewest
-        groups, labels = [[i] for i in np.flatnonzero(large).tolist()], [self.labels[i] for i in np.flatnonzero(large)]
+        groups, labels = (
+            [[i] for i in np.flatnonzero(large).tolist()],
+            [self.labels[i] for i in np.flatnonzero(large)],
+        )
         if not large.all():
             groups, labels = [*groups, np.flatnonzero(~large).tolist()], [*labels, POOLED]
         return self.regrouped(groups, labels).by_size(column)
@@ -62,7 +70,9 @@ class Levels:
         means = np.stack([self.sizes(column, records.mass * rate) / mass for rate in rates], axis=1)
         score = means[:, 0]
         if means.shape[1] > 1:  # several classes are put in order along their first principal component
-            axis = np.linalg.svd((means - mass @ means / mass.sum()) * mass[:, None] ** 0.5, full_matrices=False)[2][0]
+            axis = np.linalg.svd(
+                (means - mass @ means / mass.sum()) * mass[:, None] ** 0.5, full_matrices=False
+            )[2][0]
             score = means @ (axis * np.sign(axis[np.abs(axis).argmax()]))
         return mass, means, np.argsort(score, kind="stable")
 
@@ -83,7 +93,9 @@ class Levels:
 def binned(values: Array, cuts: Array) -> Category:
     """Bins hold their lower end."""
     if len(cuts) <= 8:  # a few comparisons beat a search
-        codes = sum(((values >= cut).view(np.int8) for cut in cuts), np.zeros(len(values), np.int8)).astype(np.intp)
+        codes = sum(((values >= cut).view(np.int8) for cut in cuts), np.zeros(len(values), np.int8)).astype(
+            np.intp
+        )
     else:
         codes = np.searchsorted(cuts, values, side="right")
     codes[np.isnan(values)] = len(cuts) + 1

@@ -34,7 +34,14 @@ class Table:
 
     def columns(self, inputs: Inputs) -> list[Array]:
         columns = ((name, inputs.columns[name]) for name in self.names)
-        return [self.levels[n].codes(c) if isinstance(c, Category) else c - self.centres[n] if self.centres[n] else c for n, c in columns]
+        return [
+            self.levels[n].codes(c)
+            if isinstance(c, Category)
+            else c - self.centres[n]
+            if self.centres[n]
+            else c
+            for n, c in columns
+        ]
 
     def matrix(self, inputs: Inputs) -> Array:
         return as_matrix(self.columns(inputs), len(inputs))
@@ -43,4 +50,6 @@ class Table:
 def as_matrix(columns: list[Array], size: int) -> Array:
     """With no predictor left, one constant column, on which no tree can split."""
     limit = np.finfo(np.float32).max / 2
-    return np.array([np.clip(column, -limit, limit) for column in columns] or np.zeros((1, size)), dtype=np.float32).T
+    return np.array(
+        [np.clip(column, -limit, limit) for column in columns] or np.zeros((1, size)), dtype=np.float32
+    ).T

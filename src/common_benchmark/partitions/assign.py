@@ -59,7 +59,11 @@ class Assigner:
         total, units = sum(self.plan.sizes.values()), len(self.hashes)
         if self.plan.by_count and total != units:
             cause = f"the sizes add to {total:,.0f}, and there are {counted(units, f'eligible {self.noun}')}"
-            self._refuse(next(iter(self.plan.sizes)), cause, f"make them add to {units:,}, or give shares that add to 1")
+            self._refuse(
+                next(iter(self.plan.sizes)),
+                cause,
+                f"make them add to {units:,}, or give shares that add to 1",
+            )
         return [self.plan.sizes.get(name, 0) for name in PARTITIONS]
 
     def _strata(self) -> Array:
@@ -68,7 +72,9 @@ class Assigner:
         column = self.reading.columns.fetch(self.plan.stratify)[self.rows]
         if not isinstance(column, Category):
             given = np.bincount(self.unit, ~np.isnan(column))
-            return strata_of(np.bincount(self.unit, np.nan_to_num(column)) / np.where(given > 0, given, np.nan))
+            return strata_of(
+                np.bincount(self.unit, np.nan_to_num(column)) / np.where(given > 0, given, np.nan)
+            )
         pairs, counts = np.unique(self.unit * len(column.levels) + column.codes, return_counts=True)
         unit, level = np.divmod(pairs, len(column.levels))
         commonest_first = np.lexsort((-counts, unit))
@@ -82,7 +88,11 @@ class Assigner:
     def _by_time(self) -> Array:
         assert self.cohort.window
         start, end = self.cohort.window
-        self._refuse_record(np.flatnonzero(np.isnan(start + end)), "a time split needs this record's dates", "give them, or exclude it by a rule")
+        self._refuse_record(
+            np.flatnonzero(np.isnan(start + end)),
+            "a time split needs this record's dates",
+            "give them, or exclude it by a rule",
+        )
         firsts = {NAMES.index(name): (day - date(1970, 1, 1)).days for name, day in self.protocol.starts()}
         period = np.searchsorted(list(firsts.values()), start, side="right")
         partition = np.array([TRAIN, *firsts])[period]
@@ -98,18 +108,28 @@ class Assigner:
         name = self.plan.column or ""
         labels = self._labels(name)
         meaning = {word: i for i, word in enumerate(PARTITIONS) if word not in self.plan.values}
-        meaning |= {folded(value): NAMES.index(word) for word, values in self.plan.values.items() for value in values}
+        meaning |= {
+            folded(value): NAMES.index(word) for word, values in self.plan.values.items() for value in values
+        }
         partition = np.array([meaning.get(folded(level), UNDEALT) for level in labels.levels])[labels.codes]
         if len(stray := np.flatnonzero(partition == UNDEALT)):
-            value = "a value" if name in self.reading.plan.personal() else shown(labels.levels[labels.codes[stray[0]]])
-            self._refuse_record(stray, f"{name}: {value} names no partition", "list it under train, validation or test")
+            value = (
+                "a value"
+                if name in self.reading.plan.personal()
+                else shown(labels.levels[labels.codes[stray[0]]])
+            )
+            self._refuse_record(
+                stray, f"{name}: {value} names no partition", "list it under train, validation or test"
+            )
         self._check_whole(partition, slice(None), name)
         return partition
 
     def _check_whole(self, piles: Array, rows: Array | slice, name: str) -> None:
         divided = np.arange(len(self.unit))[rows][piles != self._least_in_unit(piles, rows)]
         cause = f"{name} divides this record from others with the same {listed(self.plan.group)}"
-        self._refuse_record(divided, cause, f"give a group one value of {name}, or use evaluation.cluster instead of group")
+        self._refuse_record(
+            divided, cause, f"give a group one value of {name}, or use evaluation.cluster instead of group"
+        )
 
     def _check_none_empty(self, partition: Array) -> None:
         plan, counts = self.plan, np.bincount(partition, minlength=len(NAMES))
@@ -120,9 +140,15 @@ class Assigner:
                 if plan.method == "random":
                     fix = f"with {counted(len(self.hashes), self.noun)}, give it a larger share"
                 elif self.cohort.window and plan.method == "time":
-                    first, last = (np.datetime64(int(pick(self.cohort.window[0])), "D") for pick in (np.min, np.max))
+                    first, last = (
+                        np.datetime64(int(pick(self.cohort.window[0])), "D") for pick in (np.min, np.max)
+                    )
                     cause += f": prediction times run from {first} to {last}, and the gap takes {counted(counts[GAP], 'record')}"
-                    fix = "move the dates" + "; if groups run through all periods, use evaluation.cluster instead" * bool(plan.group)
+                    fix = (
+                        "move the dates"
+                        + "; if groups run through all periods, use evaluation.cluster instead"
+                        * bool(plan.group)
+                    )
                 self._refuse(f"{name}_from" if name in plan.starts else name, cause, fix)
 
     def _folds(self, train: Array, strata: Array, kept: Array) -> Array:
@@ -131,7 +157,9 @@ class Assigner:
         if isinstance(self.plan.folds, str):
             return self._folds_from_column(self.plan.folds, train, times)
         if times is not None:
-            _, day, sizes = np.unique(self._least_in_unit(times, train), return_inverse=True, return_counts=True)
+            _, day, sizes = np.unique(
+                self._least_in_unit(times, train), return_inverse=True, return_counts=True
+            )
             return _even_runs(sizes, self._fold_count(len(sizes), "date"))[day]
         units, unit = np.unique(self.unit[train], return_inverse=True)
         count = self._fold_count(len(units), self.noun)
@@ -149,11 +177,22 @@ class Assigner:
 
     def _folds_from_column(self, name: str, train: Array, times: Array | None) -> Array:
         labels = self._labels(name, train)
-        self._refuse_record(train[labels.texts() == MISSING_LEVEL], f"{name} is empty in train", "give every training record a fold")
+        self._refuse_record(
+            train[labels.texts() == MISSING_LEVEL],
+            f"{name} is empty in train",
+            "give every training record a fold",
+        )
         if not 2 <= len(labels.levels) <= 1000:
-            self._refuse("folds", f"{name} has {counted(len(labels.levels), 'value')} in train", "give 2 to 1,000 folds")
+            self._refuse(
+                "folds",
+                f"{name} has {counted(len(labels.levels), 'value')} in train",
+                "give 2 to 1,000 folds",
+            )
         self._check_whole(labels.codes, train, name)
-        rank = [len(level) if times is None else times[labels.codes == i].min() for i, level in enumerate(labels.levels)]
+        rank = [
+            len(level) if times is None else times[labels.codes == i].min()
+            for i, level in enumerate(labels.levels)
+        ]
         return np.argsort(np.argsort(rank, kind="stable"))[labels.codes] + 1
 
 

@@ -38,7 +38,9 @@ def deal(strata: Array, shares: Sequence[float], kept: Array) -> Array:
         owed = quota * end - dealt * len(new)
         sizes = np.maximum(owed, 0) // len(new)
         while (spare := end - start - sizes.sum()) != 0:
-            left = np.where(dealt + sizes < quota if spare > 0 else sizes > 0, owed - sizes * len(new), np.nan)
+            left = np.where(
+                dealt + sizes < quota if spare > 0 else sizes > 0, owed - sizes * len(new), np.nan
+            )
             sizes[np.nanargmax(left * np.sign(spare))] += np.sign(spare)
         piles[new[start:end]] = np.repeat(np.arange(len(sizes)), sizes)
         dealt += sizes

@@ -72,7 +72,9 @@ class Lock:
     def noting(self, event: str, **details: Any) -> "Lock":
         now = datetime.now(UTC).isoformat(timespec="seconds")
         line = json.dumps({"event": event, "time": now, "fingerprint": self.fingerprint, **details}) + "\n"
-        return replace(self, files=self.files | {LEDGER_FILE: self.files.get(LEDGER_FILE, b"") + line.encode()})
+        return replace(
+            self, files=self.files | {LEDGER_FILE: self.files.get(LEDGER_FILE, b"") + line.encode()}
+        )
 
     @property
     def own_looks(self) -> list[int]:
@@ -90,7 +92,12 @@ class Lock:
             return
         fix = 'undo it, or accept it with `benchmark split --relock "reason"`'
         changes = [
-            replace(protocol.problem((part, key.split(".")[0]), f"{describe_change(key, *values)} since the lock"), key=(part,))
+            replace(
+                protocol.problem(
+                    (part, key.split(".")[0]), f"{describe_change(key, *values)} since the lock"
+                ),
+                key=(part,),
+            )
             for part, found in meaning.changes_from(self.meaning).items()
             for key, *values in found
         ]
@@ -100,10 +107,15 @@ class Lock:
         """The locked assignment. Its rows are in the order of the ids, as the cohort's are."""
         copy = database.folder / PARTITIONS_FILE
         copy.write_bytes(self.files[PARTITIONS_FILE])
-        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.roll.ids))} | {"part": "VARCHAR", "fold": "INTEGER"}
+        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.roll.ids))} | {
+            "part": "VARCHAR",
+            "fold": "INTEGER",
+        }
         source = f"read_csv({literal(copy)}, columns = {columns}, header = true, auto_detect = false)"
         code = " ".join(f"WHEN '{name}' THEN {i}" for i, name in enumerate(NAMES))
-        table = database.store(f"SELECT CASE part {code} END AS part, coalesce(fold, 0) AS fold FROM {source}")
+        table = database.store(
+            f"SELECT CASE part {code} END AS part, coalesce(fold, 0) AS fold FROM {source}"
+        )
         sheet = Sheet(database, table)
         if sheet.size != len(cohort.records):
             cause = f"it lists {sheet.size:,} records, and {len(cohort.records):,} are eligible"
@@ -114,7 +126,13 @@ class Lock:
 
 def describe_change(key: str, old: Any, new: Any) -> str:
     def text(value: Any) -> str:
-        return "; ".join(map(str, value)) if isinstance(value, list) else f"{value:,}" if type(value) is int else str(value)
+        return (
+            "; ".join(map(str, value))
+            if isinstance(value, list)
+            else f"{value:,}"
+            if type(value) is int
+            else str(value)
+        )
 
     if key.startswith("values of"):
         return f"the {key} changed"

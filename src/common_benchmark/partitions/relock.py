@@ -61,7 +61,10 @@ def relock(assigner: Assigner, meaning: Meaning, file_digest: str | None, old: L
     in_test = [pasts[ids[row]] for row in split.rows(TEST) if ids[row] in pasts]
     moved = sum(past.was_outside_test for past in in_test) if traced else None
     files = listings(cohort, split) | _groups_file(assigner, split, groups)
-    files |= {HISTORY_FILE: _history_file(list(cohort.roll.ids), pasts, ids, split), LEDGER_FILE: old.files[LEDGER_FILE]}
+    files |= {
+        HISTORY_FILE: _history_file(list(cohort.roll.ids), pasts, ids, split),
+        LEDGER_FILE: old.files[LEDGER_FILE],
+    }
     every_look = tuple(i for i, entry in enumerate(old.ledger) if entry["event"] == "look")
     lock = replace(
         old, meaning=meaning, file_digest=file_digest, files=files,
@@ -75,7 +78,11 @@ def relock(assigner: Assigner, meaning: Meaning, file_digest: str | None, old: L
 
 def _check_only_appended(assigner: Assigner, old: Lock) -> None:
     before, now = old.meaning, value_digests(assigner.reading, old.meaning.records)
-    edited = any(before.values.get(name, digest) != digest for name, digest in now.items() if not name.startswith("events "))
+    edited = any(
+        before.values.get(name, digest) != digest
+        for name, digest in now.items()
+        if not name.startswith("events ")
+    )
     if edited or len(assigner.cohort.roll) < before.records:
         cause = "with no id, records are known by their row, and the locked rows have been edited, moved or removed"
         fix = "restore those rows and only append new ones, or add data.id"
@@ -102,11 +109,23 @@ def _group_keys(assigner: Assigner) -> list[str]:
     return assigner.hashes.astype(">u8").tobytes().hex(" ", 8).split()
 
 
-def _kept(assigner: Assigner, pasts: list[Past | None], groups: dict[str, tuple[str, str]]) -> tuple[Array, Array]:
+def _kept(
+    assigner: Assigner, pasts: list[Past | None], groups: dict[str, tuple[str, str]]
+) -> tuple[Array, Array]:
     """Where a correction joins records of two partitions, the earlier wins: nothing moves towards test."""
-    claims = [(unit, past.partition, past.fold) for unit, past in zip(assigner.unit.tolist(), pasts, strict=True) if past]
-    claims += [(unit, *groups[key]) for unit, key in enumerate(_group_keys(assigner) if groups else ()) if key in groups]
-    known = [(unit, NAMES.index(name), int(fold or 0) - 1) for unit, name, fold in claims if name in PARTITIONS]
+    claims = [
+        (unit, past.partition, past.fold)
+        for unit, past in zip(assigner.unit.tolist(), pasts, strict=True)
+        if past
+    ]
+    claims += [
+        (unit, *groups[key])
+        for unit, key in enumerate(_group_keys(assigner) if groups else ())
+        if key in groups
+    ]
+    known = [
+        (unit, NAMES.index(name), int(fold or 0) - 1) for unit, name, fold in claims if name in PARTITIONS
+    ]
     unit, partition, fold = np.array(known, dtype=int).reshape(-1, 3).T
     kept = np.full((2, len(assigner.hashes)), UNDEALT)
     earliest_first = np.lexsort((fold, partition))
@@ -125,16 +144,22 @@ def _plan_stands(assigner: Assigner, meaning: Meaning, old: Lock, kept: Array) -
     return plan.method == "random" and not changed
 
 
-def _groups_file(assigner: Assigner, split: Split, remembered: dict[str, tuple[str, str]]) -> dict[str, bytes]:
+def _groups_file(
+    assigner: Assigner, split: Split, remembered: dict[str, tuple[str, str]]
+) -> dict[str, bytes]:
     """Groups by their hashes, so that one which leaves the data and comes back is known again."""
     if assigner.plan.method != "random" or not assigner.plan.group:
         return {}
     keys, member = _group_keys(assigner), np.empty(len(assigner.hashes), dtype=int)
     member[assigner.unit] = np.arange(len(assigner.unit))
     absent = sorted(remembered.keys() - set(keys)) if remembered else []
-    partition = np.append(split.partition[member], [NAMES.index(remembered[key][0]) for key in absent]).astype(int)
+    partition = np.append(
+        split.partition[member], [NAMES.index(remembered[key][0]) for key in absent]
+    ).astype(int)
     fold = np.append(split.fold[member], [int(remembered[key][1] or 0) for key in absent]).astype(int)
-    text = csv_text(("group", keys + absent), ("partition", Category(partition, NAMES)), ("fold", fold_texts(fold)))
+    text = csv_text(
+        ("group", keys + absent), ("partition", Category(partition, NAMES)), ("fold", fold_texts(fold))
+    )
     return {GROUPS_FILE: text.encode()}
 
 
@@ -142,7 +167,13 @@ def _history_file(id_names: list[str], pasts: dict[Id, Past], ids: list[Id], spl
     """Only what the new partitions.csv does not say."""
     now = dict(zip(ids, split.partition.tolist(), strict=True))
     rows = [
-        (*key, past.partition, past.fold, "yes" if past.was_outside_test else "no", " ".join(map(str, past.looks)))
+        (
+            *key,
+            past.partition,
+            past.fold,
+            "yes" if past.was_outside_test else "no",
+            " ".join(map(str, past.looks)),
+        )
         for key, past in sorted(pasts.items())
         if key not in now or past.looks or (past.was_outside_test and now[key] == TEST)
     ]

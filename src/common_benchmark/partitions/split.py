@@ -47,7 +47,9 @@ class Split:
             if fit.any():
                 folds.append(Fold(np.flatnonzero(fit), np.flatnonzero(held)))
         # The gap can leave an early fold a handful of records, and settings tuned on those would mislead.
-        return tuple([fold for fold in folds if not self.window or 4 * len(fold.fit) >= len(fold.held)] or folds[-1:])
+        return tuple(
+            [fold for fold in folds if not self.window or 4 * len(fold.fit) >= len(fold.held)] or folds[-1:]
+        )
 
 
 def within(folds: Folds, kept: Array) -> Folds:

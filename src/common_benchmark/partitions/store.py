@@ -40,7 +40,9 @@ def read_folder(folder: Path, newest_format: int) -> tuple[dict[str, Any], dict[
         if not damaged:
             return manifest, {name: content or b"" for name, content in files.items()}
         if _read(folder / MANIFEST) == text:  # else a writer got in between, so read again
-            raise LockError(Problem("this file of the lock was changed or removed", RESTORE, str(folder / damaged[0])))
+            raise LockError(
+                Problem("this file of the lock was changed or removed", RESTORE, str(folder / damaged[0]))
+            )
     return None
 
 
@@ -51,7 +53,9 @@ def _matching(path: Path, digest: str) -> bytes | None:
 
 
 def _seal(manifest: Mapping[str, Any]) -> str:
-    return _digest(json.dumps({key: manifest[key] for key in manifest if key != "seal"}, sort_keys=True).encode())
+    return _digest(
+        json.dumps({key: manifest[key] for key in manifest if key != "seal"}, sort_keys=True).encode()
+    )
 
 
 def _parse(text: bytes, path: Path, newest_format: int) -> dict[str, Any]:
@@ -75,7 +79,9 @@ def writing(folder: Path) -> Iterator[None]:
             yield
     except OSError as error:
         fix = "free some space or check the permissions, and run it again; the lock is still whole"
-        raise InvalidInput(Problem(f"cannot write the lock: {error.strerror or error}", fix, str(folder))) from None
+        raise InvalidInput(
+            Problem(f"cannot write the lock: {error.strerror or error}", fix, str(folder))
+        ) from None
 
 
 def commit(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:

@@ -83,7 +83,9 @@ class Builder:
 
     def data(self, section: Section) -> types.Data:
         events = {
-            name: types.Events(self.file(entry), self.names(entry["key"]), **self.column_keys(entry, "date", "known"))
+            name: types.Events(
+                self.file(entry), self.names(entry["key"]), **self.column_keys(entry, "date", "known")
+            )
             for name, entry in section.get("events", {}).items()
         }
         return types.Data(self.file(section), section.get("about", ""), self.names(section.get("id")), events)
@@ -106,7 +108,9 @@ class Builder:
         values = section | self.column_keys(section, "previous", "recorded_at")
         values |= {"levels": _many(section.get("levels")), "by": self.names(section.get("by"))}
         if values.pop("window", "outcome").lower() != "outcome":
-            values["window"] = self.parsed(parse_duration, section["window"], (*key, "window"), Duration(12, 0))
+            values["window"] = self.parsed(
+                parse_duration, section["window"], (*key, "window"), Duration(12, 0)
+            )
         for end in _only(section, "min", "max"):
             parse = parse_date if section["type"] == "date" else _not_a_number
             if section["type"] == "date" or isinstance(section[end], str):
@@ -116,7 +120,9 @@ class Builder:
     def task(self, section: Section) -> types.Task:
         columns = self.column_keys(section, "outcome", "exposure", "weight", "prediction_time", "outcome_end")
         if "horizon" in section:
-            columns["horizon"] = self.parsed(parse_duration, section["horizon"], ("task", "horizon"), Duration(0, 1))
+            columns["horizon"] = self.parsed(
+                parse_duration, section["horizon"], ("task", "horizon"), Duration(0, 1)
+            )
         return types.Task(**(section | columns))
 
     def eligibility(self, section: Section) -> types.Eligibility:
@@ -148,12 +154,16 @@ class Builder:
             **self.column_keys(section, "stratify", "column"),
         )
 
-    def evaluation(self, section: Section, task: types.Task, partitions: types.Partitions) -> types.Evaluation:
+    def evaluation(
+        self, section: Section, task: types.Task, partitions: types.Partitions
+    ) -> types.Evaluation:
         usual = ["log_loss", "error_rate"] if task.has_classes else ["rmse", "mae"]
 
         def metric(text: str, key: Key) -> MetricName:
             stand_in = MetricName(usual[0], usual[0])
-            return self.parsed(lambda name: parse_metric(name, task.kind), text, ("evaluation", *key), stand_in)
+            return self.parsed(
+                lambda name: parse_metric(name, task.kind), text, ("evaluation", *key), stand_in
+            )
 
         primary = metric(section["primary"], ("primary",))
         written = section.get("secondary", usual)
@@ -165,7 +175,9 @@ class Builder:
         require = None
         if (wanted := section.get("require")) is not None:
             bounds = types.Bounds(wanted.get("min"), wanted.get("max"))
-            require = types.Requirement(bounds=bounds, **_only(wanted, "candidate", "beats", "margin", "evidence"))
+            require = types.Requirement(
+                bounds=bounds, **_only(wanted, "candidate", "beats", "margin", "evidence")
+            )
         return types.Evaluation(
             primary,
             secondary,
@@ -179,7 +191,10 @@ class Builder:
     def candidate(self, section: Section, key: Key) -> types.Candidate:
         settings = {name: value for name, value in section.items() if name not in ("model", "about", "tune")}
         settings |= self.column_keys(section, "count", "column")
-        settings |= {part: self.candidate(section[part], (*key, part)) for part in _only(section, "frequency", "severity")}
+        settings |= {
+            part: self.candidate(section[part], (*key, part))
+            for part in _only(section, "frequency", "severity")
+        }
         if "predictors" in section:
             settings["predictors"] = self.names(section["predictors"])
         if "monotone" in section:

@@ -43,7 +43,9 @@ def candidate_problems(protocol: Protocol) -> list[Problem]:
     for name, candidate in protocol.candidates.items():
         taken = {BASELINE, "observed", *(column.casefold() for column in protocol.data.id or ("row",))}
         if name.casefold() in taken:
-            found.append((candidate.key, f"the name {name!r} is taken in the results", "rename this candidate"))
+            found.append(
+                (candidate.key, f"the name {name!r} is taken in the results", "rename this candidate")
+            )
         found += _candidate(protocol, candidate, DEFAULT_FAMILY[protocol.task.kind])
     return [protocol.problem(*finding) for finding in dict.fromkeys(found)]
 
@@ -85,7 +87,11 @@ def _family(
         cause = f"a {candidate.model} has no {family} family for an outcome of kind {kind}"
         yield "family", cause, f"use {listed(suitable, 'or')}"
     if settings.get("link", LINKS[family][0]) not in LINKS[family]:
-        yield "link", f"the {family} family has no {settings['link']} link", f"use {listed(LINKS[family], 'or')}"
+        yield (
+            "link",
+            f"the {family} family has no {settings['link']} link",
+            f"use {listed(LINKS[family], 'or')}",
+        )
     if family == "tweedie" and "power" not in settings:
         yield "family", "tweedie needs a power", "add power; 1.5 is usual for claim costs"
     if "power" in settings and "tweedie" not in candidate.tune.get("family", [family]):
@@ -124,7 +130,11 @@ def _external(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
     if ("column" in settings) == ("path" in settings):
         yield key, "an external candidate takes either column or path", "give one of them"
     if "column" in settings and protocol.task.kind == "multiclass":
-        yield (*key, "column"), "one column cannot hold several classes", "use path, with prediction[CLASS] columns"
+        yield (
+            (*key, "column"),
+            "one column cannot hold several classes",
+            "use path, with prediction[CLASS] columns",
+        )
     if settings.get("predicts") == "rate" and not protocol.task.exposure:
         yield (*key, "predicts"), "a rate needs an exposure", "add task.exposure, or remove predicts"
 

@@ -23,7 +23,12 @@ def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[str, ...], Key]]
     task = protocol.task
     outcome = {"binary": ("category", "boolean", "number"), "multiclass": ("category",)}
     yield task.outcome, outcome.get(task.kind, ("number",)), ("task", "outcome")
-    for role, type_ in (("exposure", "number"), ("weight", "number"), ("prediction_time", "date"), ("outcome_end", "date")):
+    for role, type_ in (
+        ("exposure", "number"),
+        ("weight", "number"),
+        ("prediction_time", "date"),
+        ("outcome_end", "date"),
+    ):
         if name := getattr(task, role):
             yield name, (type_,), ("task", role)
     for entry in protocol.columns.values():
@@ -40,10 +45,20 @@ def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
     ways = [way for way in ("sql", "previous", "events") if getattr(entry, way)]
     if len(ways) > 1:
         yield key, f"it is derived by {listed(ways)}", "keep one, and derive the other in a column of its own"
-    suits = {"min": "number date", "max": "number date", "levels": "category", "format": "date", "events": "number"}
+    suits = {
+        "min": "number date",
+        "max": "number date",
+        "levels": "category",
+        "format": "date",
+        "events": "number",
+    }
     for setting, types in suits.items():
         if getattr(entry, setting) not in (None, ()) and entry.type not in types:
-            yield (*key, setting), f"{setting} does not apply to a {entry.type}", "remove it, or change the type"
+            yield (
+                (*key, setting),
+                f"{setting} does not apply to a {entry.type}",
+                "remove it, or change the type",
+            )
     if entry.min is not None and entry.max is not None and entry.min > entry.max:  # type: ignore[operator]
         yield (*key, "min"), "min is above max", "swap them"
     if entry.when_late != "mask" and not entry.states_availability:
@@ -51,7 +66,11 @@ def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
     if entry.recorded_at and not task.prediction_time:
         yield (*key, "recorded_at"), "there is no prediction time to compare with", "add task.prediction_time"
     if entry.previous and not task.has_window:
-        yield (*key, "previous"), "previous follows outcome windows", "add task.prediction_time and task.horizon"
+        yield (
+            (*key, "previous"),
+            "previous follows outcome windows",
+            "add task.prediction_time and task.horizon",
+        )
     if entry.events:
         yield from _events(protocol, entry, entry.events)
 
@@ -59,7 +78,11 @@ def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
 def _events(protocol: Protocol, entry: Entry, name: str) -> Iterator[Finding]:
     key, events = (*entry.key, "events"), protocol.data.events.get(name)
     if events is None:
-        yield key, f"there are no events named {name!r}", suggestion(name, protocol.data.events, "add data.events")
+        yield (
+            key,
+            f"there are no events named {name!r}",
+            suggestion(name, protocol.data.events, "add data.events"),
+        )
     elif entry.window and not events.date:
         yield key, "a past window needs the events' dates", f"add date to data.events.{name}"
     elif events.date and not (protocol.task.prediction_time if entry.window else protocol.task.has_window):
@@ -94,14 +117,22 @@ def _timing(protocol: Protocol) -> Iterator[Finding]:
             "add eligibility.freeze_date (the day the data was drawn) or complete_when",
         )
     elif eligibility.freeze_date and not task.prediction_time:
-        yield ("task",), "freeze_date needs an outcome window", "add prediction_time and horizon, or remove it"
+        yield (
+            ("task",),
+            "freeze_date needs an outcome window",
+            "add prediction_time and horizon, or remove it",
+        )
 
 
 def _roles(protocol: Protocol) -> Iterator[Finding]:
     taken: dict[str, str] = {name: entry.type for name, entry in protocol.columns.items()}
     for name, types, key in role_types(protocol):
         if taken.setdefault(name, types[0]) not in types:
-            yield key, f"{name} is a {taken[name]}, and here it must be a {types[0]}", "change its type or role"
+            yield (
+                key,
+                f"{name} is a {taken[name]}, and here it must be a {types[0]}",
+                "change its type or role",
+            )
     if not protocol.predictors and not protocol.only_external:
         yield ("predictors",), "there are no predictors", "list the columns that are known at prediction time"
 
@@ -117,9 +148,19 @@ def _partitions(protocol: Protocol) -> Iterator[Finding]:
     if plan.method == "time":
         starts = dict(protocol.starts())
         if not protocol.task.prediction_time:
-            yield (*key, "method"), "a time split needs a dated task", "add task.prediction_time and task.horizon"
-        elif not protocol.eligibility.freeze_date and any(isinstance(s, Duration) for s in plan.starts.values()):
-            yield key, "a duration counts back from the freeze date", "add eligibility.freeze_date, or give dates"
+            yield (
+                (*key, "method"),
+                "a time split needs a dated task",
+                "add task.prediction_time and task.horizon",
+            )
+        elif not protocol.eligibility.freeze_date and any(
+            isinstance(s, Duration) for s in plan.starts.values()
+        ):
+            yield (
+                key,
+                "a duration counts back from the freeze date",
+                "add eligibility.freeze_date, or give dates",
+            )
         elif len(starts) == 2 and starts["validation"] >= starts["test"]:
             yield (*key, "test_from"), "test does not start after validation", "make test_from the later one"
     values = [value.casefold() for listing in plan.values.values() for value in listing]
@@ -136,7 +177,10 @@ def _evaluation(protocol: Protocol) -> Iterator[Finding]:
     if evaluation.threshold != 0.5 and protocol.task.kind != "binary":
         yield (*key, "threshold"), "threshold applies to a binary outcome", "remove it"
     limits = {("secondary", metric.written): bounds for metric, bounds in evaluation.secondary.items()}
-    for place, bounds in [*limits.items(), *([(("require",), evaluation.require.bounds)] if evaluation.require else [])]:
+    for place, bounds in [
+        *limits.items(),
+        *([(("require",), evaluation.require.bounds)] if evaluation.require else []),
+    ]:
         if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
             yield (*key, *place), "min is above max", "swap them"
 

@@ -101,7 +101,9 @@ class _Parser:
 
     def unexpected(self) -> Fault:
         if self.peek() == "":
-            return Fault("the formula ends too soon", "close every bracket; if it has a comma, put it in quotes")
+            return Fault(
+                "the formula ends too soon", "close every bracket; if it has a comma, put it in quotes"
+            )
         if ("sign", "~") in self.tokens:
             return Fault("a formula has no left side", "write only the terms; the outcome comes from task")
         return Fault(

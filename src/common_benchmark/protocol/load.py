@@ -27,6 +27,27 @@ class Draft:
             problem for problem in problems if not any(problem.key[: len(key)] == key for key in self.mended)
         ]
 
+    @property
+    def can_read_data(self) -> bool:
+        """Whether the task, and the way to derive each column, are clear enough to check the data."""
+        unclear = (
+            "previous",
+            "by",
+            "events",
+            "recorded_at",
+            "outcome",
+            "kind",
+            "exposure",
+            "weight",
+            "count",
+            "column",
+            "format",
+        )
+        return not any(
+            problem.key[-1:] in [(key,) for key in unclear] or problem.key[:1] == ("task",)
+            for problem in self.problems
+        )
+
     def finish(self) -> Protocol:
         if self.problems:
             raise InvalidInput(*_in_order(self.problems, self.protocol.source.path))
@@ -37,7 +58,9 @@ def draft_protocol(path: Path) -> Draft:
     document, source, problems = read_source(path)
     _keep_partition_values_as_text(document)
     faults = schema_faults(document)
-    problems += [source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found]
+    problems += [
+        source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found
+    ]
     mended: list[Key] = []
     for _ in range(4):
         if not faults or not isinstance(document, dict):
@@ -60,7 +83,9 @@ def _in_order(problems: list[Problem], path: Path) -> list[Problem]:
 def _keep_partition_values_as_text(document: Any) -> None:
     section = document.get("partitions") if isinstance(document, dict) else None
     if isinstance(section, dict) and section.get("method") == "column":
-        section |= {name: str(section[name]) for name in PARTITIONS if isinstance(section.get(name), int | float)}
+        section |= {
+            name: str(section[name]) for name in PARTITIONS if isinstance(section.get(name), int | float)
+        }
 
 
 def _scope(key: Key) -> Key:

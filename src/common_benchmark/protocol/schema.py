@@ -63,7 +63,12 @@ def schema_faults(document: object) -> dict[Key, list[Fault]]:
 
 
 def _explained(error: Any) -> Iterator[tuple[Key, Fault]]:
-    key, value, rule, wanted = tuple(error.absolute_path), error.instance, error.validator, error.validator_value
+    key, value, rule, wanted = (
+        tuple(error.absolute_path),
+        error.instance,
+        error.validator,
+        error.validator_value,
+    )
     if rule == "additionalProperties":
         for name in value.keys() - error.schema["properties"].keys():
             yield (*key, name), _unknown_key(name, value[name], error.schema["properties"])

@@ -54,7 +54,9 @@ def _read_text(path: Path) -> str:
         fix = "give the protocol's path, or write one with `benchmark init`"
         raise InvalidInput(Problem(f"cannot read the protocol: {error.strerror}", fix, str(path))) from None
     except UnicodeError:
-        raise InvalidInput(Problem("the protocol is not UTF-8 text", "save it as UTF-8", str(path), 1)) from None
+        raise InvalidInput(
+            Problem("the protocol is not UTF-8 text", "save it as UTF-8", str(path), 1)
+        ) from None
     # Text pasted from a page or a mail is indented with no-break spaces.
     return text.replace("\u00a0", " ")
 
@@ -105,7 +107,9 @@ class _Reader:
         schema = resolved(schema)
         self.lines.setdefault(key, node.start_mark.line + 1)
         if len(key) > MOST_DEPTH:
-            raise InvalidInput(self._problem(node, key[:2], "the protocol is nested over 50 deep", "shorten it"))
+            raise InvalidInput(
+                self._problem(node, key[:2], "the protocol is nested over 50 deep", "shorten it")
+            )
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, schema, key)
         if isinstance(node, yaml.SequenceNode):
@@ -137,7 +141,9 @@ class _Reader:
                 inner = known.get(name, others if isinstance(others, dict) else {})
                 own[name] = self.value(value_node, inner, (*key, name))
         # A known key with nothing after it is a section that has been commented out.
-        return {name: value for name, value in (merged | own).items() if value is not None or name not in known}
+        return {
+            name: value for name, value in (merged | own).items() if value is not None or name not in known
+        }
 
     def _merged(self, node: yaml.Node, schema: Schema, key: Key) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -46,7 +46,11 @@ class Pairing:
     def _of(self, predicted: Array) -> Array:
         if id(predicted) not in self._parts:
             is_loss = self.scorer.metric.is_loss
-            parts = self.scorer.losses(predicted) if is_loss else self.scorer.ranked(predicted, self.clusters.blocks)
+            parts = (
+                self.scorer.losses(predicted)
+                if is_loss
+                else self.scorer.ranked(predicted, self.clusters.blocks)
+            )
             self._parts[id(predicted)] = predicted, parts
         return self._parts[id(predicted)][1]
 
@@ -74,7 +78,9 @@ class Pairing:
         if np.isnan(value):
             return None
         expected = scorer.share @ predicted
-        error = self._error(scorer.share * (scorer.y - value * predicted) / expected, scorer.share * predicted / expected)
+        error = self._error(
+            scorer.share * (scorer.y - value * predicted) / expected, scorer.share * predicted / expected
+        )
         return self._interval(value, error, self.clusters.count)
 
     def _error(self, residuals: Array, shares: Array) -> float:

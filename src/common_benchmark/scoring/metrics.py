@@ -117,12 +117,18 @@ class Scorer:
     def ranked(self, predicted: Array, blocks: Array | None = None) -> Array:
         """A rank metric on all records, then without each block. Ranks from different folds' models do not mix."""
         folds, rate = self.observed.folds, self.scaled(predicted)
-        parts = [slice(None)] if folds is None else [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        parts = (
+            [slice(None)] if folds is None else [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        )
         width = 1 if blocks is None else blocks.max() + 2
         values = []
         for rows in parts:
-            found = RANKS[self.metric.base](self.y[rows], rate[rows], self.share[rows], None if blocks is None else blocks[rows])
+            found = RANKS[self.metric.base](
+                self.y[rows], rate[rows], self.share[rows], None if blocks is None else blocks[rows]
+            )
             values.append(np.append(found, np.full(width - len(found), found[0])))
         # A fold with one class has no order to get right, whichever candidate is scored.
         defined = np.isfinite(values)
-        return np.where(defined, values, 0).sum(axis=0) / np.where(defined.any(axis=0), defined.sum(axis=0), np.nan)
+        return np.where(defined, values, 0).sum(axis=0) / np.where(
+            defined.any(axis=0), defined.sum(axis=0), np.nan
+        )

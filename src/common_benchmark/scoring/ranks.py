@@ -38,7 +38,9 @@ def _concordance(values: Array, upper: Array, lower: Array, blocks: Array | None
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
-    return np.divide(top, bottom, out=np.full(len(top), np.nan), where=np.abs(bottom) > 1e-12 * np.abs(bottom[0]))
+    return np.divide(
+        top, bottom, out=np.full(len(top), np.nan), where=np.abs(bottom) > 1e-12 * np.abs(bottom[0])
+    )
 
 
 def gini(y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
@@ -51,4 +53,6 @@ def auc(y: Array, predicted: Array, weight: Array, blocks: Array | None = None) 
     """With several classes, the mean of each class that occurs against the rest."""
     if y.ndim == 1:
         return (1 + gini(y, predicted, weight, blocks)) / 2
-    return np.mean([auc(y[:, k], predicted[:, k], weight, blocks) for k in np.flatnonzero(y.any(axis=0))], axis=0)
+    return np.mean(
+        [auc(y[:, k], predicted[:, k], weight, blocks) for k in np.flatnonzero(y.any(axis=0))], axis=0
+    )

@@ -35,12 +35,18 @@ class Check:
 
 
 class Verdict:
-    def __init__(self, evaluation: Evaluation, observed: Observed, clusters: Array, predictions: Mapping[str, Array]) -> None:
+    def __init__(
+        self, evaluation: Evaluation, observed: Observed, clusters: Array, predictions: Mapping[str, Array]
+    ) -> None:
         self.evaluation, self.predictions = evaluation, predictions
         self.primary, self.clusters = evaluation.primary.written, Clusters(clusters)
         self.scorers = {name.written: metric_of(name, evaluation).on(observed) for name in evaluation.metrics}
         self.pairings = {
-            name: Pairing(scorer, self.clusters, 1 if scorer.metric.base == "actual_to_expected" else len(predictions) - 1)
+            name: Pairing(
+                scorer,
+                self.clusters,
+                1 if scorer.metric.base == "actual_to_expected" else len(predictions) - 1,
+            )
             for name, scorer in self.scorers.items()
         }
         self.scores = {
@@ -51,15 +57,21 @@ class Verdict:
 
     def _best(self, names: list[str]) -> str | None:
         sign = -1 if self.scorers[self.primary].metric.higher_is_better else 1
-        scored = {name: sign * score for name in names if (score := self.scores[name][self.primary]) is not None}
+        scored = {
+            name: sign * score for name in names if (score := self.scores[name][self.primary]) is not None
+        }
         return min(scored, key=scored.__getitem__, default=None)
 
     def difference(self, name: str, other: str, metric: str = "") -> Interval | None:
-        return self.pairings[metric or self.primary].difference(self.predictions[name], self.predictions[other])
+        return self.pairings[metric or self.primary].difference(
+            self.predictions[name], self.predictions[other]
+        )
 
     def out_of_bounds(self, name: str) -> list[str]:
         limits = self.evaluation.secondary.items()
-        return [metric.written for metric, bounds in limits if not bounds.hold(self.scores[name][metric.written])]
+        return [
+            metric.written for metric, bounds in limits if not bounds.hold(self.scores[name][metric.written])
+        ]
 
     def standing(self, name: str) -> Standing:
         predicted, scores = self.predictions[name], self.scores[name]
@@ -69,7 +81,11 @@ class Verdict:
             else self.difference(name, self.best or name, metric)
             for metric, pairing in self.pairings.items()
         }
-        undefined = {metric: len(self.scorers[metric].undefined(predicted)) for metric in scores if scores[metric] is None}
+        undefined = {
+            metric: len(self.scorers[metric].undefined(predicted))
+            for metric in scores
+            if scores[metric] is None
+        }
         return Standing(scores, intervals, self.out_of_bounds(name), undefined)
 
     def select(self) -> str | None:
@@ -87,9 +103,16 @@ class Verdict:
             if self.scores.get(needed, {}).get(self.primary) is None:
                 return [Check(False, f"{needed} has no {self.primary}")]
         score = self.scores[name][self.primary]
-        checks = [Check(False, f"{name} is outside its bounds on {metric}") for metric in self.out_of_bounds(name)]
+        checks = [
+            Check(False, f"{name} is outside its bounds on {metric}") for metric in self.out_of_bounds(name)
+        ]
         if require.bounds:
-            checks.append(Check(require.bounds.hold(score), f"the {self.primary} of {name} must be {require.bounds}, and is {score:.6g}"))
+            checks.append(
+                Check(
+                    require.bounds.hold(score),
+                    f"the {self.primary} of {name} must be {require.bounds}, and is {score:.6g}",
+                )
+            )
         if require.beats:
             checks.append(self._beats(name, require.beats, require))
         return checks
@@ -103,6 +126,12 @@ class Verdict:
         least = lead.low if surely else lead.value
         found = f"{'leads' if lead.value >= 0 else 'trails'} by {abs(lead.value):.4g}"
         if surely:
-            found += " (too few clusters for an interval)" if lead.low is None else f" (95% interval of the lead: {lead.low:.4g} to {lead.high:.4g})"
-        demand = f"{name} must {'clearly ' * surely}beat {rival}" + f" by {require.margin:g}" * bool(require.margin)
+            found += (
+                " (too few clusters for an interval)"
+                if lead.low is None
+                else f" (95% interval of the lead: {lead.low:.4g} to {lead.high:.4g})"
+            )
+        demand = f"{name} must {'clearly ' * surely}beat {rival}" + f" by {require.margin:g}" * bool(
+            require.margin
+        )
         return Check(least is not None and least > require.margin, f"{demand}, and {found}")

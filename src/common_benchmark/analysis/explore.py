@@ -1,0 +1,227 @@
+"""Descriptions of the training records."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ..cohort.records import Array, Category, Column, Records, is_missing
+from ..cohort.strata import banded
+from ..features.bases import Components
+from ..features.factors import median_of
+from ..features.levels import POOLED
+from ..protocol.words import counted, listed
+from .sampling import mid_ranks, sample_of
+
+SPARSE = 20
+MOST_LEVELS = 15
+CORRELATED = 0.6
+PAIR_RECORDS = 20_000
+PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
+
+
+@dataclass(frozen=True)
+class Profile:
+    column: str
+    type: str
+    missing: int
+    distinct: int
+    low: float | str | None = None
+    typical: float | str | None = None  # the median, or the commonest level
+    high: float | str | None = None
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    level: str
+    records: int
+    weight: float
+    means: list[float]  # the outcome's rate, or each class's share
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    measure: str
+    strength: float
+
+
+@dataclass(frozen=True)
+class Component:
+    share: float
+    loadings: dict[str, float]
+
+
+def as_date(days: float) -> str:
+    return str(np.datetime64(int(np.floor(days)), "D"))
+
+
+def profile(name: str, column: Column, type_: str, about: str) -> Profile:
+    missing = is_missing(column)
+    given, gaps = column[np.flatnonzero(~missing)], int(missing.sum())
+    if not len(given):
+        return Profile(name, type_, gaps, 0, about=about)
+    if isinstance(given, Category):
+        counts = given.counts()
+        return Profile(
+            name,
+            type_,
+            gaps,
+            int(np.count_nonzero(counts)),
+            typical=given.levels[counts.argmax()],
+            about=about,
+        )
+    ordered = np.sort(given)
+    low, middle, high = (
+        as_date(x) if type_ == "date" else float(x) for x in (ordered[0], np.median(ordered), ordered[-1])
+    )
+    return Profile(name, type_, gaps, 1 + int(np.count_nonzero(np.diff(ordered))), low, middle, high, about)
+
+
+def oddities(name: str, column: Column) -> Iterator[str]:
+    missing = is_missing(column)
+    if missing.mean() > 0.2:
+        yield f"{name} is missing in {missing.mean():.0%} of the records."
+    given = column[np.flatnonzero(~missing)]
+    if isinstance(given, Category):
+        given = given.present()
+        if len(given.levels) == 1:
+            yield f"{name} has only one level."
+        elif sparse := [
+            f"{level} ({count})"
+            for level, count in zip(given.levels, given.counts(), strict=True)
+            if count < SPARSE
+        ]:
+            yield f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: {listed(sparse, most=5)}. Consider pool({name}, {SPARSE})."
+        return
+    values, counts = np.unique(given, return_counts=True)
+    if len(values) == 1:
+        yield f"{name} is constant."
+    if len(values) < 5:
+        return
+    low, high = np.quantile(given, [0.01, 0.99])
+    for end, next_in, count in ((values[0], values[1], counts[0]), (values[-1], values[-2], counts[-1])):
+        if (
+            end in PLACEHOLDERS
+            and count > 1
+            and (end < 0 <= next_in or abs(end - next_in) > 0.25 * (values[-2] - values[1]))
+        ):
+            yield f"{name} is {end:g} in {counted(count, 'record')}, apart from all other values. If that means missing, list it under data.missing."
+            return
+    if high > low and (far := (given > high + 2 * (high - low)) | (given < low - 2 * (high - low))).any():
+        extreme = given[far][np.abs(given[far] - low).argmax()]
+        yield f"{name} is far from its usual range of {low:,.6g} to {high:,.6g} in {counted(far.sum(), 'record')}, as far as {extreme:,.8g}."
+
+
+def display_bands(column: Column, is_date: bool = False, most: int = MOST_LEVELS) -> Category:
+    """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
+    bands = banded(1970 + np.asarray(column) / 365.2425 if is_date else column)
+    if len(bands.levels) <= most:
+        return bands
+    kept = np.sort(np.argsort(-bands.counts(), kind="stable")[: most - 1])
+    code = np.full(len(bands.levels), len(kept))
+    code[kept] = np.arange(len(kept))
+    return Category(code[bands.codes], (*(bands.levels[i] for i in kept), POOLED))
+
+
+def means_by(bands: Category, records: Records, totals: Array) -> Array:
+    """A row for each band: the rate, or each class's share."""
+    sums = [bands.counts(records.weight * column) for column in totals.reshape(len(records), -1).T]
+    return np.array(sums).T / bands.counts(records.mass)[:, None]
+
+
+def one_way(bands: Category, records: Records) -> list[Band]:
+    columns = (
+        bands.levels,
+        bands.counts().tolist(),
+        bands.counts(records.mass).tolist(),
+        means_by(bands, records, records.outcome).tolist(),
+    )
+    return list(map(Band, *columns))
+
+
+def outcome_summary(records: Records) -> dict[str, float]:
+    y = records.outcome
+    if records.classes:
+        shares = np.atleast_1d(records.mean_rate())
+        return {
+            f"share of {name}": float(share)
+            for name, share in zip(records.classes[-len(shares) :], shares, strict=True)
+        }
+    points = {
+        "smallest": 0,
+        "lower quartile": 0.25,
+        "median": 0.5,
+        "upper quartile": 0.75,
+        "99th percentile": 0.99,
+        "largest": 1,
+    }
+    found = {
+        "mean": np.average(y, weights=records.weight),
+        "standard deviation": y.std(ddof=len(y) > 1),
+        "share of zeros": (y == 0).mean(),
+    }
+    if records.inputs.exposure is not None:
+        found["mean per unit of exposure"] = records.mean_rate()
+    return {
+        name: float(value)
+        for name, value in (
+            found | dict(zip(points, np.quantile(y, list(points.values())), strict=True))
+        ).items()
+    }
+
+
+def _varying_numbers(columns: Mapping[str, Column]) -> dict[str, Array]:
+    filled = {
+        name: np.where(np.isnan(c), median_of(c), c)
+        for name, c in columns.items()
+        if not isinstance(c, Category)
+    }
+    return {name: column for name, column in filled.items() if np.ptp(column) > 0}
+
+
+def correlated_pairs(records: Records) -> list[Pair]:
+    columns = records.inputs.take(sample_of(len(records), PAIR_RECORDS)).columns
+    ranks = {name: mid_ranks(column) for name, column in _varying_numbers(columns).items()}
+    levels = {
+        name: display_bands(c, most=max(min(30, len(c) // 20), 2))
+        for name, c in columns.items()
+        if isinstance(c, Category)
+    }
+    pairs = []
+    if len(ranks) > 1:
+        names, matrix = list(ranks), np.corrcoef(list(ranks.values()))
+        pairs += [
+            Pair(names[i], names[j], "Spearman", float(matrix[i, j]))
+            for i, j in np.argwhere(np.triu(np.abs(matrix) >= CORRELATED, 1))
+        ]
+    for name, bands in levels.items():
+        for other, rank in ranks.items():
+            between = (bands.counts(rank - rank.mean()) ** 2 / bands.counts()).sum()
+            pairs.append(
+                Pair(name, other, "correlation ratio", float(between / rank.var() / len(rank)) ** 0.5)
+            )
+    for (name, first), (other, second) in combinations(levels.items(), 2):
+        shape = len(first.levels), len(second.levels)
+        joint = np.bincount(first.codes * shape[1] + second.codes, minlength=shape[0] * shape[1]).reshape(
+            shape
+        )
+        phi = max((joint**2 / np.outer(first.counts(), second.counts())).sum() - 1, 0)
+        pairs.append(Pair(name, other, "Cramér's V", float(phi / max(min(shape) - 1, 1)) ** 0.5))
+    return sorted(
+        (pair for pair in pairs if abs(pair.strength) >= CORRELATED), key=lambda pair: -abs(pair.strength)
+    )
+
+
+def principal_components(records: Records) -> list[Component]:
+    numbers = _varying_numbers(records.inputs.columns)
+    if len(numbers) < 2:
+        return []
+    found = Components.learn(np.array(list(numbers.values())), min(len(numbers), 10))
+    return [
+        Component(float(share), dict(zip(numbers, row.tolist(), strict=True)))
+        for share, row in zip(found.variance_shares, found.loadings, strict=True)
+    ]

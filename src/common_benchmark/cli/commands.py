@@ -1,0 +1,304 @@
+"""The commands. Each imports its work only when it runs, so that --help is instant."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+import common_benchmark as api
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Form(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    csv = "csv"
+
+
+DEFAULT = "protocol.yaml"
+Protocol = Annotated[str, typer.Argument(help="The protocol file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, errors too.")]
+Format = Annotated[Form, typer.Option("--format", help="How to print tables.")]
+Jobs = Annotated[int | None, typer.Option(min=1, max=4096, metavar="N", help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+AllowCode = Annotated[bool, typer.Option("--allow-code", help="Let python candidates run.")]
+Candidate = Annotated[str | None, typer.Option(metavar="NAME", help="Use this one, not the selected.")]
+Fitting = tuple[int | None, str | None, bool, bool]
+
+
+def _finish(
+    function: str, as_json: bool, form: Form, *arguments: Any, fitting: Fitting | None = None, **named: Any
+) -> None:
+    from contextlib import redirect_stdout
+
+    from .output import print_result, progress_bar
+
+    # Whatever a library or a user's estimator prints must not mix with the result.
+    with progress_bar() as progress, redirect_stdout(sys.stderr):
+        if fitting:
+            jobs, scheduler, no_cache, allow_code = fitting
+            named["options"] = api.Options(jobs, scheduler, not no_cache, allow_code, progress)
+        result = getattr(api, function)(*arguments, **named)
+    print_result(result, as_json, form)
+    raise typer.Exit(result.exit_code)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"benchmark {api.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def benchmark(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compare predictive models on equal terms, and defend the result.
+
+    \b
+    Example:
+      benchmark init claims.csv --outcome cost
+      benchmark split
+      benchmark compare
+      benchmark report
+
+    \b
+    Exit codes: 0 done; 1 done, and the answer is no; 2 invalid input;
+    3 the lock is missing or stale; 4 a candidate failed; 70 a fault.
+    """
+
+
+@app.command()
+def init(
+    data: Annotated[str, typer.Argument(help="A CSV, Parquet or .xlsx file.")],
+    outcome: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    output: Annotated[str, typer.Option(metavar="FILE", help="The protocol to write.")] = DEFAULT,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an .xlsx file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a first protocol for a data file.
+
+    Example: benchmark init claims.csv --outcome cost
+    """
+    _finish("init", as_json, Form.table, data, outcome, output=output, encoding=encoding, sheet=sheet)
+
+
+@app.command()
+def validate(
+    protocol: Protocol = DEFAULT,
+    no_data: Annotated[bool, typer.Option("--no-data", help="Check the protocol alone.")] = False,
+    as_json: Json = False,
+    form: Format = Form.table,
+) -> None:
+    """List every fault, or review the protocol in plain words.
+
+    Example: benchmark validate renewals.yaml
+    """
+    _finish("validate", as_json, form, protocol, data=not no_data)
+
+
+@app.command()
+def split(
+    protocol: Protocol = DEFAULT,
+    check: Annotated[bool, typer.Option("--check", help="Only verify the lock.")] = False,
+    relock: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Accept a change to the data or the protocol.")
+    ] = None,
+    as_json: Json = False,
+    form: Format = Form.table,
+) -> None:
+    """Filter the records and lock the partitions.
+
+    Example: benchmark split renewals.yaml --relock "second quarter added"
+    """
+    _finish("split", as_json, form, protocol, check=check, relock=relock)
+
+
+@app.command()
+def explore(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
+    """Describe the training records.
+
+    Example: benchmark explore renewals.yaml
+    """
+    _finish("explore", as_json, form, protocol)
+
+
+@app.command()
+def audit(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
+    """Look for leaks, proxies, twins and drift.
+
+    Example: benchmark audit renewals.yaml
+    """
+    _finish("audit", as_json, form, protocol)
+
+
+@app.command()
+def compare(
+    protocol: Protocol = DEFAULT,
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Fit just this candidate. Repeatable.")] = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """Fit the candidates, and say which is better and how surely.
+
+    Example: benchmark compare renewals.yaml --only glm --only lasso
+    """
+    _finish(
+        "compare", as_json, form, protocol, only=only or (), fitting=(jobs, scheduler, no_cache, allow_code)
+    )
+
+
+@app.command()
+def explain(
+    name: Annotated[str, typer.Argument(help="The candidate.")],
+    protocol: Protocol = DEFAULT,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """Show a candidate's coefficients, tuning or importances.
+
+    Example: benchmark explain glm renewals.yaml
+    """
+    _finish("explain", as_json, form, name, protocol, fitting=(jobs, scheduler, no_cache, allow_code))
+
+
+@app.command()
+def final(
+    protocol: Protocol = DEFAULT,
+    also: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this candidate too. Repeatable.")] = None,
+    again: Annotated[str | None, typer.Option(metavar="REASON", help="Take a further look at test.")] = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """Score the selected candidate on test, and record the look.
+
+    Example: benchmark final renewals.yaml --also glm
+    """
+    _finish(
+        "final",
+        as_json,
+        form,
+        protocol,
+        also=also or (),
+        again=again,
+        fitting=(jobs, scheduler, no_cache, allow_code),
+    )
+
+
+@app.command()
+def report(
+    protocol: Protocol = DEFAULT,
+    output: Annotated[str | None, typer.Option(metavar="FILE", help="Default: report.html in the results folder.")] = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:  # fmt: skip
+    """Write one self-contained HTML page.
+
+    Example: benchmark report renewals.yaml
+    """
+    _finish(
+        "write_report",
+        as_json,
+        Form.table,
+        protocol,
+        output=output,
+        fitting=(jobs, scheduler, no_cache, allow_code),
+    )
+
+
+@app.command()
+def diff(
+    a: Annotated[str, typer.Argument(help="A protocol.")],
+    b: Annotated[str, typer.Argument(help="Another.")],
+    as_json: Json = False,
+    form: Format = Form.table,
+) -> None:
+    """Say whether two protocols' scores can be compared.
+
+    Example: benchmark diff mine.yaml theirs.yaml
+    """
+    _finish("diff", as_json, form, a, b)
+
+
+@app.command()
+def export(
+    folder: Annotated[str, typer.Argument(help="Where to write the files.")],
+    protocol: Protocol = DEFAULT,
+    as_json: Json = False,
+    form: Format = Form.table,
+) -> None:
+    """Write the partitions as CSV, for models built elsewhere.
+
+    Example: benchmark export for-r renewals.yaml
+    """
+    _finish("export", as_json, form, folder, protocol)
+
+
+@app.command()
+def predict(
+    data: Annotated[str, typer.Argument(help="The records to predict. They need no outcome.")],
+    protocol: Protocol = DEFAULT,
+    candidate: Candidate = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.csv,
+) -> None:  # fmt: skip
+    """Print predictions for new records, as CSV.
+
+    Example: benchmark predict quotes.csv renewals.yaml > priced.csv
+    """
+    _finish(
+        "predict",
+        as_json,
+        form,
+        data,
+        protocol,
+        candidate=candidate,
+        fitting=(jobs, scheduler, no_cache, allow_code),
+    )
+
+
+@app.command()
+def monitor(
+    data: Annotated[str, typer.Argument(help="Newer records, with their outcomes.")],
+    protocol: Protocol = DEFAULT,
+    candidate: Candidate = None,
+    freeze_date: Annotated[str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")] = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """Score the selected candidate on newer records.
+
+    Example: benchmark monitor 2026.csv renewals.yaml --freeze-date 2026-12-31
+    """
+    fitting = jobs, scheduler, no_cache, allow_code
+    _finish(
+        "monitor",
+        as_json,
+        form,
+        data,
+        protocol,
+        candidate=candidate,
+        freeze_date=freeze_date,
+        fitting=fitting,
+    )
+
+
+@app.command()
+def schema(as_json: Json = False) -> None:
+    """Print the JSON Schema of a protocol.
+
+    Example: benchmark schema > protocol.schema.json
+    """
+    import json
+
+    print(json.dumps(api.schema(), indent=2))

@@ -1,0 +1,86 @@
+"""Results to standard output; progress, warnings and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from ..protocol.problems import Problem
+from ..report.blocks import Result, printable
+from ..report.terminal import as_csv, as_markdown, new_console, say, show
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_result(result: Result, as_json: bool, form: str | None) -> None:
+    if as_json:
+        return print_json(result.to_json())
+    if form == "csv":
+        sys.stdout.write(result.csv() if hasattr(result, "csv") else as_csv(result.main_table()))
+    elif form == "markdown":
+        sys.stdout.write(as_markdown(result.blocks()))
+    else:
+        show(new_console(), result.blocks())
+    sys.stdout.flush()
+    for warning in result.warnings:
+        say(new_console(stderr=True), warning, "warning: ", lead_style="yellow")
+    return None
+
+
+def print_problems(problems: Sequence[Problem], as_json: bool) -> None:
+    if as_json:
+        errors = [
+            {
+                "file": p.file,
+                "line": p.line,
+                "key": p.dotted_key or None,
+                "message": f"{p.cause}; {p.fix}" if p.fix else p.cause,
+                "cause": p.cause,
+                "fix": p.fix,
+            }
+            for p in problems
+        ]
+        return print_json({"errors": errors})
+    console = new_console(stderr=True)
+    for problem in problems:
+        head = ": ".join(filter(None, (problem.place, problem.dotted_key, problem.cause)))
+        if not console.is_terminal:  # one line each, for editors and logs to pick up
+            print(
+                f"error: {printable(head)}" + f"\n  fix: {printable(problem.fix)}" * bool(problem.fix),
+                file=sys.stderr,
+            )
+            continue
+        say(console, head, "error: ", lead_style="bold red")
+        if problem.fix:
+            say(console, problem.fix, "  fix: ", lead_style="green")
+    return None
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        SpinnerColumn,
+        TextColumn,
+        TimeElapsedColumn,
+    )
+
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}"),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=new_console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda done, total: bar.update(
+            task, description="Fitting" if done < total else "Scoring", completed=done, total=total
+        )

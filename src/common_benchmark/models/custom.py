@@ -1,0 +1,106 @@
+"""An estimator in scikit-learn's style. It gets numbers: medians for the missing, and 0/1 columns for levels."""
+
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..cohort.records import Array, Inputs, Records
+from ..features.encoding import Encoding
+from ..features.failure import Failure
+from ..partitions.split import Folds
+from .base import Description, Fitted, Learner
+from .libraries import load
+
+
+@contextmanager
+def _users_code(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Failure:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Failure(
+            f"{name} raised {type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+        ) from None
+
+
+@dataclass(frozen=True, eq=False)
+class CustomFit(Fitted):
+    name: str
+    encoding: Encoding
+    estimator: Any
+    class_count: int
+    is_binary: bool
+
+    def rate(self, inputs: Inputs) -> Array:
+        matrix = self.encoding.design(inputs).matrix()[:, 1:]
+        with _users_code(self.name):
+            if not self.class_count:
+                return np.asarray(self.estimator.predict(matrix), dtype=float).reshape(len(inputs))
+            chances = np.zeros((len(inputs), self.class_count))
+            chances[:, np.asarray(self.estimator.classes_, dtype=int)] = self.estimator.predict_proba(matrix)
+        return chances[:, 1] if self.is_binary else chances
+
+    def describe(self) -> Description:
+        return Description("python")
+
+
+@dataclass(frozen=True)
+class Custom(Learner):
+    estimator: str
+    params: Mapping[str, Any]
+    predictors: tuple[str, ...]
+    folder: str  # the protocol's, where the module may be
+    seed: int = 0
+
+    def found(self) -> Any:
+        module, name = self.estimator.split(":")
+        if self.folder not in sys.path:
+            sys.path.append(self.folder)
+        with _users_code(self.estimator):
+            return getattr(load(module), name)
+
+    def source(self) -> str:
+        """What stands for the code, so that an edit or an upgrade is not answered from the cache."""
+        try:
+            module = sys.modules[self.found().__module__]
+            return inspect.getsource(module) + str(
+                getattr(sys.modules[module.__name__.split(".")[0]], "__version__", "")
+            )
+        except (Failure, OSError, TypeError, AttributeError):
+            return ""
+
+    def fit(self, records: Records, folds: Folds) -> Fitted:
+        encoding = Encoding.learn([(name,) for name in self.predictors], records)
+        matrix = encoding.design(records.inputs).matrix()[:, 1:]
+        # Copies, so that no estimator can change what the other candidates see.
+        label = (
+            records.outcome.argmax(axis=1)
+            if records.outcome.ndim > 1
+            else records.rate.astype(int if records.classes else float)
+        )
+        with _users_code(self.estimator):
+            kind = self.found()
+            seeded = (
+                {"random_state": self.seed % 2**31}
+                if "random_state" in inspect.signature(kind).parameters
+                else {}
+            )
+            estimator = kind(**(seeded | dict(self.params)))
+            if np.ptp(records.mass) == 0:
+                estimator.fit(matrix, label)
+            elif any(
+                p.name == "sample_weight" or p.kind is p.VAR_KEYWORD
+                for p in inspect.signature(estimator.fit).parameters.values()
+            ):
+                estimator.fit(matrix, label, sample_weight=records.mass.copy())
+            else:
+                raise Failure(
+                    f"{self.estimator} takes no sample_weight, so it cannot respect the weights or the exposure"
+                )
+        return CustomFit(self.estimator, encoding, estimator, len(records.classes), records.outcome.ndim == 1)

@@ -1,0 +1,34 @@
+"""Generalized linear models, with or without a search among their terms."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..cohort.records import Records
+from ..partitions.split import Folds
+from ..protocol.formula import Term
+from .base import Fitted, Learner
+from .families import Family
+from .likelihood import Likelihood
+from .linear import LinearFit, maximize
+from .newton import Newton
+from .quadratic import Penalty
+from .search import Search, Searcher
+
+
+@dataclass(frozen=True)
+class Glm(Learner):
+    terms: tuple[Term, ...]
+    family: Family
+    search: Search | None = None
+
+    def fit(self, records: Records, folds: Folds) -> Fitted:
+        likelihood = Likelihood.of(records, self.terms, self.family)
+        kept = likelihood.independent(np.ones(likelihood.design.width, dtype=bool))
+        aliased, start = ~kept, likelihood.start.beta
+        if self.search:
+            wanted, start, steps = Searcher(likelihood, self.search).run()
+            kept = likelihood.independent(wanted)
+        beta, diverging = maximize(Newton(likelihood.at(start)), Penalty.none(likelihood.free(kept)))
+        fitted = LinearFit.of(likelihood, beta, kept, aliased & ~kept, diverging)
+        return replace(fitted, steps=steps, criterion=self.search.criterion) if self.search else fitted

@@ -1,0 +1,115 @@
+"""Ridge, lasso and elastic net, with glmnet's objective and scale."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..cohort.records import Array, Inputs, Records
+from ..partitions.split import Folds
+from ..protocol.formula import Term
+from .base import Fitted, Learner, Path, Settings
+from .families import Family
+from .likelihood import ALIASED, Likelihood
+from .linear import LinearFit, maximize
+from .newton import Newton
+from .quadratic import Penalty
+
+STEPS = 100
+# The last step, taken without another pass over the records, leaves a small share of this.
+ON_PATH = 1e-6
+VALUES_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Penalized(Learner):
+    terms: tuple[Term, ...]
+    family: Family
+    alpha: float
+    lambdas: tuple[float, ...] = ()  # empty: a path from where the first coefficient enters
+
+    @property
+    def is_open(self) -> bool:
+        return len(self.lambdas) != 1
+
+    def settled(self, step: Settings) -> Learner:
+        return replace(self, lambdas=(step["lambda"],))
+
+    def fit(self, records: Records, folds: Folds) -> Fitted:
+        problem = _Problem(self, records)
+        newton = Newton(problem.likelihood.start)
+        return problem.fitted(newton.solve(problem.penalty(self.lambdas[0])), newton.diverging)
+
+    def ladder(self, records: Records) -> list[Settings]:
+        lambdas = self.lambdas or _Problem(self, records).lambdas()
+        return [{"lambda": float(value)} for value in lambdas]
+
+    def path(self, records: Records, ladder: list[Settings]) -> Path:
+        problem = _Problem(self, records)
+        likelihood = problem.likelihood
+        likelihood.use_gram()
+        newton = Newton(likelihood.start)
+        betas = np.array([newton.solve(problem.penalty(step["lambda"]), ON_PATH) for step in ladder])
+        coefficients, model = likelihood.unscaled(betas), problem.fitted(betas[-1])
+
+        def rates(inputs: Inputs, steps: Sequence[int]) -> Iterator[Array]:
+            design = model.encoding.design(inputs)
+            # Many dense columns are read once for a batch of steps; a few are faster in the cache.
+            batch = max(1, min(len(design.dense) // 2, 8 * VALUES_AT_ONCE // len(inputs)))
+            for first in range(0, len(steps), batch):
+                chosen = coefficients[list(steps[first : first + batch])]
+                eta = design.times(chosen.reshape(-1, design.width))
+                yield from map(model.rate_of, eta.reshape(len(chosen), -1, len(inputs)))
+
+        return rates
+
+
+class _Problem:
+    def __init__(self, learner: Penalized, records: Records) -> None:
+        self.alpha = learner.alpha
+        self.likelihood = likelihood = Likelihood.of(records, learner.terms, learner.family)
+        # An exposure that acts as an offset weights neither the columns' spread nor the mean deviance.
+        as_offset = learner.family.counts_events and records.inputs.exposure is not None
+        gram = likelihood.design.gram(likelihood.cells.sums(records.weight)) if as_offset else likelihood.gram
+        self.total = gram[0, 0]
+        covariance = (gram - np.outer(gram[0], gram[0]) / self.total) / self.total
+        self.kept = covariance.diagonal() > ALIASED * gram.diagonal() / self.total
+        spread = np.sqrt(np.where(self.kept, covariance.diagonal(), 0))
+        # Other aliases stay, as the penalty settles them. An exact copy would only halve its column's penalty.
+        copies = np.triu(covariance**2 > (1 - ALIASED) * np.outer(spread, spread) ** 2, 1)
+        self.kept &= ~copies[self.kept].any(axis=0)
+        self.kept[0] = True
+        self.spread = np.tile(spread, likelihood.rows)
+        # As in glmnet, every class has coefficients. One intercept is held, since only differences count.
+        self.free = np.tile(self.kept, likelihood.rows)
+        self.free[0] = likelihood.rows == 1
+        self.outcome_spread = 1.0
+        if learner.family.is_least_squares:
+            self.outcome_spread = (likelihood.null_deviance / self.total) ** 0.5 or 1.0
+        if learner.family.name == "negative_binomial":  # theta comes from a fit with next to no penalty
+            maximize(
+                Newton(likelihood.start),
+                Penalty(self.free, 0 * self.spread, 1e-8 * self.total * self.spread**2),
+                1e-14,
+            )
+
+    def penalty(self, strength: float) -> Penalty:
+        size = strength * self.total * self.spread
+        return Penalty(
+            self.free, self.alpha * size, (1 - self.alpha) * size * self.spread / self.outcome_spread
+        )
+
+    def lambdas(self) -> Array:
+        """glmnet's path. Near ridge, it goes on down to where the lasso's would end."""
+        shrunk = self.free & (self.spread > 0)
+        pull = np.abs(self.likelihood.start.gradient[shrunk]) / self.spread[shrunk] / self.total
+        first, share = float(pull.max(initial=0)) or 1.0, max(self.alpha, 1e-3)
+        step = (1e-4 if len(self.likelihood.records) > shrunk.sum() else 1e-2) ** (1 / (STEPS - 1))
+        further = int(np.log(share) / np.log(step)) if share < 0.05 else 0
+        return first / share * step ** np.arange(STEPS + further)
+
+    def fitted(self, beta: Array, diverging: Array | None = None) -> LinearFit:
+        fitted = LinearFit.of(self.likelihood, beta, self.kept, ~self.kept, diverging)
+        if self.likelihood.rows > 1:
+            fitted.coefficients[:, 0] -= fitted.coefficients[:, 0].mean()
+        return replace(fitted, is_penalized=True)

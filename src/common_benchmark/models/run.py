@@ -1,0 +1,49 @@
+"""The unit of work, for the cache, for threads and for Dask alike."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cohort.records import Array, Records
+from ..features.failure import Failure
+from ..partitions.split import Folds
+from .base import Description, Fitted, Learner, totals
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    fit: Array
+    folds: Folds  # as positions in `fit`
+    score: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    predictions: Array
+    on_fit: Array  # predictions for the fitting records
+    description: Description
+    seconds: float
+
+
+def run(
+    learner: Learner, records: Records, rows: Rows, fitted: Fitted | None = None
+) -> tuple[Run, Fitted] | Failure:
+    """Fit, unless `fitted` is given, and predict. The scored rows go in without their outcomes."""
+    start, fitting = time.perf_counter(), records.take(rows.fit)
+    try:
+        fitted = fitted or learner.fit(fitting, rows.folds)
+        predictions = (
+            fitted.predict(records.inputs.take(rows.score)) if len(rows.score) else records.outcome[:0]
+        )
+        seconds = time.perf_counter() - start
+        on_fit = (
+            totals(fitted.fitted_rate(fitting.inputs), fitting.inputs) if len(fitting) else fitting.outcome
+        )
+    except Failure as failure:
+        return failure
+    except MemoryError:
+        return Failure("it ran out of memory; use fewer terms, a smaller --jobs, or eligibility.sample")
+    except np.linalg.LinAlgError as error:
+        return Failure(f"the fit broke down ({error}); rescale very large values, or remove collinear terms")
+    return Run(predictions, on_fit, fitted.describe(), seconds), fitted

@@ -1,0 +1,173 @@
+"""Pick settings by a metric on the folds, and on nothing else."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from ..cohort.records import Array, Inputs, Records
+from ..features.failure import Failure
+from ..partitions.split import Folds
+from ..scoring.metrics import Metric, Observed, Scorer
+from ..scoring.verdict import defined
+from .base import Curve, Description, Fitted, Learner, Point, Settings, totals
+from .parallel import each
+
+NO_FOLDS = (
+    "there is no fold to tune on; train needs more groups, or more dates than one outcome window spans "
+    "(and 3 folds if there is no validation). Or fix the open settings, such as lambda or trees"
+)
+
+
+def observed_in(records: Records) -> Observed:
+    return Observed(records.outcome, records.weight, records.inputs.exposure)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the folds say of one learner's ladder."""
+
+    points: tuple[Point, ...]
+    chosen: int
+    badness: float
+
+
+@runtime_checkable
+class SelfTuning(Protocol):
+    """A learner that climbs its ladder on all folds at once, so that it can stop early."""
+
+    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial: ...
+
+
+class Judge:
+    """One fold's scoring. The fitting error is taken on as many records as the held-out error, for speed."""
+
+    def __init__(self, records: Records, folds: Folds, position: int, metric: Metric) -> None:
+        self.fold = fold = folds[position]
+        self.held_rows = fold.held
+        if records.outcome.ndim > 1:  # no setting can help with a class that the fit has never seen
+            known = records.outcome[fold.fit].any(axis=0)
+            self.held_rows = (
+                fold.held[records.outcome[fold.held][:, known].any(axis=1)] if not known.all() else fold.held
+            )
+            self.held_rows = self.held_rows if len(self.held_rows) else fold.held
+        # Over all folds, the neighbours' records are the held-out ones again, so the two errors compare.
+        every_record_fitted = len(fold.fit) + len(fold.held) == len(records) and len(folds) > 1
+        self.fitting_rows = folds[position - 1].held if every_record_fitted else fold.fit
+        self.held, self.fitting = records.take(self.held_rows), records.take(self.fitting_rows)
+        self.scorers = metric.on(observed_in(self.held)), metric.on(observed_in(self.fitting))
+        by_rate = self.scorers[0].divisor is not None
+        self.size = float((self.held.mass if by_rate else self.held.weight).sum())
+
+    def held_out(self, rates: Array) -> float:
+        return self.scorers[0].badness(totals(rates, self.held.inputs))
+
+    def on_fitting(self, rates: Array) -> float:
+        return self.scorers[1].badness(totals(rates, self.fitting.inputs))
+
+
+def pooled(judges: Sequence[Judge], badness: Array) -> Array:
+    """`badness` has a row for each fold. A fold of one class has no ranking under any setting, and is left out."""
+    sizes = np.array([judge.size for judge in judges])
+    if not judges[0].scorers[0].metric.is_loss and np.isfinite(badness).any():
+        ranked = np.isfinite(badness).reshape(len(sizes), -1).any(axis=1)
+        sizes, badness = sizes[ranked], badness[ranked]
+    return sizes @ badness / sizes.sum()
+
+
+def first_enough(folds: Folds, records: int, least: int) -> list[int]:
+    """The last folds that hold out this many records between them. More would not change the choice."""
+    held = np.cumsum([len(fold.held) for fold in reversed(folds)])
+    return list(range(len(folds)))[-max(int(np.searchsorted(held, records)) + 1, least) :]
+
+
+def make_trial(
+    scorer: Scorer, ladder: Sequence[Settings], held_out: Array, fitting: Array, chosen: int | None = None
+) -> Trial:
+    scores = ([defined(scorer.finish(float(value))) for value in values] for values in (held_out, fitting))
+    points = tuple(map(Point, ladder, *scores))
+    if np.isnan(held_out).all():
+        return Trial(points, 0, np.inf)
+    return Trial(
+        points, int(np.nanargmin(held_out)) if chosen is None else chosen, float(np.nanmin(held_out))
+    )
+
+
+@dataclass(frozen=True)
+class Tuned(Learner):
+    options: tuple[tuple[Settings, Learner], ...]
+    metric: Metric
+    rule: str = "min"
+
+    def inner(self) -> tuple[Learner, ...]:
+        return tuple(learner for _, learner in self.options)
+
+    def fit(self, records: Records, folds: Folds) -> Fitted:
+        if not folds:
+            raise Failure(NO_FOLDS)
+        trials = each(lambda learner: self._trial(learner, records, folds), self.inner())
+        best = int(np.argmin([trial.badness for trial in trials]))
+        (settings, learner), trial = self.options[best], trials[best]
+        if np.isinf(trial.badness):
+            raise Failure(
+                f"{self.metric.base} is undefined on the folds under every setting, so it cannot be tuned; "
+                "choose a family whose predictions suit the metric"
+            )
+        curves = [Curve(self.metric.base, trial.points, trial.chosen)] if learner.is_open else []
+        if len(self.options) > 1:
+            tops = [found.points[found.chosen] for found in trials]
+            points = (
+                replace(top, settings=given | top.settings)
+                for (given, _), top in zip(self.options, tops, strict=True)
+            )
+            curves.insert(0, Curve(self.metric.base, tuple(points), best))
+        step = trial.points[trial.chosen].settings
+        fitted = (learner.settled(step) if step else learner).fit(records, folds)
+        return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
+
+    def _trial(self, learner: Learner, records: Records, folds: Folds) -> Trial:
+        if learner.is_open and isinstance(learner, SelfTuning):
+            return learner.trial(records, folds, self.metric)
+        ladder = learner.ladder(records) if learner.is_open else [{}]
+        # On many records, the fitting error is for the eye and need not be known at every step.
+        sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
+
+        def climb(position: int) -> tuple[Judge, Array]:
+            judge = Judge(records, folds, position, self.metric)
+            fit = records.take(judge.fold.fit)
+            try:
+                path = learner.path(fit, ladder) if learner.is_open else Learner.path(learner, fit, ladder)
+                badness = np.full((2, len(ladder)), np.nan)
+                badness[0] = [judge.held_out(rates) for rates in path(judge.held.inputs, range(len(ladder)))]
+                badness[1, sparse] = [judge.on_fitting(rates) for rates in path(judge.fitting.inputs, sparse)]
+            except Failure as failure:
+                raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
+            return judge, badness
+
+        judges, results = zip(*each(climb, range(len(folds))), strict=True)
+        held_out, fitting = np.moveaxis(np.array(results), 1, 0)
+        mean, chosen = pooled(judges, held_out), None
+        if self.rule == "1se" and len(folds) > 1 and not np.isnan(mean).all():
+            best = int(np.nanargmin(mean))
+            error = np.sqrt(pooled(judges, (held_out[:, best] - mean[best]) ** 2) / (len(folds) - 1))
+            chosen = int(np.argmax(mean <= mean[best] + error))
+        return make_trial(self.metric.on(observed_in(records)), ladder, mean, pooled(judges, fitting), chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen(Fitted):
+    model: Fitted
+    choice: Description
+
+    def rate(self, inputs: Inputs) -> Array:
+        return self.model.rate(inputs)
+
+    def fitted_rate(self, inputs: Inputs) -> Array:
+        return self.model.fitted_rate(inputs)
+
+    def describe(self) -> Description:
+        return self.model.describe() + self.choice
+
+    def parts(self, records: Records) -> Iterator[tuple[str, Fitted, Records]]:
+        return self.model.parts(records)

@@ -1,0 +1,144 @@
+"""Draw a Chart as inline SVG."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from io import StringIO
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from .blocks import Chart, Series, number, printable
+
+INK, FAINT, GREY = "#1f2933", "#e4e7eb", "#7b8794"
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
+WIDTH, LETTER = 4.7, 0.068  # inches
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none", "svg.hashsalt": "benchmark", "text.parse_math": False, "font.size": 9,
+    "font.family": "sans-serif", "font.sans-serif": ["DejaVu Sans"], "text.color": INK, "axes.labelcolor": INK,
+    "axes.edgecolor": GREY, "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
+    "xtick.color": GREY, "ytick.color": GREY, "xtick.labelcolor": INK, "ytick.labelcolor": INK, "grid.color": FAINT,
+}  # fmt: skip
+LINES: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 1.6},
+    "dashed": {"linewidth": 1.4, "linestyle": "--"},
+    "marked": {"linewidth": 1.3, "marker": "o", "markersize": 3},
+    "actual": {"linewidth": 2, "marker": "o", "markersize": 4, "zorder": 3},
+    "points": {"linestyle": "", "marker": "o", "markersize": 4.5},
+    "dots": {"linestyle": "", "marker": "o", "markersize": 2.2, "alpha": 0.45, "markeredgewidth": 0},
+}
+
+
+def colour_of(series: Series, position: int, known: Mapping[str, str]) -> str:
+    fixed = {"actual": INK, "background": FAINT}
+    return fixed.get(series.style) or known.get(series.label) or PALETTE[position % len(PALETTE)]
+
+
+def _tick(value: float, _: object = None) -> str:
+    for size, letter in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e12:
+            return number(value / size, 5) + letter
+    return number(round(value, 14), 5).replace(",", "")
+
+
+def _short(text: str, most: int) -> str:
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def draw(chart: Chart, colours: Mapping[str, str]) -> str:
+    with rc_context(STYLE), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the browser has the glyphs that the measuring font lacks
+        labels = [_short(tick, 30 if chart.sideways else 16) for tick in chart.ticks]
+        longest = LETTER * max(map(len, labels), default=0)
+        slanted = not chart.sideways and longest * len(labels) > WIDTH - 1.1
+        left, bottom = longest + 0.25 if chart.sideways else 0.75, 0.5 + slanted * (0.6 * longest - 0.05)
+        height = bottom + (0.19 * len(labels) + 0.2 if chart.sideways else 2.15)
+        figure = Figure((WIDTH, height))
+        axes = figure.add_axes(
+            (left / WIDTH, bottom / height, 1 - (left + 0.2) / WIDTH, 1 - (bottom + 0.08) / height)
+        )
+        for position, series in enumerate(chart.series):
+            _plot(axes, series, colour_of(series, position, colours), chart.sideways)
+        _frame(axes, chart, labels, slanted)
+        # Placed by hand: measuring the tick labels would take longer than drawing the chart.
+        axes.set_xlabel(_short(chart.x_label, 62))
+        axes.xaxis.set_label_coords(0.5, 0.2 / height, figure.transFigure)
+        axes.set_ylabel(_short(chart.y_label, 34))
+        axes.yaxis.set_label_coords(0.19 / WIDTH, (bottom + height) / 2 / height, figure.transFigure)
+        axes.set_title("", y=1)
+        figure.savefig(
+            text := StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    svg = text.getvalue()
+    svg = re.sub(
+        r"<!--.*?-->|<style.*?</style>|(?<=<g) id=\"[^\"]*\"| xmlns(:xlink)?=\"[^\"]*\"",
+        "",
+        svg[svg.index("<svg") :],
+        flags=re.DOTALL,
+    )
+    svg = re.sub(r"font-family: [^;\"]*;? ?", "", svg)
+    return re.sub(
+        r"<[^>]*>",
+        lambda tag: re.sub(r"(\d\.\d\d)\d+\b", r"\1", " ".join(tag[0].split())),
+        re.sub(r">\s+<", "><", svg),
+    )
+
+
+def _plot(axes: Any, series: Series, colour: str, sideways: bool) -> None:
+    x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
+    if series.style in ("bars", "background"):
+        edges = np.stack([x - 0.4, x - 0.4, x + 0.4, x + 0.4], axis=1).ravel()
+        tops = np.stack([0 * y, y, y, 0 * y], axis=1).ravel()
+        if series.style == "background":
+            axes.fill(
+                edges,
+                0.35 * tops / (y.max() or 1),
+                color=colour,
+                linewidth=0,
+                transform=axes.get_xaxis_transform(),
+                zorder=0,
+            )
+        else:
+            axes.fill(*((tops, edges) if sideways else (edges, tops)), color=colour, linewidth=0)
+        return
+    if series.low is not None:
+        axes.hlines(
+            x,
+            np.asarray(series.low, dtype=float),
+            np.asarray(series.high, dtype=float),
+            color=colour,
+            linewidth=1.5,
+        )
+    axes.plot(*((y, x) if sideways else (x, y)), color=colour, **LINES[series.style])
+
+
+def _frame(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> None:
+    if chart.log_x:
+        axes.set_xscale("log")
+    for axis, is_named in ((axes.xaxis, labels and not chart.sideways), (axes.yaxis, chart.sideways)):
+        if is_named:
+            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            axis.set_ticks(range(len(labels)), labels, **slant)
+            axis.set_view_interval(
+                *((len(labels) - 0.4, -0.6) if chart.sideways else (-0.6, len(labels) - 0.4)), ignore=True
+            )
+            (axes.set_autoscaley_on if chart.sideways else axes.set_autoscalex_on)(False)
+            continue
+        if not (chart.log_x and axis is axes.xaxis):
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_tick))
+        axis.set_minor_locator(NullLocator())
+    axes.grid(axis="x" if chart.sideways else "y")
+    guide = {"color": GREY, "linewidth": 0.9, "linestyle": ":"}
+    if "x" in chart.guides:
+        axes.axvline(chart.guides["x"], **guide)
+    if "y" in chart.guides:
+        axes.axhline(chart.guides["y"], **guide)
+    if "slope" in chart.guides:
+        ends = axes.get_xlim()
+        axes.plot(ends, ends, scalex=False, **guide)

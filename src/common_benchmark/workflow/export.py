@@ -1,0 +1,94 @@
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..cohort.csv_text import Cells, csv_text
+from ..cohort.records import MISSING_LEVEL, Category, Column, Records
+from ..partitions.split import NAMES, TEST, TRAIN
+from ..protocol.problems import InvalidInput, Problem
+from ..report.others import Written
+from .files import write_file
+from .options import PROTOCOL, USUAL, Location, Options
+from .study import Study, open_study
+
+MARKER = "export.json"
+
+
+def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options = USUAL) -> Written:
+    """Write each partition as candidates see it. Only train has the outcome."""
+    study, target = open_study(protocol, options), Path(folder)
+    paths = [target / f"{name}.csv" for name in NAMES[: TEST + 1]]
+    sources = [
+        study.protocol.data.file.path,
+        *(events.file.path for events in study.protocol.data.events.values()),
+    ]
+    for path in paths:
+        if path.exists() and (
+            not (target / MARKER).exists() or any(path.resolve() == source.resolve() for source in sources)
+        ):
+            raise InvalidInput(
+                Problem(
+                    "this file is not from an export, and would be overwritten",
+                    "give another folder",
+                    str(path),
+                )
+            )
+    write_file(target / MARKER, json.dumps({"fingerprint": study.lock.fingerprint}) + "\n")
+    files = {}
+    for code, path in enumerate(paths):
+        if len(rows := study.split.rows(code)):
+            columns = dict(_columns(study, study.cohort.records.take(rows), code == TRAIN))
+            fold = [("fold" + "_" * ("fold" in columns), 1.0 * study.split.fold[rows])] * (code == TRAIN)
+            write_file(path, csv_text(*columns.items(), *fold))
+            files[path.name] = len(rows)
+        else:
+            path.unlink(missing_ok=True)
+    message = (
+        f"Fit on train.csv, and write the id columns and prediction for the other records to one CSV. Then add the candidate "
+        f'{{model: external, path: THAT.csv, lock: "{study.lock.fingerprint}"}}.'
+    )
+    return Written(
+        path=str(target),
+        message=message,
+        fingerprint=study.lock.fingerprint,
+        files=files,
+        warnings=study.cohort.warnings,
+    )
+
+
+def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tuple[str, Cells]]:
+    task, inputs = study.protocol.task, records.inputs
+    ids = study.cohort.roll.ids_at(inputs.ids)
+    yield from ids.items()
+    yield from (
+        (name, _cells(column, study.protocol.columns[name].type))
+        for name, column in inputs.columns.items()
+        if name not in ids
+    )
+    if task.exposure and inputs.exposure is not None:
+        yield task.exposure, inputs.exposure
+    if task.weight:
+        yield task.weight, records.weight
+    if with_outcome:
+        yield (
+            task.outcome,
+            Category(records.outcome.argmax(axis=1), records.classes)
+            if records.outcome.ndim > 1
+            else records.outcome,
+        )
+
+
+def _cells(column: Column, type_: str) -> Cells:
+    if isinstance(column, Category):
+        return Category(
+            column.codes, tuple("" if level == MISSING_LEVEL else level for level in column.levels)
+        )
+    if type_ != "date":
+        return column
+    moments = np.datetime_as_string(np.round(np.nan_to_num(column) * 86_400).astype("datetime64[s]"))
+    return [
+        "" if missing else text.removesuffix("T00:00:00")
+        for text, missing in zip(moments.tolist(), np.isnan(column), strict=True)
+    ]

@@ -1,0 +1,146 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..cohort.fingerprint import digest_of
+from ..features.failure import Failure
+from ..models.run import Rows
+from ..models.runner import Job, private_values
+from ..partitions import store
+from ..partitions.lock import Lock
+from ..partitions.split import TEST
+from ..protocol.problems import CandidateError, InvalidInput, LockError, Problem
+from ..protocol.types import BASELINE, Candidate
+from ..protocol.words import listed
+from ..report.comparison import Comparison
+from .compare import run_comparison
+from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
+from .opening import opened
+from .options import PROTOCOL, USUAL, Location, Options
+from .study import Study, read_study
+
+
+def final(
+    protocol: Location = PROTOCOL,
+    *,
+    also: Sequence[str] = (),
+    again: str | None = None,
+    options: Options = USUAL,
+) -> Comparison:
+    """Score the selected candidate on test, and record that look. `again` is the reason for a further one.
+
+    Raises LockError if these test records were scored before with other candidates or settings.
+    """
+    if again is not None and not again.strip():
+        raise InvalidInput(Problem("--again takes a reason", 'write --again "why test must be scored again"'))
+    with opened(protocol) as (plan, database):
+        study, _, unsealed = read_study(plan, database, options)
+    scene = Scene("test", unsealed, study.split.rows(TEST))
+    if not len(scene.rows):
+        raise InvalidInput(
+            study.protocol.problem(("partitions",), "there is no test partition", "add one, and relock")
+        )
+    asked = study.named([also] if isinstance(also, str) else also)
+    compared = run_comparison(study) if study.scoring_rows else None
+    selected = compared.selected() if compared else None
+    names = finalists(study, [selected, *asked]) if selected else study.named(study.learners)
+    rows = study.final_rows(scene.rows)
+    signature = _signature(study, names, rows)
+    if recorded := _earlier(study.lock, signature, again)[1]:
+        return recorded
+    # Predicting needs no outcome, so a candidate that fails here has cost no look.
+    found = study.runner.runs([Job(study.learners[name], rows) for name in names])
+    results = {name: usable(study, name, scene, result) for name, result in zip(names, found, strict=True)}
+    if failed := {name: result for name, result in results.items() if isinstance(result, Failure)}:
+        raise CandidateError(
+            *(
+                study.protocol.problem(("candidates", name), study.why(failure), "test was not scored")
+                for name, failure in failed.items()
+            )
+        )
+    with store.writing(study.lock.folder):
+        lock = Lock.of(study.protocol)
+        if (lock.fingerprint, lock.files.keys()) != (study.lock.fingerprint, study.lock.files.keys()):
+            raise LockError(
+                Problem("the study was relocked while this ran", "run it again", str(lock.folder))
+            )
+        look, recorded = _earlier(lock, signature, again)
+        if recorded:
+            return recorded
+        if look is None:
+            look = len(lock.looks) + 1
+            lock = lock.noting(
+                "look", look=look, candidates=names, selected=selected, signature=signature, reason=again
+            )
+            lock.write()
+        result = judge(study, scene, results, rows, selected, look)
+        unseen = unseen_levels(study.cohort.records.inputs.take(rows.fit), scene.records.inputs)
+        result = replace(
+            result,
+            warnings=[*result.warnings, *unseen_warnings(unseen), *(compared.failures() if compared else ())],
+        )
+        lock.noting("result", look=look, signature=signature, result=result.to_json()).write()
+    return result
+
+
+def finalists(study: Study, names: Sequence[str]) -> list[str]:
+    require = study.protocol.evaluation.require
+    required = filter(None, (require.candidate, require.beats) if require else ())
+    return study.named({*names, *({*required, BASELINE} & study.learners.keys())})
+
+
+def recorded_result(lock: Lock) -> Comparison | None:
+    """Of the latest look under this lock."""
+    since = min(lock.own_looks, default=len(lock.ledger))
+    results = [entry["result"] for entry in lock.ledger[since:] if entry["event"] == "result"]
+    return Comparison.from_json(results[-1]) if results else None
+
+
+def _earlier(lock: Lock, signature: str, again: str | None) -> tuple[int | None, Comparison | None]:
+    """The number of this same look if it was taken before, and its result if it got that far."""
+    same = [
+        entry
+        for entry in lock.ledger[min(lock.own_looks, default=len(lock.ledger)) :]
+        if entry.get("signature") == signature
+    ]
+    if same and same[-1]["event"] == "result":
+        result = Comparison.from_json(same[-1]["result"])
+        note = f"This is the result of look {result.look} of {len(lock.looks)}, as recorded at {same[-1]['time']}. Test was not scored again."
+        return result.look, replace(result, warnings=[note, *result.warnings])
+    if not same and lock.looks and again is None:
+        last = lock.ledger[lock.looks[-1]]
+        cause = f"test records were already scored, last at {last['time']} for {listed(last['candidates'])}; another look weakens the test"
+        raise LockError(
+            Problem(
+                cause, 'if it is needed, add --again "reason"; the ledger will record it', str(lock.folder)
+            )
+        )
+    return (same[-1]["look"] if same else None), None
+
+
+def _signature(study: Study, names: list[str], rows: Rows) -> str:
+    """From the settings as written, so that it stays the same in later releases."""
+    candidates = study.protocol.candidates
+
+    def settings(candidate: Candidate) -> Any:
+        own = {
+            key: settings(value) if isinstance(value, Candidate) else value
+            for key, value in candidate.settings.items()
+            if key != "path"
+        }
+        return (
+            candidate.model,
+            own,
+            candidate.tune,
+            [settings(candidates[name]) for name in own.get("of", ()) if name != BASELINE],
+        )
+
+    records = study.runner.records
+    values = [
+        value
+        for name in names
+        for part in study.parts_of(name)
+        for own in (rows.fit, rows.score)
+        for value in private_values(part, records, own)
+    ]
+    return digest_of({name: name == BASELINE or settings(candidates[name]) for name in names}, *values)[:16]

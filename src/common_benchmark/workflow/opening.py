@@ -1,0 +1,40 @@
+"""From a protocol's path to its checked plan and its data."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..cohort.cohort import Cohort
+from ..cohort.database import Database
+from ..cohort.fingerprint import Meaning, stated_parts, value_digests
+from ..cohort.leaks import leak_problems
+from ..cohort.plan import Plan
+from ..cohort.reading import Reading
+from ..protocol.load import draft_protocol
+from ..protocol.problems import InvalidInput
+from .options import Location
+
+
+@contextmanager
+def opened(protocol: Location, with_data: bool = True) -> Iterator[tuple[Plan, Database]]:
+    """If the protocol has faults, those of the data are looked for too, so that one run lists them all."""
+    draft = draft_protocol(Path(protocol))
+    with Database() as database:
+        plan = Plan(draft.protocol, database)
+        draft.add(plan.problems + (leak_problems(plan) if plan.is_sound else []))
+        if draft.problems and with_data and plan.is_sound and draft.can_read_data:
+            try:
+                Reading.of_study(plan, database).cohort()
+            except InvalidInput as error:
+                draft.add(list(error.problems))
+        draft.finish()
+        yield plan, database
+
+
+def read(plan: Plan, database: Database, also: Sequence[str] = ()) -> tuple[Reading, Cohort]:
+    reading = Reading.of_study(plan, database, also)
+    return reading, reading.cohort(also=also)
+
+
+def meaning_of(reading: Reading) -> Meaning:
+    return Meaning(stated_parts(reading.plan), value_digests(reading), len(reading.roll))

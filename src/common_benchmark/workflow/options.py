@@ -1,0 +1,20 @@
+"""How the work is done. None of this changes a score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+
+Location = str | PathLike[str]
+PROTOCOL = "protocol.yaml"
+
+
+@dataclass(frozen=True)
+class Options:
+    jobs: int | None = None  # None: all cores
+    scheduler: str | None = None  # a Dask scheduler's address
+    cache: bool = True
+    allow_code: bool = False  # whether `python` candidates may run
+    progress: Callable[[int, int], None] | None = None  # called with the fits done, and their number
+
+
+USUAL = Options()

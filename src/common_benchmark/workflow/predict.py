@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import numpy as np
+
+from ..cohort.plan import Use, as_value
+from ..cohort.reading import read_new
+from ..features.failure import Failure
+from ..models.external import External
+from ..models.parallel import cores
+from ..protocol.problems import CandidateError, Problem
+from ..report.others import Predictions
+from .compare import run_comparison
+from .explain import fitted
+from .judging import unseen_levels, unseen_warnings
+from .opening import opened
+from .options import PROTOCOL, USUAL, Location, Options
+from .outside import prediction_names
+from .study import Study, read_study
+
+
+def predict(
+    data: Location, protocol: Location = PROTOCOL, *, candidate: str | None = None, options: Options = USUAL
+) -> Predictions:
+    """Predict every record of `data`, in its order, with the selected candidate or the one named."""
+    with opened(protocol) as (plan, database):
+        study, reading, _ = read_study(plan, database, options)
+        compared = None if candidate else run_comparison(study)
+        (name,) = study.named([compared.selected() if compared else candidate or ""])
+        uses = [use for use in plan.uses_by_part()["predictors"] if use.name not in study.cohort.dropped]
+        new = read_new(
+            reading,
+            Path(data),
+            [
+                *uses,
+                *as_value([plan.protocol.task.exposure], "task", "exposure"),
+                *outside_uses(study, [name]),
+            ],
+        )
+        inputs = new.every_input(study.cohort.dropped)
+    rows = study.final_rows(
+        study.on_train.score if study.protocol.evaluation.final_fit == "train" else np.arange(0)
+    )
+    model = fitted(study, name, rows)
+    try:
+        with cores(study.jobs):
+            predictions = model.predict(inputs).reshape(len(inputs), -1)
+        if len(lacking := inputs.ids[~np.isfinite(predictions).all(axis=1)]):
+            raise Failure(
+                f"its prediction is missing or not finite for {len(lacking):,} of the records",
+                int(lacking[0]),
+            )
+    except Failure as failure:
+        cause = f"{name} cannot predict: {failure.reason}"
+        raise CandidateError(
+            Problem(cause, file=str(data))
+            if failure.record is None
+            else new.roll.problem(failure.record, cause, "")
+        ) from None
+    columns = [
+        *new.roll.ids_at(inputs.ids).items(),
+        *zip(prediction_names(study.cohort), predictions.T, strict=True),
+    ]
+    warnings = unseen_warnings(unseen_levels(study.cohort.records.inputs.take(rows.fit), inputs))
+    return Predictions(
+        candidate=name,
+        fingerprint=study.lock.fingerprint,
+        columns=columns,
+        warnings=[*warnings, *(compared.failures() if compared else ())],
+    )
+
+
+def outside_uses(study: Study, names: list[str]) -> list[Use]:
+    """The columns in which new records must bring these candidates' outside predictions."""
+    parts = [(name, part) for name in names for part in study.parts_of(name) if isinstance(part, External)]
+    return [
+        Use(part.source, False, ("candidates", name, "column"))
+        for name, part in parts
+        if part.source not in study.outside
+    ]

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.fingerprint import file_digest, stated_parts
+from ..cohort.records import Array
+from ..partitions import relock as locking
+from ..partitions import store
+from ..partitions.assign import Assigner
+from ..partitions.lock import Lock
+from ..partitions.split import NAMES, TRAIN, Split
+from ..protocol.problems import InvalidInput, Problem
+from ..protocol.types import Protocol
+from ..report.partitioning import Partitioning, counts_of
+from .opening import meaning_of, opened, read
+from .options import PROTOCOL, Location
+
+
+def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
+    """Assign the partitions and lock them. `check` only verifies; `relock` is the reason for accepting a change.
+
+    Raises LockError if there is a lock that does not match.
+    """
+    if relock is not None and (check or not relock.strip()):
+        raise InvalidInput(
+            Problem(
+                "--relock takes a reason, and does not go with --check",
+                'write --relock "what changed and why"',
+            )
+        )
+    with opened(protocol) as (plan, database):
+        stated = plan.protocol
+        digest = file_digest(stated, stated_parts(plan))
+        reading, cohort = read(plan, database)
+        meaning, assigner = meaning_of(reading), Assigner(reading, cohort)
+        # Had a file changed while it was being read, its bytes would vouch for the wrong values.
+        digest = digest if digest == file_digest(stated, meaning.parts) else None
+        while True:
+            old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
+            if old and (relock is None or old.fingerprint == meaning.fingerprint):
+                old.verify(stated, meaning)
+                return partitioning(stated, cohort, old.split(database, cohort), old, assigner.unit)
+            new = (
+                locking.relock(assigner, meaning, digest, old, relock or "")
+                if old
+                else locking.first_lock(assigner, meaning, digest)
+            )
+            with store.writing(stated.lock_folder):
+                now = Lock.read(stated.lock_folder)
+                if (now and now.ledger) == (
+                    old and old.ledger
+                ):  # else another run wrote first, so start from its lock
+                    new.lock.write()
+                    break
+    result = partitioning(stated, cohort, new.split, new.lock, assigner.unit)
+    if old is None:
+        return replace(result, lock="written")
+    untraced = ["The ids changed, so it cannot be told which test records were outside test before."] * (
+        new.moved_into_test is None
+    )
+    return replace(
+        result, lock="relocked", moved_into_test=new.moved_into_test, warnings=[*result.warnings, *untraced]
+    )
+
+
+def partitioning(
+    protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, unit: Array | None = None
+) -> Partitioning:
+    groups = {}
+    if protocol.partitions.group and unit is not None:
+        groups = {
+            name: int(np.count_nonzero(np.bincount(unit[split.partition == code])))
+            for code, name in enumerate(NAMES)
+        }
+    return Partitioning(
+        fingerprint=lock.fingerprint,
+        counts=counts_of(cohort, split),
+        groups=groups,
+        folds=int(split.fold.max()),
+        steps=cohort.steps,
+        late=cohort.late,
+        when_late={name: protocol.columns[name].when_late for name in cohort.late},
+        lock="unchanged",
+        folder=str(lock.folder),
+        warnings=cohort.warnings + fold_warnings(split),
+    )
+
+
+def fold_warnings(split: Split) -> list[str]:
+    if split.folds or not (split.partition == TRAIN).any():
+        return []
+    return [
+        "Train is too small or too short in time for any fold, so candidates that tune or stop early will fail."
+    ]
