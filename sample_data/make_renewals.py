@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-SEED, POLICYHOLDERS = 2025, 3000
+SEED, POLICYHOLDERS = 2025, 5000
 DRAWN = date(2025, 6, 30)
 REGIONS = {"city": 1.45, "suburb": 1.1, "town": 0.9, "country": 0.7}
 HEADER = (

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import local
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from .parallel import each
 
 ROWS_AT_ONCE = 4000
 MOST_STORED_LEAVES = 100_000  # beyond this, writing the trees down costs more than it saves
+_this_thread = local()
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
 # One thread for each booster gives the same trees on any machine. Several run side by side instead.
 FIXED = {
@@ -61,6 +63,20 @@ class Scale:
 
     def back(self, values: Array) -> Array:
         return values * self.unit + self.centre
+
+
+def hush() -> None:
+    """LightGBM prints to standard output on each thread until a call on that thread has told it not to."""
+    if not hasattr(_this_thread, "is_hushed"):
+        _this_thread.is_hushed = True
+        load("lightgbm").Dataset(np.zeros((1, 1)), params=FIXED).construct()
+
+
+def grow(model: Any, rounds: int) -> None:
+    hush()
+    for _ in range(rounds):
+        if model.update():  # no split is left to make
+            break
 
 
 def dataset(

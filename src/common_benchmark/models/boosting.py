@@ -11,7 +11,7 @@ from ..features.table import Table, as_matrix
 from ..partitions.split import Folds
 from ..scoring.metrics import Metric
 from .base import Fitted
-from .boosters import Ensemble, Scale, TreeLearner, booster, current, dataset, portable
+from .boosters import Ensemble, Scale, TreeLearner, booster, current, dataset, grow, portable
 from .parallel import each
 from .tuning import Judge, Trial, first_enough, make_trial, observed_in, pooled
 
@@ -41,7 +41,7 @@ class Boosting(TreeLearner):
     def fit(self, records: Records, folds: Folds) -> Fitted:
         data = _Binned(self, records, ())
         model = data.booster(data.dataset)
-        _grow(model, self.trees or 0)
+        grow(model, self.trees or 0)
         own = data.scale.back(current(model, 0))[data.cells.of_record]
         leaves = model.num_trees() * (self.leaves or 31)
         return Boosted(data.table, (portable(model, leaves),), data.scale, model.current_iteration(), own)
@@ -73,12 +73,6 @@ class Boosting(TreeLearner):
         return make_trial(
             metric.on(observed_in(records)), [{"trees": count} for count in rounds], held_out, fitting, chosen
         )
-
-
-def _grow(model: Any, rounds: int) -> None:
-    for _ in range(rounds):
-        if model.update():  # no split is left to make
-            break
 
 
 class _Binned:
@@ -151,7 +145,7 @@ class _Grower:
 
     def advance(self, rounds: int) -> tuple[float, float, float]:
         """Badness when held out, the same by a smooth measure, and badness on fitting records."""
-        _grow(self.model, rounds)
+        grow(self.model, rounds)
         judge, scale = self.judge, self.data.scale
         rates = scale.back(current(self.model, 1)[self.held_cells])
         smooth = badness = judge.held_out(rates)

@@ -9,7 +9,7 @@ from ..cohort.records import Array, Records
 from ..features.table import Table
 from ..partitions.split import Folds
 from ..scoring.metrics import Metric
-from .boosters import Ensemble, Scale, TreeLearner, booster, current, dataset, portable
+from .boosters import Ensemble, Scale, TreeLearner, booster, current, dataset, grow, portable
 from .parallel import each
 from .tuning import Judge, Trial, first_enough, make_trial, observed_in, pooled
 
@@ -52,7 +52,7 @@ class Forest(TreeLearner):
         sizes = [len(part) for part in np.array_split(np.arange(self.trees), min(groves, self.trees))]
         leaves = self.leaves or int(np.clip(size // (self.min_leaf or 1), 2, 131_072))
 
-        def grow(job: tuple[int, Any]) -> tuple[Any, Array]:
+        def grow_grove(job: tuple[int, Any]) -> tuple[Any, Array]:
             grove, labelled = job
             model = booster(
                 self, labelled, objective="regression", boosting="rf", bagging_freq=1, bagging_fraction=IN_BAG,
@@ -60,15 +60,14 @@ class Forest(TreeLearner):
                 min_data_per_group=self.min_leaf, cat_l2=0, cat_smooth=min(10, self.min_leaf or 1), min_sum_hessian_in_leaf=1e-9,
                 bagging_seed=(self.seed + 7919 * grove) % 2**30, feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
             )  # fmt: skip
-            for _ in range(sizes[grove]):
-                model.update()
+            grow(model, sizes[grove])
             own = current(model, 0)
             return portable(
                 model, leaves * self.trees * len(data.datasets) if groves == GROVES else 10**9
             ), own
 
         jobs = [(grove, labelled) for grove in range(len(sizes)) for labelled in data.datasets]
-        models, own = zip(*each(grow, jobs), strict=True)
+        models, own = zip(*each(grow_grove, jobs), strict=True)
         prior = np.atleast_1d(data.records.mean_rate())
         forest = Grown(
             data.table,

@@ -11,7 +11,6 @@ from ..features.failure import Failure
 from ..models.run import Run
 from ..models.runner import Job
 from ..protocol.problems import InvalidInput, NothingSelected, Problem
-from ..protocol.types import BASELINE
 from ..report.comparison import Comparison
 from .files import write_file
 from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
@@ -46,7 +45,7 @@ class Compared:
 def compare(
     protocol: Location = PROTOCOL, *, only: Sequence[str] = (), options: Options = USUAL
 ) -> Comparison:
-    """Fit and score the candidates (or `only` some, with the baseline), and write the results folder."""
+    """Fit and score the candidates (or `only` some, with the baseline and any that `require` names), and write the results folder."""
     study = open_study(protocol, options)
     compared = run_comparison(study, [only] if isinstance(only, str) else only)
     write_results(study, compared)
@@ -69,7 +68,7 @@ def scene_of(study: Study) -> tuple[Scene, Array]:
 
 
 def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
-    names = study.named({*only, *study.learners.keys() & {BASELINE}} if only else study.learners)
+    names = study.with_required(only or study.learners)
     scene, order = scene_of(study)
     plans = list(dict.fromkeys([study.on_train, *study.scoring_rows]))
     found = iter(study.runner.runs([Job(study.learners[name], rows) for name in names for rows in plans]))
@@ -87,8 +86,6 @@ def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
         Counter[str](),
     )
     warnings = [*comparison.warnings, *unseen_warnings(unseen)]
-    if study.protocol.evaluation.require and not comparison.requirement:
-        warnings.append("The requirement was not checked: --only leaves out a candidate that it names.")
     runs = {name: result for name, result in results.items() if isinstance(result, Run)}
     return Compared(replace(comparison, warnings=warnings), scene, runs)
 

@@ -43,7 +43,7 @@ def final(
     asked = study.named([also] if isinstance(also, str) else also)
     compared = run_comparison(study) if study.scoring_rows else None
     selected = compared.selected() if compared else None
-    names = finalists(study, [selected, *asked]) if selected else study.named(study.learners)
+    names = study.with_required([selected, *asked]) if selected else study.named(study.learners)
     rows = study.final_rows(scene.rows)
     signature = _signature(study, names, rows)
     if recorded := _earlier(study.lock, signature, again)[1]:
@@ -81,12 +81,6 @@ def final(
         )
         lock.noting("result", look=look, signature=signature, result=result.to_json()).write()
     return result
-
-
-def finalists(study: Study, names: Sequence[str]) -> list[str]:
-    require = study.protocol.evaluation.require
-    required = filter(None, (require.candidate, require.beats) if require else ())
-    return study.named({*names, *({*required, BASELINE} & study.learners.keys())})
 
 
 def recorded_result(lock: Lock) -> Comparison | None:

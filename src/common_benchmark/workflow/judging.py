@@ -118,8 +118,7 @@ def judge(
     selected = chosen or verdict.select()
     rows = _Rows(study, scene, verdict, fit)
     require = evaluation.require
-    can_check = require and fit is not None and {require.candidate, require.beats} - {None} <= results.keys()
-    found = Comparison(
+        found = Comparison(
         fingerprint=study.lock.fingerprint,
         scored_on=scene.place,
         records=len(scene.rows),
@@ -132,7 +131,7 @@ def judge(
         best=verdict.best,
         selected=selected,
         candidates=[rows.scored(name, result) for name, result in results.items()],
-        requirement=verdict.check(require, selected) if require and can_check else [],
+        requirement=verdict.check(require, selected) if require and fit else [],
         segments=[
             segment
             for name, bands in scene.segments(study).items()

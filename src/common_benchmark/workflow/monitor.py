@@ -19,7 +19,6 @@ from ..protocol.times import parse_date
 from ..protocol.words import counted
 from ..report.comparison import Comparison
 from .compare import run_comparison
-from .final import finalists
 from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
 from .opening import opened
 from .options import PROTOCOL, USUAL, Location, Options
@@ -46,7 +45,7 @@ def monitor(
     with opened(protocol) as (plan, database):
         study, reading, _ = read_study(plan, database, options)
         selected = candidate or run_comparison(study).selected()
-        names = finalists(study, study.named([selected]))
+        names = study.with_required([selected])
         uses = [
             use
             for part, own in plan.uses_by_part().items()

@@ -10,6 +10,8 @@ PROTOCOL = "protocol.yaml"
 
 @dataclass(frozen=True)
 class Options:
+    """For the functions that fit or use the cache."""
+
     jobs: int | None = None  # None: all cores
     scheduler: str | None = None  # a Dask scheduler's address
     cache: bool = True

@@ -25,7 +25,7 @@ from ..models.runner import Runner
 from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Fold, Split, nested
 from ..protocol.problems import InvalidInput, LockError, Problem
-from ..protocol.types import Protocol
+from ..protocol.types import BASELINE, Protocol
 from ..protocol.words import shown, suggestion
 from .opening import meaning_of, opened, read
 from .options import Location, Options
@@ -74,6 +74,12 @@ class Study:
                     )
                 )
         return [name for name in self.learners if name in wanted]
+
+    def with_required(self, names: Iterable[str]) -> list[str]:
+        """These, the baseline, and the candidates without which the requirement cannot be checked."""
+        require = self.protocol.evaluation.require
+        required = filter(None, (require.candidate, require.beats) if require else ())
+        return self.named({*names, *({*required, BASELINE} & self.learners.keys())})
 
     def parts_of(self, name: str) -> list[Learner]:
         learner = self.learners[name]
