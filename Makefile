@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Without cached bytecode, every command would start by compiling the package.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint speed coverage fuzz clean
+.PHONY: demo test lint speed coverage defaults fuzz clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/benchmark validate protocols/renewals.yaml
@@ -22,6 +22,9 @@ speed: .venv-speed/ready
 
 coverage: .venv-test/ready
 	.venv-test/bin/python -m tests.measure.coverage
+
+defaults: .venv-test/ready
+	.venv-test/bin/python -m tests.measure.defaults
 
 fuzz: .venv-test/ready
 	.venv-test/bin/python -m tests.measure.damage 10000

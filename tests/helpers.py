@@ -149,7 +149,7 @@ class Study:
         return {c["term"]: c["estimate"] for c in self.explain(name)["coefficients"]}
 
     def predictions(self):
-        return pd.read_csv(self.results / "predictions.csv", float_precision="round_trip")
+        return pd.read_csv(self.results / "predictions.csv")
 
     def partitions(self):
         return pd.read_csv(self.lock / "partitions.csv")

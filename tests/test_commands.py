@@ -270,12 +270,7 @@ def test_forms_of_output(study):
         evaluation={"primary": "rmse", "segments": "region"},
     )
     rmse = own.compare()["glm"]["scores"]["rmse"]
-    assert (
-        pd.read_csv(
-            io.StringIO(own.run("compare", "--format", "csv").out), float_precision="round_trip"
-        ).rmse[1]
-        == rmse
-    )
+    assert pd.read_csv(io.StringIO(own.run("compare", "--format", "csv").out)).rmse[1] == rmse
     assert (
         "| glm |" in (markdown := own.run("compare", "--format", "markdown").out)
         and r"=cmd\|\[red\]" in markdown

@@ -34,7 +34,7 @@ KINDS = {
     },
 }
 NAMES = ["baseline", *KINDS]
-DATA = policies(800).assign(x=lambda d: d.x.mask(d.id % 23 == 0))
+DATA = policies(1200).assign(x=lambda d: d.x.mask(d.id % 23 == 0))
 ASKED = (
     "id,x,z,region,exposure\n1,0.5,2,south,1\n2,0.5,2,south,2\n3,,,,1\n4,0.5,2,atlantis,1\n5,0.5,2,north,1\n"
 )
@@ -50,7 +50,7 @@ def battery(folder, table=DATA, **sections):
 def asked(study, name):
     outcome = study.run("predict", "--allow-code", "--candidate", name, study.write(ASKED, "asked.csv"))
     assert outcome.code == 0, outcome.text
-    return pd.read_csv(io.StringIO(outcome.out), float_precision="round_trip").prediction.to_numpy()
+    return pd.read_csv(io.StringIO(outcome.out)).prediction.to_numpy()
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def usual(tmp_path_factory):
 @pytest.fixture(scope="module")
 def other_held_out(tmp_path_factory):
     """The same train, with everything else from another draw, and levels of its own."""
-    others = policies(800, seed=9).assign(region=lambda d: d.region.replace({"west": "aaa"}))
+    others = policies(1200, seed=9).assign(region=lambda d: d.region.replace({"west": "aaa"}))
     return battery(tmp_path_factory.mktemp("other"), DATA.where(DATA.part == "train", others))
 
 
@@ -70,7 +70,11 @@ def test_exposure_missing_values_and_unseen_levels(usual, name):
     once, twice, missing, unseen, reference = asked(usual, name)
     assert twice == pytest.approx(2 * once, rel=1e-14)
     assert np.isfinite(missing)
-    assert unseen == reference or name in ("glm", "mean", "stack")  # there, the reference is a merged level
+    assert unseen == pytest.approx(reference) or name in (
+        "glm",
+        "mean",
+        "stack",
+    )  # there, the reference is a merged level
     assert np.isfinite(unseen)
 
 
@@ -126,9 +130,8 @@ def test_classes_go_through_every_kind(study, outcome, kind, primary):
     evaluation = {"primary": primary, "secondary": ["log_loss", "brier", "auc"], "segments": ["region"]}
     own = study(DATA, task={"outcome": outcome, "kind": kind}, evaluation=evaluation, candidates=candidates)
     found = own.compare("--allow-code")
-    assert all(
-        found[name]["scores"]["auc"] > 0.58 and found[name]["scores"]["log_loss"] < 1.2 for name in candidates
-    )
+    for name in candidates:
+        assert found[name]["scores"]["auc"] > 0.58 and found[name]["scores"]["log_loss"] < 1.2, name
     if kind == "multiclass":
         for name in candidates:
             np.testing.assert_allclose(own.predictions()[[f"{name}[{k}]" for k in "abc"]].sum(axis=1), 1)

@@ -316,7 +316,7 @@ def test_search_can_take_either_of_two_aliases(study):
 
 
 def test_sizes_past_the_limits_fail_only_that_candidate(study):
-    data = policies(9000).assign(region=lambda d: "r" + d.id.astype(str), zone=lambda d: d.id % 30)
+    data = policies(9000).assign(region=lambda d: "r" + d.id.astype(str), zone=lambda d: d.id % 31)
     subset = {"model": "glm", "formula": "zone", "search": "best_subset", "by": "level"}
     found = study(
         data,

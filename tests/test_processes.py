@@ -232,6 +232,7 @@ def test_progress_shows_on_a_terminal_and_interrupt_is_quiet(study):
         stdout=subprocess.PIPE,
         env=os.environ | {"TERM": "xterm"},
     )
+    os.close(theirs)
     shown, deadline = b"", time.monotonic() + 60
     while b"Fitting" not in shown and time.monotonic() < deadline:
         shown += os.read(ours, 9999)

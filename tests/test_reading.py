@@ -223,7 +223,7 @@ def test_zones_become_utc_and_percentages_shares(study):
         (CLEAN + "P99,2024-01-01,,,,,506\n", "looks like a total row"),
         (CLEAN + "Source: the policy system\n", "data.csv:14: this row has 1 cell"),
         ("Title\n\n" + CLEAN.replace("P5,", "\nP5,extra,"), "data.csv:10: this row has 8 cells"),
-        (CLEAN.replace(",25\n", ',"25\n'), "never closed"),
+        (CLEAN.replace(",100\n", ',"100\n'), "never closed"),
         (CLEAN + CLEAN.splitlines()[3], "is also on line 4"),
         (CLEAN.replace("P4,", ","), "data.csv:6: the id id is empty"),
         (CLEAN.replace("\n", ",1\n").replace("y,1", "y,rate", 1), "are all named 'rate'"),

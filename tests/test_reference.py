@@ -84,7 +84,7 @@ def check_fit(explained, train, tolerance):
             found = {(c["outcome_class"], c["term"]): c[ours] for c in listed if c[ours] is not None}
             assert found == pytest.approx(flat(train[theirs]), rel=tolerance, abs=0)
     names = ["deviance", "null_deviance", "rss", "r2", "adjusted_r2", "log_likelihood", "dispersion", "theta"]
-    for name in set(names) & train.keys():
+    for name in (name for name in names if train.get(name) is not None):
         assert explained["fit"][name] == pytest.approx(train[name], rel=tolerance), name
     if train.get("aic"):
         uncounted = train["parameters_in_aic"] - explained["fit"]["coefficients"]

@@ -139,15 +139,12 @@ class Inference:
         for row in range(int(len(model.classes) > 0 and not model.is_penalized), len(model.coefficients)):
             name = self.records.classes[model.classes[row]] if len(model.classes) else None
             for column in np.flatnonzero(model.kept):
-                numbers = (
-                    defined(values[row, column]) for values in (errors, ratios, 2 * tails, relativities)
+                error, ratio, p_value, relativity = (
+                    defined(x[row, column]) for x in (errors, ratios, 2 * tails, relativities)
                 )
-                estimate = float(model.coefficients[row, column])
-                found.append(
-                    Coefficient(
-                        model.encoding.names[column], estimate, *numbers, self._inflation(column), name
-                    )
-                )  # type: ignore[call-arg,arg-type]
+                term, estimate = model.encoding.names[column], float(model.coefficients[row, column])
+                inflation = self._inflation(np.array([column]))
+                found.append(Coefficient(term, estimate, error, ratio, p_value, relativity, inflation, name))
         return found
 
     def implied_coefficients(self) -> list[Coefficient]:

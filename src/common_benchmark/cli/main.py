@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
+from ..models.libraries import keep_lean
 from .commands import app
 
 FAULT_IN_PROGRAM, INTERRUPTED = 70, 130
@@ -51,6 +52,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if "--allow-code" not in sys.argv:
+        keep_lean()
     code = run(sys.argv[1:])
     try:
         sys.stdout.flush()

@@ -1,5 +1,7 @@
 """Cut a column into strata or bands."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .records import MISSING_LEVEL, Array, Category, Column
@@ -23,7 +25,7 @@ def band_labels(cuts: Array) -> tuple[str, ...]:
     ends = [
         np.format_float_positional(float(f"{cut:.{digits}g}" if cut % 1 else cut), trim="-") for cut in cuts
     ]
-    inner = [f"{low} to <{high}" for low, high in zip(ends, ends[1:], strict=False)]
+    inner = [f"{low} to <{high}" for low, high in pairwise(ends)]
     return (f"<{ends[0]}", *inner, f">={ends[-1]}") if ends else ("all",)
 
 

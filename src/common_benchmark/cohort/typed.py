@@ -67,6 +67,7 @@ class TypedTable:
                 tries = (read(name, bool(type_)) for kind, read in readers.items() if type_ in (None, kind))
                 self.values[name] = next(filter(None, tries), Value(self.table.texts[name], "category"))
             self.values[name] = self.checked(name, self.values[name], name not in any_case)
+        self.values = {name: self.values[name] for name in present}
         self.values |= {name: Value("NULL", types[name] or "number") for name in types.keys() - present}
 
     def flag(self, name: str, condition: str, text: str, cause: str, fix: str) -> None:

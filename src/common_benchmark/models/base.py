@@ -87,6 +87,9 @@ class Learner(ABC):
     def is_open(self) -> bool:
         return False
 
+    def check(self, records: Records) -> None:  # noqa: B027
+        """Raise Failure if the outcomes do not suit, before any fold does so with only its own count."""
+
     def ladder(self, records: Records) -> list[Settings]:
         """The values to try, from the simplest model to the most flexible."""
         return [{}]

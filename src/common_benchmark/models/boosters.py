@@ -43,6 +43,9 @@ class TreeLearner(Learner):
     min_leaf: int | None = None
     monotone: Mapping[str, str] = field(default_factory=dict)
 
+    def check(self, records: Records) -> None:
+        self.family.check(records)
+
     def directions(self) -> list[int]:
         return [DIRECTIONS.get(self.monotone.get(name, ""), 0) for name in self.predictors] or [0]
 

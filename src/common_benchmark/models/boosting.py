@@ -1,6 +1,7 @@
 """Gradient boosting, stopped early on the folds' pooled curve."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Boosting(TreeLearner):
             done = rounds[-1] if rounds else 0
             more = int(np.clip(done // 10, 1, 10))
             rounds.append(done + more)
-            scores = np.array(each(lambda grower, more=more: grower.advance(more), growers))
+            scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
             curve.append(np.array([pooled(judges, column) for column in scores.T]))
             # Progress is a new low in the metric, or in the family's own deviance, which is smooth.
             lows = np.nan_to_num(np.array(curve)[:, :2], nan=np.inf)
@@ -133,7 +134,7 @@ class _Grower:
     """One fold's booster."""
 
     def __init__(self, data: _Binned, judge: Judge) -> None:
-        self.data, self.judge = data, judge
+        self.data, self.judge, self.checks = data, judge, 0
         data.learner.family.check(data.records.only(()).take(judge.fold.fit))
         fit, held = (
             np.flatnonzero(np.bincount(data.cell_of[rows])) for rows in (judge.fold.fit, judge.fold.held)
@@ -155,4 +156,7 @@ class _Grower:
                 @ self.data.learner.family.deviance(judge.held.rate, rates)
                 / judge.held.mass.sum()
             )
+        self.checks += 1
+        if len(self.data.records) > ENOUGH_HELD_OUT and self.checks % 5:  # it is only for the eye
+            return badness, smooth, np.nan
         return badness, smooth, judge.on_fitting(scale.back(current(self.model, 0)[self.fitting_cells]))

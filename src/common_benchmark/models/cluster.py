@@ -11,9 +11,8 @@ from ..protocol.problems import InvalidInput, Problem
 from .base import Fitted, Learner
 from .cache import code_digest
 from .codec import Unstorable, encode
-from .libraries import preload
 from .parallel import cores
-from .run import Rows, Run, run
+from .run import Rows, Run, preload, run
 
 SECONDS_TO_ANSWER = 10
 SECONDS_WITHOUT_WORKERS = 30

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
 from ..features.failure import Failure
 from ..partitions.split import Folds
+from ..protocol.formula import Call
 from .base import Description, Fitted, Learner
 from .baseline import Baseline
 from .families import Family
 from .parallel import each
 from .penalized import Penalized
-from ..protocol.formula import Call
 
 RIDGE = 0.01  # enough to settle aliased or separating columns, and too little to need tuning
 RARE_LEVEL = 20
@@ -94,6 +95,7 @@ class Staged(Fitted):
 @dataclass(frozen=True)
 class Estimated(Learner):
     learner: Learner
+    libraries = Penalized.libraries
 
     def inner(self) -> tuple[Learner, ...]:
         return (self.learner,)
@@ -106,10 +108,8 @@ class Estimated(Learner):
         columns = {}
         for name, late in records.inputs.late.items():
             blocks = np.unique(block[late])
-            stages = each(
-                lambda own, name=name: FirstStage.learn(records.take(np.flatnonzero(block != own)), name),
-                blocks,
-            )
+            others = (records.take(np.flatnonzero(block != own)) for own in blocks)
+            stages = each(partial(FirstStage.learn, name=name), others)
             column = records.inputs.columns[name]
             for own, stage in zip(blocks, stages, strict=True):
                 column = stage.fill(column, np.flatnonzero(late & (block == own)), records.inputs)

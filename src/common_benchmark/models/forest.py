@@ -1,6 +1,7 @@
 """A random forest. Each leaf predicts its records' weighted mean, under every family."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,12 +92,7 @@ class Forest(TreeLearner):
         ladder, curve = [], []
         for size in [size for size in LEAF_SIZES if 12 * size <= smallest] or [1]:
             pilot = replace(self, min_leaf=size, trees=PILOT_TREES)
-            scores = np.array(
-                each(
-                    lambda pair, pilot=pilot: pilot._judged(*pair, self.trees),
-                    zip(binned, judges, strict=True),
-                )
-            )
+            scores = np.array(each(partial(pilot._judged, self.trees), zip(binned, judges, strict=True)))
             ladder.append({"min_leaf": size})
             curve.append([pooled(judges, column) for column in scores.T])
             if len(curve) > 1 and curve[-1][0] > curve[-2][0]:
@@ -104,8 +100,9 @@ class Forest(TreeLearner):
         held_out, fitting = np.array(curve).T
         return make_trial(metric.on(observed_in(records)), ladder, held_out, fitting)
 
-    def _judged(self, data: "_Binned", judge: Judge, full_size: int) -> tuple[float, float]:
+    def _judged(self, full_size: int, fold: "tuple[_Binned, Judge]") -> tuple[float, float]:
         """A forest's excess error falls as one over its size, so two halves show where a full one would be."""
+        data, judge = fold
         forest = self._grow(data, 2)
         width = len(forest.models) // 2
         halves = [

@@ -21,6 +21,10 @@ class Glm(Learner):
     terms: tuple[Term, ...]
     family: Family
     search: Search | None = None
+    libraries = ("scipy.linalg", "scipy.special")
+
+    def check(self, records: Records) -> None:
+        self.family.check(records)
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         likelihood = Likelihood.of(records, self.terms, self.family)

@@ -50,7 +50,7 @@ class LinearFit(Fitted):
             notes.append(f"dropped {listed(dropped)}: constant, or a combination of other columns")
         if (
             diverging is not None
-            and (columns := np.flatnonzero(diverging.reshape(likelihood.rows, -1).any(axis=0)[1:]) + 1).size
+            and (columns := np.flatnonzero(diverging.reshape(likelihood.rows, -1).sum(axis=0)[1:]) + 1).size
         ):
             what = (
                 "separates the classes" if family.has_classes else "marks records whose outcomes are all zero"

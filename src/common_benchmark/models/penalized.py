@@ -27,10 +27,14 @@ class Penalized(Learner):
     family: Family
     alpha: float
     lambdas: tuple[float, ...] = ()  # empty: a path from where the first coefficient enters
+    libraries = ("scipy.linalg",)
 
     @property
     def is_open(self) -> bool:
         return len(self.lambdas) != 1
+
+    def check(self, records: Records) -> None:
+        self.family.check(records)
 
     def settled(self, step: Settings) -> Learner:
         return replace(self, lambdas=(step["lambda"],))

@@ -7,10 +7,10 @@ active set needs a few solves where coordinate descent needs many sweeps.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs, dtrtrs
 
 from ..cohort.records import Array
 from ..features.failure import Failure
+from .libraries import load
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Quadratic:
     """One Hessian, with the Cholesky factor of its last active set kept for the next solve."""
 
     def __init__(self, hessian: Array) -> None:
-        self.hessian = hessian
+        self.hessian, self._lapack = hessian, load("scipy.linalg.lapack")
         self._order, self._l2, self._factor = np.arange(0), np.zeros(0), np.zeros((0, 0))
 
     def minimum(self, beta: Array, gradient: Array, penalty: Penalty) -> Array:
@@ -74,7 +74,7 @@ class Quadratic:
         if stays < len(self._order) or joining.any():
             self._extend(stays, np.flatnonzero(joining), penalty)
         solution = np.zeros(len(right))
-        solution[self._order] = dpotrs(self._factor.T, right[self._order])[0]
+        solution[self._order] = self._lapack.dpotrs(self._factor.T, right[self._order])[0]
         return solution
 
     def _extend(self, stays: int, new: Array, penalty: Penalty) -> None:
@@ -83,7 +83,9 @@ class Quadratic:
         diagonal = corner.diagonal() + penalty.l2[new]
         factor[:stays, :stays] = self._factor[:stays, :stays]
         if stays and len(new):
-            below = dtrtrs(factor[:stays, :stays].T, self.hessian[old[:, None], new], trans=1)[0].T
+            below = self._lapack.dtrtrs(factor[:stays, :stays].T, self.hessian[old[:, None], new], trans=1)[
+                0
+            ].T
             factor[stays:, :stays] = below
             corner, explained = corner - below @ below.T, (below**2).sum(axis=1)
         else:

@@ -1,6 +1,8 @@
 """The unit of work, for the cache, for threads and for Dask alike."""
 
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,7 @@ from ..cohort.records import Array, Records
 from ..features.failure import Failure
 from ..partitions.split import Folds
 from .base import Description, Fitted, Learner, totals
+from .libraries import load
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,13 @@ class Run:
     on_fit: Array  # predictions for the fitting records
     description: Description
     seconds: float
+
+
+def preload(learners: Iterable[Learner]) -> None:
+    """Import what the learners need. One that cannot be imported fails its candidate later, with the cause."""
+    for name in {name for learner in learners for part in learner.walk() for name in part.libraries}:
+        with suppress(Failure):
+            load(name)
 
 
 def run(

@@ -13,12 +13,12 @@ from ..partitions.split import nested
 from ..protocol.words import counted
 from .base import Description, Fitted, Learner
 from .blend import Blend, Mixture, mixed
+from .boosters import TreeLearner
 from .cache import Cache
 from .custom import Custom
 from .external import External
-from .libraries import preload
 from .parallel import cores, each
-from .run import Rows, Run, run
+from .run import Rows, Run, preload, run
 from .tuning import NO_FOLDS
 from .two_part import TwoPart
 
@@ -51,6 +51,10 @@ def private_values(learner: Learner, records: Records, rows: Array) -> list[obje
         elif isinstance(part, Custom):
             values.append(part.source())
     return values
+
+
+def _effort(learner: Learner) -> int:
+    return sum(10 if isinstance(part, TreeLearner) else 1 for part in learner.walk())
 
 
 @dataclass(eq=False)
@@ -114,13 +118,7 @@ class Runner:
     def _compute(self, jobs: list[Job], here: bool = False) -> None:
         learners = {job: job.learner for job in jobs if isinstance(job.learner, Learner)}
         # The slowest kinds go first, so that the quick ones fill the gaps.
-        jobs = sorted(
-            jobs,
-            key=lambda job: (
-                -sum(len(part.libraries) for part in learners[job].walk()),
-                -len(list(learners[job].walk())),
-            ),
-        )
+        jobs = sorted(jobs, key=lambda job: -_effort(learners[job]))
         done: list[Job] = []
 
         def keep(job: Job, result: tuple[Run, Fitted | None] | Failure) -> None:

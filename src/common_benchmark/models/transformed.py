@@ -56,6 +56,9 @@ class Transformed(Learner):
     def inner(self) -> tuple[Learner, ...]:
         return (self.learner,)
 
+    def check(self, records: Records) -> None:
+        self.transform.applied(records)
+
     def fit(self, records: Records, folds: Folds) -> Fitted:
         seen = self.transform.applied(records)
         model = self.learner.fit(seen, folds)

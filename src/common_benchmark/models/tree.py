@@ -134,7 +134,7 @@ class Tree(TreeLearner):
         table = Table.learn(records.only(self.predictors), by_outcome=True)
         matrix = table.matrix(records.inputs)
         # scikit-learn cannot place missing values under a monotone constraint.
-        placed = np.isnan(matrix).any(axis=0) & (not self.monotone)
+        placed = [np.isnan(column).any() and not self.monotone for column in matrix.T]
         fill = np.array(
             [np.nan if own else median_of(column) for own, column in zip(placed, matrix.T, strict=True)]
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure
-from ..partitions.split import Folds
+from ..partitions.split import Folds, within
 from ..scoring.metrics import Metric, Observed, Scorer
 from ..scoring.verdict import defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, totals
@@ -106,7 +106,16 @@ class Tuned(Learner):
     def fit(self, records: Records, folds: Folds) -> Fitted:
         if not folds:
             raise Failure(NO_FOLDS)
-        trials = each(lambda learner: self._trial(learner, records, folds), self.inner())
+        for option in self.inner():
+            option.check(records)
+        # A final fit may have validation records too. They are in no fold, and have no say in the settings.
+        rows = np.flatnonzero(
+            np.bincount(np.concatenate([own for fold in folds for own in (fold.fit, fold.held)]))
+        )
+        on_folds = (
+            (records, folds) if len(rows) == len(records) else (records.take(rows), within(folds, rows))
+        )
+        trials = each(lambda learner: self._trial(learner, *on_folds), self.inner())
         best = int(np.argmin([trial.badness for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
         if np.isinf(trial.badness):

@@ -131,8 +131,8 @@ class Builder:
             key = ("eligibility", "freeze_date")
             values["freeze_date"] = self.parsed(parse_date, section["freeze_date"], key, date(9000, 1, 1))
         if sample := section.get("sample"):
-            whole = {name: int(value) for name, value in _only(sample, "size", "seed").items()}
-            values["sample"] = types.Sample(**whole, **self.column_keys(sample, "stratify"))
+            stratify = self.column_keys(sample, "stratify").get("stratify")
+            values["sample"] = types.Sample(int(sample["size"]), stratify, int(sample.get("seed", 0)))
         return types.Eligibility(**values)
 
     def partitions(self, section: Section) -> types.Partitions:

@@ -9,7 +9,7 @@ from .candidate_checks import candidate_problems
 from .checks import section_problems
 from .problems import InvalidInput, Key, Problem
 from .schema import schema_faults
-from .source import read_source
+from .source import as_number, read_source
 from .types import PARTITIONS, Protocol
 
 
@@ -56,7 +56,7 @@ class Draft:
 
 def draft_protocol(path: Path) -> Draft:
     document, source, problems = read_source(path)
-    _keep_partition_values_as_text(document)
+    _settle_partition_values(document)
     faults = schema_faults(document)
     problems += [
         source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found
@@ -80,11 +80,13 @@ def _in_order(problems: list[Problem], path: Path) -> list[Problem]:
     return sorted(problems, key=lambda p: (p.file != str(path), p.file or "", p.line or 0, p.dotted_key))
 
 
-def _keep_partition_values_as_text(document: Any) -> None:
+def _settle_partition_values(document: Any) -> None:
+    """The schema allows text and numbers here. Only the method says which is meant."""
     section = document.get("partitions") if isinstance(document, dict) else None
-    if isinstance(section, dict) and section.get("method") == "column":
+    if isinstance(section, dict):
+        settle = str if section.get("method") == "column" else as_number
         section |= {
-            name: str(section[name]) for name in PARTITIONS if isinstance(section.get(name), int | float)
+            n: settle(str(section[n])) for n in PARTITIONS if isinstance(section.get(n), int | float | str)
         }
 
 

@@ -65,6 +65,7 @@ def _check_size(text: str, path: Path) -> None:
     """Add up what aliases would expand to, without expanding them."""
     size, sizes = len(text.encode()), dict[str | None, int]()
     opened: list[tuple[str | None, int]] = []
+    event: Any
     for event in yaml.parse(text if size <= MOST_BYTES else "~", Loader=LOADER):
         position = event.end_mark.index + size
         if isinstance(event, yaml.CollectionStartEvent):
@@ -88,6 +89,8 @@ def _syntax_problem(error: yaml.YAMLError, text: str, path: Path) -> Problem:
     cause = getattr(error, "problem", None) or "it has a control character"
     line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
     lines = text.split("\n")
+    if "nesting depth" in cause:
+        return Problem("the protocol is nested over 50 deep", "shorten it", str(path), line + 1)
     if "\t" in lines[min(line, len(lines) - 1)]:
         cause, fix = "a tab is used for indentation", "indent with spaces"
     else:
@@ -165,9 +168,9 @@ def _scalar(text: str, plain: bool, schema: Schema) -> Any:
     if not types:
         if plain and text.lower() in ("true", "false"):
             return text.lower() == "true"
-        return _number(text) if plain else text
+        return as_number(text) if plain else text
     if "number" in types or "integer" in types:
-        number = _number(text.strip())
+        number = as_number(text.strip())
         # Where text is allowed too, as for a partition's values, 007 and "1" stay as written.
         if "string" not in types or (plain and not re.match(r"0\d", text)):
             return number
@@ -178,7 +181,7 @@ def _scalar(text: str, plain: bool, schema: Schema) -> Any:
     return spelled if spelled in choices else text.strip() or text
 
 
-def _number(text: str) -> int | float | str:
+def as_number(text: str) -> int | float | str:
     digits = text.removesuffix("%").strip()
     if not NUMBER.fullmatch(digits) or len(digits) > 40 or not math.isfinite(float(digits)):
         return text

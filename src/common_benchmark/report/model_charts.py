@@ -173,7 +173,9 @@ def outcome_chart(outcome: Array, classes: Sequence[str], name: str, units: str)
     if len(edges) > 16:
         from matplotlib.ticker import MaxNLocator
 
-        edges = MaxNLocator(12).tick_values(edges[0], max(np.quantile(outcome, 0.99), edges[15]))[:-1]
+        edges = np.array(
+            MaxNLocator(12).tick_values(edges[0], max(np.quantile(outcome, 0.99), edges[15]))[:-1]
+        )
         reading = "How many training records have an outcome from each value up to the next. The last bar holds all larger ones."
     counts = np.bincount(
         np.maximum(np.searchsorted(edges, outcome, side="right") - 1, 0), minlength=len(edges)

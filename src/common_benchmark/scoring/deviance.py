@@ -23,7 +23,7 @@ def tweedie_deviance(y: Array, mean: Array, power: float) -> Array:
         else:
             first, second = 1 - power, 2 - power
             half = mean**first * (mean / second - y / first)
-            claims = np.flatnonzero(y != 0) if power < 2 else slice(None)
+            claims = np.flatnonzero((y != 0) | (power > 2))
             half[claims] += y[claims] ** second / (first * second)
     half[mean <= 0] = np.nan
     return 2 * half

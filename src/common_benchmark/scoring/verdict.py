@@ -16,7 +16,7 @@ def metric_of(name: MetricName, evaluation: Evaluation) -> Metric:
     return Metric(name.base, name.power, evaluation.per == "exposure", evaluation.threshold)
 
 
-def defined(value: float) -> float | None:
+def defined(value: float | np.floating) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 

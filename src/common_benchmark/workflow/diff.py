@@ -92,7 +92,7 @@ def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
 def _joint(a: Study, b: Study) -> Comparison | None:
     if not a.scoring_rows or not a.protocol.candidates:
         return None
-    scene, runs = scene_of(a)[0], {}
+    scene, runs = scene_of(a)[0], dict[str, Run]()
     labels = [study.protocol.source.path.stem for study in (a, b)]
     for label, study in zip(labels if labels[0] != labels[1] else "AB", (a, b), strict=True):
         if not (own := _saved_runs(study, scene)):

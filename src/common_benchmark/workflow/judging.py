@@ -118,7 +118,7 @@ def judge(
     selected = chosen or verdict.select()
     rows = _Rows(study, scene, verdict, fit)
     require = evaluation.require
-        found = Comparison(
+    found = Comparison(
         fingerprint=study.lock.fingerprint,
         scored_on=scene.place,
         records=len(scene.rows),

@@ -23,7 +23,7 @@ def prediction_names(cohort: Cohort, label: str = "prediction") -> list[str]:
 
 
 def some_ids(keys: list[tuple[str, ...]]) -> str:
-    return listed((", ".join(key) if len(key) == 1 else f"({', '.join(key)})" for key in keys[:3]))
+    return listed(", ".join(key) if len(key) == 1 else f"({', '.join(key)})" for key in keys[:3])
 
 
 def read_predictions(

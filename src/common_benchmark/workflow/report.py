@@ -70,10 +70,7 @@ def write_report(
         Section("Records", partitioning(stated, study.cohort, study.split, study.lock).tables_only()),
         Section(
             "Scores",
-            [
-                *_scores(comparison),
-                *[Heading("Warnings"), Bullets(comparison.warnings)] * bool(comparison.warnings),
-            ],
+            _scores(comparison),
         ),
         Section("Test", _scores(tested) if tested else []),
         *details,
@@ -118,7 +115,8 @@ def _conclusion(comparison: Comparison, tested: Comparison | None) -> list[Block
 
 def _scores(comparison: Comparison) -> list[Block]:
     first, *others = comparison.score_tables()
-    return [first, *differences(comparison), *others, *comparison.segment_tables()]
+    warnings: list[Block] = [Heading("Warnings"), Bullets(comparison.warnings)] if comparison.warnings else []
+    return [first, *differences(comparison), *others, *comparison.segment_tables(), *warnings]
 
 
 def _protocol(study: Study) -> list[Block]:
