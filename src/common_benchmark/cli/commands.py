@@ -1,5 +1,6 @@
 """The commands. Each imports its work only when it runs, so that --help is instant."""
 
+import gc
 import sys
 from enum import StrEnum
 from typing import Annotated, Any
@@ -40,12 +41,17 @@ def _finish(
 
     from .output import print_result, progress_bar
 
+    work = getattr(api, function)
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
     # Whatever a library or a user's estimator prints must not mix with the result.
     with progress_bar() as progress, redirect_stdout(sys.stderr):
         if fitting:
             jobs, scheduler, no_cache, allow_code = fitting
             named["options"] = api.Options(jobs, scheduler, not no_cache, allow_code, progress)
-        result = getattr(api, function)(*arguments, **named)
+        result = work(*arguments, **named)
     print_result(result, as_json, form)
     raise typer.Exit(result.exit_code)
 

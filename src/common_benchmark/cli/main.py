@@ -1,5 +1,6 @@
 """The entry point: whatever happens, a message and an exit code."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -48,6 +49,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.disable()  # until the imports are done: they make many objects and no garbage
     # Fits run side by side on one thread each, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):

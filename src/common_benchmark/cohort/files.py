@@ -153,7 +153,7 @@ def _worksheet(file: DataFile, wanted: Collection[str]) -> IO[str]:
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         names = [name for name in book.sheet_names if not file.sheet or folded(name) == folded(file.sheet)]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names}
     except CalamineError as error:
         raise OSError(str(error)) from None
     if not sheets:

@@ -25,8 +25,13 @@ def cells_of(lines: Iterable[str], delimiter: str) -> "csv._reader":  # type: ig
 def find_header(lines: list[str], wanted: Collection[str], delimiter: str | None) -> Header | None:
     """The row with most of the wanted names. Failing that, the first that is as full as the records."""
     names = {folded(name) for name in wanted}
+    marks = [delimiter] if delimiter else DELIMITERS
+    for mark in marks if lines and len(names) > 1 and '"' not in lines[0] else ():
+        first = lines[0].split(mark)
+        if names <= set(map(folded, first)):  # the usual case
+            return Header(tuple(" ".join(cell.split()) for cell in first), mark, 1)
     best: tuple[tuple[int, ...], Header] | None = None
-    for mark in [delimiter] if delimiter else DELIMITERS:
+    for mark in marks:
         reader = cells_of(lines, mark)
         try:
             rows = [(cells, reader.line_num) for cells in reader if any(map(str.strip, cells))]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
+from weakref import proxy
 
 import numpy as np
 
@@ -125,7 +126,7 @@ class Likelihood:
         mean = self.weight @ self.y / self.weight.sum()
         beta = np.zeros((self.rows, self.design.width))
         beta[:, 0] = np.log(mean / mean[0]) if self.rows > 1 else LINKS[self.family.link].of_mean(mean)
-        return self.at(beta.ravel())
+        return Position(proxy(self), beta.ravel())  # a cycle would keep the design in memory
 
     @cached_property
     def null_deviance(self) -> float:

@@ -65,8 +65,8 @@ def _check_size(text: str, path: Path) -> None:
     """Add up what aliases would expand to, without expanding them."""
     size, sizes = len(text.encode()), dict[str | None, int]()
     opened: list[tuple[str | None, int]] = []
-    event: Any
     for event in yaml.parse(text if size <= MOST_BYTES else "~", Loader=LOADER):
+        assert event.start_mark and event.end_mark
         position = event.end_mark.index + size
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, event.start_mark.index + size))
