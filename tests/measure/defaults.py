@@ -54,7 +54,9 @@ def scikit_learn(design, y, train, is_binary):
 
 
 def ratios(path, outcome, kind, unused):
-    table = pd.read_csv(path).drop(columns=unused).dropna(subset=outcome).reset_index(drop=True)
+    table = pd.read_csv(path).dropna(subset=outcome).reset_index(drop=True)
+    person = pd.factorize(table.get("zper", table.index))[0]  # a panel is split by person
+    table = table.drop(columns=unused)
     y = table.pop(outcome).replace({"Yes": 1, "No": 0}).astype(float)
     types = {
         name: "number" if pd.api.types.is_numeric_dtype(column) else "category"
@@ -62,18 +64,19 @@ def ratios(path, outcome, kind, unused):
     }
     ours, theirs = [], []
     for seed in range(SEEDS):
-        train = np.random.default_rng(seed).random(len(y)) < 0.7
+        train = np.random.default_rng(seed).random(len(y))[person] < 0.7
         with TemporaryDirectory() as folder:
             found = Study(
                 folder,
                 table.assign(
                     id=table.index,
+                    person=person,
                     y=y.astype(int) if kind == "binary" else y,
                     part=np.where(train, "train", "validation"),
                 ),
                 task={"outcome": "y", "kind": kind},
                 predictors=types,
-                partitions={"method": "column", "column": "part"},
+                partitions={"method": "column", "column": "part", "group": "person"},
                 candidates={name: {"model": name} for name in ("forest", "boosting")},
             ).compare("--no-cache")
         ours.append({name: found[name]["scores"]["rmse"] for name in ("forest", "boosting")})

@@ -129,9 +129,11 @@ def time_peer(folder, family, peer, observed, limit):
     child.start()
     ready.wait(600)
     reading = 2 + os.path.getsize(folder / "train.csv") / 4e6 if peer in ("glmnet", "step") else 0
-    found = ours.recv() if ours.poll(limit + reading) else None
-    os.killpg(child.pid, signal.SIGKILL)
-    child.join()
+    try:
+        found = ours.recv() if ours.poll(limit + reading) else None
+    finally:
+        os.killpg(child.pid, signal.SIGKILL)
+        child.join()
     if found is None:
         return None
     seconds, predicted, memory = found

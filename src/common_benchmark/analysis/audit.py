@@ -143,7 +143,7 @@ def _shared_counts(before: Column, after: Column) -> Array:
         common = [level for level, count in tallies[0].items() if count >= 0.01 * len(before)]
         counts = np.array([[tally.get(level, 0) for level in common] for tally in tallies]).reshape(2, -1)
         return np.column_stack([counts, [len(before), len(after)] - counts.sum(axis=1)])
-    old, new = np.asarray(before), np.asarray(after)
+    old, new = (np.asarray(column)[:: len(column) // MOST_RECORDS + 1] for column in (before, after))
     given = old[~np.isnan(old)]
     cuts = np.unique(np.quantile(given, np.arange(1, 10) / 10, method="lower")) if len(given) else given
     # A value that many records share is a band of its own.

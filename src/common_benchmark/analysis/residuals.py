@@ -71,7 +71,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
                 + "; try family: negative_binomial" * (family.name == "poisson")
                 + "."
             )
-        return [Diagnostic("dispersion (Pearson)", None, reading)]
+        return [Diagnostic("Pearson dispersion", None, reading)]
     from statsmodels.stats.diagnostic import het_breuschpagan
     from statsmodels.stats.stattools import jarque_bera
 
@@ -86,7 +86,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
         doubt = f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. Try another family or a transform."
         found.append(
             Diagnostic(
-                "constant variance (Breusch-Pagan)",
+                "Breusch-Pagan test",
                 p_value,
                 doubt
                 if p_value < DOUBT
@@ -98,7 +98,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
         doubt = f"The residuals are not normal (skewness {skew:.2f}, kurtosis {kurtosis:.1f}, against 0 and 3). With few records, the p-values are rough."
         found.append(
             Diagnostic(
-                "normality (Jarque-Bera)",
+                "Jarque-Bera test",
                 float(p_value),
                 doubt if p_value < DOUBT else "There is no clear sign that the residuals are not normal.",
             )

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..protocol.problems import Problem
 from .eligibility import Step
 from .files import Origin
@@ -46,3 +48,6 @@ class Cohort:
     window: tuple[Array, Array] | None  # start and end, in days since 1970
     side: Mapping[str, Column]  # segments, protected columns, and those that partitions read
     warnings: list[str]
+
+    def cluster_count(self, rows: Array) -> int:
+        return int(np.count_nonzero(np.diff(np.sort(self.clusters[rows])))) + bool(len(rows))

@@ -4,12 +4,13 @@ import csv
 import gzip
 import shutil
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
+from functools import reduce
 from io import StringIO
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +24,12 @@ from .header import LINES_SEARCHED, Header, cells_of, find_header
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
+# What is done to each cell, in this order, and whether a stretch of the file gives it anything to do.
+CLEANERS: dict[str, Callable[[str], bool]] = {
+    "replace({}, chr(9), ' ')": lambda text: "\t" in text,
+    "trim({})": lambda text: " " in text or "\t" in text or not text.isascii(),
+    "nfc_normalize({})": lambda text: not text.isascii(),
+}
 
 
 @dataclass(frozen=True)
@@ -55,11 +62,11 @@ def load_table(database: Database, file: DataFile, wanted: Collection[str], ever
     copy = database.folder / database.new_name()
     with _reading(file):
         if file.path.suffix.lower() in PARQUET_SUFFIXES:
-            origin, source = _parquet(database, file, copy)
+            (origin, source), cleaners = _parquet(database, file, copy), set(CLEANERS)
         else:
-            origin, source = _delimited(file, wanted, copy)
+            origin, source, cleaners = _delimited(file, wanted, copy)
         positions = _positions(origin, [name for name in origin.header.names if name] if every else wanted)
-        query = _trimmed(source, len(origin.header.names), set(positions.values()), file.missing)
+        query = _trimmed(source, len(origin.header.names), set(positions.values()), file.missing, cleaners)
         try:
             table = database.store(query)
         except duckdb.InvalidInputException:
@@ -113,8 +120,8 @@ def open_text(file: DataFile, wanted: Collection[str]) -> IO[str]:
     )
 
 
-def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Origin, str]:
-    """Copy the lines below the header, as UTF-8 with one kind of line end, for DuckDB to read."""
+def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Origin, str, set[str]]:
+    """Copy the lines below the header, as UTF-8 with one kind of line end, and note which cleaners they need."""
     with open_text(file, wanted) as text, copy.open("w", encoding="utf-8", newline="") as out:
         head = list(islice(text, LINES_SEARCHED))
         header = find_header(
@@ -122,11 +129,15 @@ def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Ori
         )
         if header is None:
             raise InvalidInput(Problem("the file is empty", "check the path", str(file.path), 1))
-        out.writelines(head[header.last_line :])
-        shutil.copyfileobj(text, out, 1 << 20)
+        cleaners: set[str] = set()
+        for chunk in chain(["".join(head[header.last_line :])], iter(lambda: text.read(1 << 20), "")):
+            out.write(chunk)
+            cleaners |= {
+                sql for sql, is_needed in CLEANERS.items() if sql not in cleaners and is_needed(chunk)
+            }
     columns = {f"c{i}": "VARCHAR" for i in range(len(header.names))}
     options = f"header = false, auto_detect = false, delim = {literal(header.delimiter)}, quote = '\"', escape = '\"'"
-    return Origin(file, header), f"read_csv({literal(copy)}, columns = {columns}, {options})"
+    return Origin(file, header), f"read_csv({literal(copy)}, columns = {columns}, {options})", cleaners
 
 
 def _parquet(database: Database, file: DataFile, copy: Path) -> tuple[Origin, str]:
@@ -153,7 +164,10 @@ def _worksheet(file: DataFile, wanted: Collection[str]) -> IO[str]:
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         names = [name for name in book.sheet_names if not file.sheet or folded(name) == folded(file.sheet)]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except CalamineError as error:
         raise OSError(str(error)) from None
     if not sheets:
@@ -198,12 +212,14 @@ def _positions(origin: Origin, wanted: Collection[str]) -> dict[str, int]:
     return positions
 
 
-def _trimmed(source: str, width: int, kept: set[int], missing: Collection[str]) -> str:
+def _trimmed(source: str, width: int, kept: set[int], missing: Collection[str], cleaners: set[str]) -> str:
     def text(position: int) -> str:
-        return f"trim(replace(c{position}, chr(9), ' '))"
+        return reduce(
+            lambda sql, cleaner: cleaner.format(sql), filter(cleaners.__contains__, CLEANERS), f"c{position}"
+        )
 
     def cell(position: int) -> str:
-        value = f"nfc_normalize({text(position)})"
+        value = text(position)
         for marker in ("", *missing):
             value = f"nullif({value}, {literal(marker.strip())})"
         return f"{value} AS c{position}"

@@ -24,10 +24,11 @@ ONE_MARK = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
-def plain_number(text: str) -> str:
-    """SQL for the value of a number in the plainest form, else null. DuckDB's own cast takes more."""
-    value = f"TRY_CAST({text} AS DOUBLE)"
-    return f"CASE WHEN isfinite({value}) AND NOT contains({text}, '_') AND NOT starts_with({text}, '+-') THEN {value} END"
+def is_plain_number(text: str, cast: str) -> str:
+    """SQL for whether a cast to a number is right. DuckDB's takes more than people mean."""
+    return (
+        f"(coalesce(isfinite({cast}), false) AND NOT contains({text}, '_') AND NOT starts_with({text}, '+-'))"
+    )
 
 
 def read_number(text: str) -> tuple[dict[str, float], str]:
@@ -93,7 +94,7 @@ class Survey:
         odd = sheet.add_array(
             np.array([reading.get(mark, np.nan) for reading in self.readings])[self.odd.codes]
         )
-        simple = plain_number(f"replace({self.text}, ',', '.')")
+        simple = f"nullif(nullif(TRY_CAST(replace({self.text}, ',', '.') AS DOUBLE), 'inf'), '-inf')"
         return sheet.add(
             f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, '{other}') THEN {simple} END"
         )[0]

@@ -105,5 +105,9 @@ class Records:
         """The weight that goes with `rate`."""
         return self.weight if self.inputs.exposure is None else self.weight * self.inputs.exposure
 
+    def written_outcome(self) -> Column:
+        """As one column: a number, or with several classes, the class."""
+        return Category(self.outcome.argmax(axis=1), self.classes) if self.outcome.ndim > 1 else self.outcome
+
     def mean_rate(self) -> Array:
         return self.mass @ self.rate / self.mass.sum()

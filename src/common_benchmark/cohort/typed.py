@@ -12,7 +12,7 @@ from ..protocol.words import counted, folded, listed, shown
 from .database import literal
 from .dates import ISO_IN_SQL, DateFault, read_dates
 from .files import TextTable
-from .numbers import Survey, plain_number, read_number
+from .numbers import Survey, is_plain_number, read_number
 from .records import MISSING_LEVEL, Array, Category
 
 TRUTHS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
@@ -137,10 +137,12 @@ class TypedTable:
     def _numbers(self, names: list[str], types: Mapping[str, str | None]) -> None:
         texts, decimal = [self._text(name) for name in names], self.origin.file.decimal
         if decimal == "." or not (decimal or self.origin.header.delimiter == ";"):
-            plain = self.sheet.add(*map(plain_number, texts))
-            if self.sheet.totals(*(f"count({sql})" for sql in plain)) == self.sheet.totals(
-                *(f"count({sql})" for sql in texts)
-            ):
+            plain = self.sheet.add(*(f"TRY_CAST({text} AS DOUBLE)" for text in texts))
+            tests = (
+                f"bool_and({text} IS NULL OR {is_plain_number(text, sql)})"
+                for text, sql in zip(texts, plain, strict=True)
+            )
+            if all(self.sheet.totals(*tests)):
                 self.values |= {name: Value(sql, "number") for name, sql in zip(names, plain, strict=True)}
                 return
         surveys = {name: Survey.of(self.sheet, text) for name, text in zip(names, texts, strict=True)}

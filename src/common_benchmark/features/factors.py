@@ -119,7 +119,11 @@ def learn_factor(factor: Factor, records: Records) -> NumberFactor | LevelFactor
 def median_of(column: Array) -> float:
     """With no value at all, 1: the column is then constant, and every function can take it."""
     given = column[~np.isnan(column)]
-    return float(np.median(given, overwrite_input=True)) if len(given) else 1.0
+    if not len(given):
+        return 1.0
+    middle = len(given) // 2
+    given.partition(middle)  # several times as fast as np.median, which partitions at three places
+    return float(given[middle] if len(given) % 2 else (given[:middle].max() + given[middle]) / 2)
 
 
 def _number(call: Call) -> float:

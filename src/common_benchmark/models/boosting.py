@@ -17,7 +17,7 @@ from .parallel import each
 from .tuning import Judge, Trial, first_enough, make_trial, observed_in, pooled
 
 MOST_TREES = 5000
-ENOUGH_HELD_OUT = 100_000
+ENOUGH_HELD_OUT = 20_000
 OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
 # Metrics that move in jumps can stand still while the model still learns.
 STEPPED = ("error_rate", "auc", "gini")

@@ -18,6 +18,8 @@ GROVES = 4  # grown side by side; a fixed number, so that the forest is the same
 PILOT_TREES = 24
 ENOUGH_HELD_OUT = 10_000
 IN_BAG = 0.632  # the share of distinct records in a bootstrap sample
+FEATURES = 0.5  # the share of the predictors that each split may choose from
+HISTOGRAM_MEGABYTES = 48  # left alone, LightGBM keeps a histogram for every leaf
 LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
 
 
@@ -51,14 +53,14 @@ class Forest(TreeLearner):
     def _grow(self, data: "_Binned", groves: int) -> Grown:
         size = len(data.records)
         sizes = [len(part) for part in np.array_split(np.arange(self.trees), min(groves, self.trees))]
-        leaves = self.leaves or int(np.clip(size // (self.min_leaf or 1), 2, 131_072))
+        leaves = self.leaves or int(np.clip(IN_BAG * size / (self.min_leaf or 1), 2, 131_072))
 
         def grow_grove(job: tuple[int, Any]) -> tuple[Any, Array]:
             grove, labelled = job
             model = booster(
                 self, labelled, objective="regression", boosting="rf", bagging_freq=1, bagging_fraction=IN_BAG,
                 feature_fraction_bynode=FEATURES, num_leaves=leaves, min_data_in_leaf=self.min_leaf,
-                min_data_per_group=self.min_leaf, cat_l2=0, cat_smooth=min(10, self.min_leaf or 1), min_sum_hessian_in_leaf=1e-9,
+                min_data_per_group=self.min_leaf, cat_l2=0, cat_smooth=min(10, self.min_leaf or 1), min_sum_hessian_in_leaf=1e-9, histogram_pool_size=HISTOGRAM_MEGABYTES,
                 bagging_seed=(self.seed + 7919 * grove) % 2**30, feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
             )  # fmt: skip
             grow(model, sizes[grove])
@@ -123,9 +125,6 @@ class Forest(TreeLearner):
         )
 
 
-FEATURES = 0.5
-
-
 class _Binned:
     def __init__(self, learner: Forest, records: Records) -> None:
         learner.family.check(records)
@@ -135,4 +134,8 @@ class _Binned:
         labels = np.ascontiguousarray(
             (records.rate.reshape(len(records), -1).T - self.scale.centre) / self.scale.unit
         )
-        self.datasets = [dataset(learner, self.table, matrix, label, weight, max_bin=127) for label in labels]
+        # Every split scans every bin, and with many predictors, no one of them needs a fine grid.
+        bins = 127 if len(self.table.names) <= 10 else 63
+        self.datasets = [
+            dataset(learner, self.table, matrix, label, weight, max_bin=bins) for label in labels
+        ]

@@ -111,7 +111,7 @@ def _decimals(value: float, digits: int) -> int:
 def _column_texts(cells: list[Any], name: str, digits: int) -> list[str]:
     """Numbers of about one size share their decimals, so that they line up."""
     sizes = [abs(cell) for cell in cells if isinstance(cell, float) and cell]
-    alike = not sizes or (1e-4 <= max(sizes) < 1e12 and max(sizes) < 1000 * min(sizes))
+    alike = not sizes or (min(sizes) >= 1e-4 and max(sizes) < min(1e12, 1e5 * min(sizes)))
     whole = all(size.is_integer() for size in sizes)
     decimals = 0 if whole else max(_decimals(max(sizes), digits), _decimals(min(sizes), 2))
 

@@ -64,7 +64,7 @@ class Part:
             )
         if collinear := [c.term for c in coefficients if (c.vif or 0) > COLLINEAR]:
             cautions.append(
-                f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: other columns nearly repeat them, so read their coefficients with care."
+                f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: such a column is nearly a combination of others, so read its coefficient with care."
             )
         references = [f.names[0] for f in model.encoding.factors if isinstance(f, LevelFactor)]
         if len(model.classes) and not model.is_penalized:
@@ -157,7 +157,7 @@ class Part:
         blocks.append(
             Bullets(
                 [
-                    f"{d.reading} ({d.test}{'' if d.p_value is None else f', p = {number(d.p_value, 2)}'})"
+                    f"{d.test}{'' if d.p_value is None else f' (p = {number(d.p_value, 2)})'}: {d.reading}"
                     for d in self.diagnostics
                 ]
             )

@@ -96,7 +96,10 @@ def tuning_chart(curve: Curve) -> Chart:
         order = np.argsort(x)
         lines = [
             Series(label, x[order][known], y[order][known], style)
-            for label, y, style in (("held out", held, "line"), ("fitting", fitting, "dashed"))
+            for label, y, style in (
+                ("held out", held, "line"),
+                ("fitting", fitting, "points" if np.isnan(fitting).any() else "dashed"),
+            )
             for known in [np.isfinite(y[order])]
         ]
         return Chart(

@@ -1,6 +1,6 @@
 """Sections of blocks as one HTML page that needs no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -34,37 +34,35 @@ def _layout(block: Block) -> str:
     )
 
 
-def page(
-    title: str,
-    question: str,
-    facts: Mapping[str, str],
-    candidates: Sequence[str],
-    sections: Sequence[Section],
-) -> str:
-    names = [name for name in candidates if name != BASELINE]
-    colours = {BASELINE: GREY} | {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(names)}
+class Page:
+    def __init__(self, candidates: Sequence[str]) -> None:
+        names = [name for name in candidates if name != BASELINE]
+        self.colours = {BASELINE: GREY} | {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(names)}
+        self._drawn: dict[Chart, Markup] = {}
 
-    def runs(section: Section) -> list[tuple[str, list[Block]]]:
-        blocks = [
-            b.without_empty_columns() if isinstance(b, Table) else b
-            for b in section.blocks
-            if not isinstance(b, Bullets) or b.items
-        ]
-        return [(layout, list(run)) for layout, run in groupby(blocks, _layout)]
+    def section(self, title: str, blocks: Iterable[Block]) -> Section:
+        """Charts are drawn at once, so that other sections can be computed meanwhile."""
+        shown = [block for block in blocks if not isinstance(block, Bullets) or block.items]
+        for chart in (block for block in shown if isinstance(block, Chart)):
+            self._drawn[chart] = Markup(draw(chart, self.colours))  # matplotlib escapes the text in it
+        return Section(title, [b.without_empty_columns() if isinstance(b, Table) else b for b in shown])
 
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    return template.render(
-        title=title,
-        question=question,
-        facts=facts,
-        sections=[section for section in sections if section.blocks],
-        runs=runs,
-        kind=lambda block: type(block).__name__,
-        svg=lambda chart: Markup(draw(chart, colours)),  # matplotlib escapes the text in it
-        legend=lambda chart: [
-            (s.label, colour_of(s, i, colours), s.style) for i, s in enumerate(chart.series) if s.label
-        ],
-    )
+    def html(self, title: str, question: str, facts: Mapping[str, str], sections: Sequence[Section]) -> str:
+        environment = Environment(
+            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+        return template.render(
+            title=title,
+            question=question,
+            facts=facts,
+            sections=[section for section in sections if section.blocks],
+            runs=lambda section: [(layout, list(run)) for layout, run in groupby(section.blocks, _layout)],
+            kind=lambda block: type(block).__name__,
+            svg=self._drawn.__getitem__,
+            legend=lambda chart: [
+                (series.label, colour_of(series, i, self.colours), series.style)
+                for i, series in enumerate(chart.series)
+                if series.label
+            ],
+        )

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from io import StringIO
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ LINES: dict[str, dict[str, Any]] = {
     "points": {"linestyle": "", "marker": "o", "markersize": 4.5},
     "dots": {"linestyle": "", "marker": "o", "markersize": 2.2, "alpha": 0.45, "markeredgewidth": 0},
 }
+_one_at_a_time = Lock()  # matplotlib's settings are global
 
 
 def colour_of(series: Series, position: int, known: Mapping[str, str]) -> str:
@@ -51,7 +53,7 @@ def _short(text: str, most: int) -> str:
 
 
 def draw(chart: Chart, colours: Mapping[str, str]) -> str:
-    with rc_context(STYLE), warnings.catch_warnings():
+    with _one_at_a_time, rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the browser has the glyphs that the measuring font lacks
         labels = [_short(tick, 30 if chart.sideways else 16) for tick in chart.ticks]
         longest = LETTER * max(map(len, labels), default=0)
@@ -68,7 +70,7 @@ def draw(chart: Chart, colours: Mapping[str, str]) -> str:
         # Placed by hand: measuring the tick labels would take longer than drawing the chart.
         axes.set_xlabel(_short(chart.x_label, 62))
         axes.xaxis.set_label_coords(0.5, 0.2 / height, figure.transFigure)
-        axes.set_ylabel(_short(chart.y_label, 34))
+        axes.set_ylabel(_short(chart.y_label, 40), fontsize=9 if len(chart.y_label) < 28 else 7.5)
         axes.yaxis.set_label_coords(0.19 / WIDTH, (bottom + height) / 2 / height, figure.transFigure)
         axes.set_title("", y=1)
         figure.savefig(

@@ -1,5 +1,3 @@
-import numpy as np
-
 from ..analysis import audit as checks
 from ..partitions.split import NAMES, TEST, TRAIN, VALIDATION
 from ..report.others import Audit
@@ -41,7 +39,7 @@ def audit_study(study: Study) -> Audit:
     drifted: dict[str | None, checks.Finding] = {}
     for code in (VALIDATION, TEST):
         if len(rows := split.rows(code)) and len(study.train):
-            evidence = min(len(np.unique(cohort.clusters[own])) for own in (rows, study.train))
+            evidence = min(cohort.cluster_count(rows), cohort.cluster_count(study.train))
             drifted = {
                 f.column: f
                 for f in checks.drift(inputs.take(study.train), inputs.take(rows), NAMES[code], evidence)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.csv_text import Cells, csv_text
+from ..cohort.fingerprint import digest_of
 from ..cohort.records import Array, Category
 from ..features.failure import Failure
 from ..models.run import Run
@@ -16,7 +17,7 @@ from .files import write_file
 from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
 from .options import PROTOCOL, USUAL, Location, Options
 from .outside import prediction_names
-from .study import Study, open_study
+from .study import Study, cache_of, open_study
 
 SCORES_FILE, PREDICTIONS_FILE = "scores.json", "predictions.csv"
 
@@ -102,19 +103,27 @@ def _joined(results: list[Run | Failure], order: Array) -> Run | Failure:
 
 
 def write_results(study: Study, compared: Compared) -> None:
-    folder, records = study.protocol.results_folder, compared.scene.records
-    observed: Cells = (
-        Category(records.outcome.argmax(axis=1), records.classes)
-        if records.outcome.ndim > 1
-        else records.outcome
+    folder, cache = study.protocol.results_folder, cache_of(study.protocol, study.options)
+    listing, scene = folder / PREDICTIONS_FILE, compared.scene
+    predictions = (np.ascontiguousarray(run.predictions) for run in compared.runs.values())
+    key = digest_of(
+        study.runner.fingerprint, list(study.cohort.roll.ids), scene.rows, list(compared.runs), *predictions
     )
+    # Writing numbers in full is the slowest part of a comparison that comes from the cache.
+    if not listing.exists() or cache.get(key) != digest_of(listing.read_bytes()):
+        write_file(listing, text := _predictions_text(study, compared))
+        cache.put(key, digest_of(text.encode()))
+    write_file(folder / SCORES_FILE, json.dumps(compared.comparison.to_json(), indent=2) + "\n")
+
+
+def _predictions_text(study: Study, compared: Compared) -> str:
+    records = compared.scene.records
     columns: list[tuple[str, Cells]] = [
         *study.cohort.roll.ids_at(records.inputs.ids).items(),
-        ("observed", observed),
+        ("observed", records.written_outcome()),
     ]
     for name, run in compared.runs.items():
         columns += zip(
             prediction_names(study.cohort, name), run.predictions.reshape(len(records), -1).T, strict=True
         )
-    write_file(folder / PREDICTIONS_FILE, csv_text(*columns))
-    write_file(folder / SCORES_FILE, json.dumps(compared.comparison.to_json(), indent=2) + "\n")
+    return csv_text(*columns)

@@ -72,12 +72,7 @@ def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tup
     if task.weight:
         yield task.weight, records.weight
     if with_outcome:
-        yield (
-            task.outcome,
-            Category(records.outcome.argmax(axis=1), records.classes)
-            if records.outcome.ndim > 1
-            else records.outcome,
-        )
+        yield task.outcome, records.written_outcome()
 
 
 def _cells(column: Column, type_: str) -> Cells:

@@ -73,7 +73,7 @@ def monitor(
         selected,
     )
     train, inputs = study.cohort.records.inputs.take(study.train), scene.records.inputs
-    evidence = min(result.clusters, len(np.unique(study.cohort.clusters[study.train])))
+    evidence = min(result.clusters, study.cohort.cluster_count(study.train))
     warnings = [*result.warnings, *unseen_warnings(unseen_levels(train, inputs))]
     if skipped := len(cohort.records) - len(scene.rows):
         warnings.append(f"Left out, as they are in the lock: {counted(skipped, 'record')}.")

@@ -1,5 +1,5 @@
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -24,7 +24,7 @@ from ..report.comparison import PLACES, Comparison, settings_text
 from ..report.explanation import Part
 from ..report.exploration import Exploration, rate_name
 from ..report.others import Written
-from ..report.page import Section, page
+from ..report.page import Page
 from ..report.review import in_words
 from .audit import audit_study
 from .compare import Compared, run_comparison
@@ -36,7 +36,7 @@ from .split import partitioning
 from .study import Study, open_study
 
 LIBRARIES = ("duckdb", "numpy", "scipy", "lightgbm", "scikit-learn", "statsmodels", "matplotlib")
-MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_TABLE_ROWS = 16, 4, 150
+MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_ROWS = 16, 4, 40, 150
 
 
 def write_report(
@@ -53,36 +53,25 @@ def write_report(
     train = study.cohort.records.take(study.train)
     explained = [name for name in compared.runs if name != BASELINE and not study.is_external(name)]
     models = {name: fitted(study, name, study.on_train) for name in explained}
-    makers = [
-        lambda: Section("Accuracy", list(_accuracy(study, compared))),
-        *(
-            lambda name=name: Section(f"Model: {name}", list(_model(study, name, models[name], train)))
-            for name in models
-        ),
-        lambda: Section("Training data", _exploration(study, train)),
-        lambda: Section("Audit", audit_study(study).blocks()),
-    ]
+    page, libraries = Page(list(study.learners)), listed(f"{name} {version(name)}" for name in LIBRARIES)
+    contents: dict[str, Iterable[Block]] = {
+        "Conclusion": _conclusion(comparison, tested),
+        "Protocol": _protocol(study),
+        "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
+        "Scores": _scores(comparison),
+        "Test": _scores(tested) if tested else [],
+        "Accuracy": _accuracy(study, compared),
+        **{f"Model: {name}": _model(study, name, model, train) for name, model in models.items()},
+        "Training data": _exploration(study, train),
+        "Audit": _audit(study),
+        "Versions": [
+            Text(f"benchmark {__version__} on Python {platform.python_version()}, with {libraries}.")
+        ],
+    }
+    # One core draws the many charts of accuracy, while another computes the last sections, which have few.
+    order = ["Accuracy", *(title for title in reversed(contents) if title != "Accuracy")]
     with cores(study.jobs):
-        details = each(lambda make: make(), makers)
-    sections = [
-        Section("Conclusion", _conclusion(comparison, tested)),
-        Section("Protocol", _protocol(study)),
-        Section("Records", partitioning(stated, study.cohort, study.split, study.lock).tables_only()),
-        Section(
-            "Scores",
-            _scores(comparison),
-        ),
-        Section("Test", _scores(tested) if tested else []),
-        *details,
-        Section(
-            "Versions",
-            [
-                Text(
-                    f"benchmark {__version__} on Python {platform.python_version()}, with {listed(f'{name} {version(name)}' for name in LIBRARIES)}."
-                )
-            ],
-        ),
-    ]
+        made = dict(zip(order, each(lambda title: page.section(title, contents[title]), order), strict=True))
     facts = {
         "Selected": comparison.selected or "none",
         "Judged by": comparison.primary,
@@ -92,7 +81,7 @@ def write_report(
     }
     path = Path(output or stated.results_folder / "report.html")
     question = stated.question or f"Which model best predicts {stated.task.outcome}?"
-    write_file(path, page(stated.name, question, facts, list(study.learners), sections))
+    write_file(path, page.html(stated.name, question, facts, [made[title] for title in contents]))
     return Written(
         path=str(path),
         message=f"Wrote {path}.",
@@ -191,8 +180,8 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
             inference = Inference(own, seen)
             part = Part.linear(label, inference, with_term_tests=False)
             yield from (_cut(block, name) for block in part.blocks())
-            yield from model_charts.relativities(part)
             yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)
+            yield from model_charts.relativities(part)
         elif isinstance(own, GrownTree):
             yield from (_cut(block, name) for block in Part.tree(label, own, seen.classes).blocks())
     yield from map(model_charts.tuning_chart, description.curves)
@@ -209,16 +198,14 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
             )
 
 
-def _exploration(study: Study, train: Records) -> list[Block]:
-    if not len(train):
-        return []
-    task, found = study.protocol.task, Exploration.of(study.protocol, train)
-    chart = model_charts.outcome_chart(train.outcome, train.classes, task.outcome, task.units)
-    return [
-        *found.overview(),
-        chart,
-        Heading("One-way tables"),
-        *found.one_way_tables()[:40],
-        Heading("How the predictors relate"),
-        *found.structure(),
-    ]
+def _exploration(study: Study, train: Records) -> Iterator[Block]:
+    if len(train):
+        task, found = study.protocol.task, Exploration.of(study.protocol, train)
+        yield from found.overview()
+        yield model_charts.outcome_chart(train.outcome, train.classes, task.outcome, task.units)
+        yield from (Heading("One-way tables"), *found.one_way_tables()[:MOST_ONE_WAY_TABLES])
+        yield from (Heading("How the predictors relate"), *found.structure())
+
+
+def _audit(study: Study) -> Iterator[Block]:
+    yield from audit_study(study).blocks()
