@@ -242,9 +242,13 @@ def test_explore_describes_train(study):
 def test_init_writes_a_protocol_that_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = LARGE[["id", "x", "region", "exposure", "claims", "cost"]].assign(
-        customer_id=LARGE.holder, Email=LARGE.holder + "@example.org", Gender=np.where(LARGE.w > 1, "F", "M"), start="2024-01-31",
-        region=LARGE.region.mask(LARGE.id == 7, "NORTH"), **{"size: m² #": LARGE.z.astype(str).mask(LARGE.id == 3, "N/A")},
-    )  # fmt: skip
+        customer_id=LARGE.holder,
+        Email=LARGE.holder + "@example.org",
+        Gender=np.where(LARGE.w > 1, "F", "M"),
+        start="2024-01-31",
+        region=LARGE.region.mask(LARGE.id == 7, "NORTH"),
+        **{"size: m² #": LARGE.z.astype(str).mask(LARGE.id == 3, "N/A")},
+    )
     table.to_csv("my data.csv", index=False)
     assert cli("init", "my data.csv", "--outcome", "Claims").code == 0
     text = (tmp_path / "protocol.yaml").read_text()

@@ -186,7 +186,10 @@ def test_wheel_works_outside_the_checkout(samples):
         check=True,
         capture_output=True,
     )
-    script = "import sys, common_benchmark as b; b.split(sys.argv[1]); b.write_report(sys.argv[1]); print(b.__file__)"
+    script = (
+        "import sys, common_benchmark as b; b.split(sys.argv[1]); b.write_report(sys.argv[1]); "
+        "print(b.__file__)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, "protocols/tutorial/metric.yaml"],
         cwd=samples,

@@ -29,7 +29,10 @@ def test_group_far_apart_in_the_file(study):
 
 
 def test_value_entered_after_the_prediction_time_is_late(study):
-    text = "id,start,measured,entered,x,y\n1,2024-01-01 09:00,2023-12-01,2024-01-01 09:01,5,1\n2,2024-01-01 09:00,2023-12-01,2024-01-01 09:00,6,1\n"
+    text = (
+        "id,start,measured,entered,x,y\n1,2024-01-01 09:00,2023-12-01,2024-01-01 09:01,5,1\n2,2024-01-01 "
+        "09:00,2023-12-01,2024-01-01 09:00,6,1\n"
+    )
     task = {"outcome": "y", "kind": "number", "prediction_time": "start", "horizon": "1 day"}
     own = study(
         text,

@@ -170,10 +170,30 @@ def test_new_records_take_their_history_from_the_study(study):
         {"id": range(40), "holder": np.arange(40) // 4, "start": [f"{2020 + i % 4}-01-01" for i in range(40)]}
     )
     table["y"] = table.holder * 10 + table.id % 4
-    own = study(table, task=SECTIONS["task"] | {"outcome": "y"}, eligibility={"freeze_date": "2024-06-30"}, partitions=SECTIONS["partitions"],
-                predictors={"last": {"type": "number", "previous": "y", "by": "holder"}})  # fmt: skip
+    own = study(
+        table,
+        task=SECTIONS["task"] | {"outcome": "y"},
+        eligibility={"freeze_date": "2024-06-30"},
+        partitions=SECTIONS["partitions"],
+        predictors={"last": {"type": "number", "previous": "y", "by": "holder"}},
+    )
     own.ok("split")
     found = own.ok(
         "predict", "--candidate", "glm", own.write("id,holder,start\n99,7,2024-01-01\n", "new.csv")
     )
     assert found["predictions"] == [{"id": "99", "prediction": pytest.approx(74)}]
+
+
+def test_newer_records_need_their_own_events(own):
+    own.ok("split")
+    newer = own.write(own.records.assign(holder="new " + own.records.holder), "newer.csv")
+    claims = own.write(own.claims.assign(holder="new " + own.claims.holder), "newer-claims.csv")
+    arguments = ["monitor", newer, "--candidate", "glm", "--freeze-date", "2026-01-01"]
+    assert "--events claims=FILE" in own.refused(*arguments)
+    found = own.run(*arguments, "--events", f"claims={claims}", "--json").json
+    assert found["records"] == own.records.kept.sum() and found["candidates"][0]["scores"]["mae"] > 0
+    quote = own.write("holder,start,score,scored\nH1,2025-06-01,1,2025-01-01\n", "quote.csv")
+    assert "--events claims=FILE" in own.refused("predict", quote)
+    assert (
+        len(own.ok("predict", quote, "--events", f"claims={own.folder / 'claims.csv'}")["predictions"]) == 1
+    )

@@ -136,7 +136,8 @@ def test_formulas_span_the_same_models(study, formula, same):
 
 
 def test_spline_and_poly_have_the_coefficients_of_r(study):
-    # R 4.2.2: x <- 1:12; y <- c(2, 1, 4, 3, 7, 5, 9, 12, 10, 15, 13, 20); coef(lm(y ~ splines::ns(x, 3))), and poly(x, 2)
+    # R 4.2.2: x <- 1:12; y <- c(2, 1, 4, 3, 7, 5, 9, 12, 10, 15, 13, 20); coef(lm(y ~ splines::ns(x, 3))),
+    # and poly(x, 2)
     table = pd.DataFrame({"id": range(12), "x": range(1, 13), "y": [2, 1, 4, 3, 7, 5, 9, 12, 10, 15, 13, 20]})
     candidates = {
         "ns": {"model": "glm", "formula": "spline(x, 3)"},

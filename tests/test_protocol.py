@@ -168,6 +168,7 @@ DATED = {"outcome": "y", "kind": "number", "prediction_time": "start", "horizon"
             {"data": {"columns": {"y": {"type": "number", "sql": "cost * x"}}}},
             "the outcome is derived from x",
         ),
+        ({"predictors": {"x": {"type": "number", "available_when": "y > 10"}}}, "would reveal it"),
         ({"data": {"path": "dta.csv"}}, "did you mean 'data.csv'?"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -8,6 +8,8 @@ import numpy as np
 import openpyxl
 import pytest
 
+from .helpers import policies
+
 HEADER = ["id", "start", "amount", "rate", "region", "smoker", "y"]
 ROWS = [
     [
@@ -238,6 +240,16 @@ def test_files_that_are_refused(study, text, said):
 
 
 def test_personal_values_stay_out_of_messages(study):
-    own = study("id,x,y,born\n1,1,1,Ada-1815\n2,2,2,1990-01-01\n", predictors={"x": "number"}, withheld={"born": "personal"},
-                data={"columns": {"born": "date"}}, partitions={"method": "random", "train": 1})  # fmt: skip
+    own = study(
+        "id,x,y,born\n1,1,1,Ada-1815\n2,2,2,1990-01-01\n",
+        predictors={"x": "number"},
+        withheld={"born": "personal"},
+        data={"columns": {"born": "date"}},
+        partitions={"method": "random", "train": 1},
+    )
     assert "data.csv:2: born" in own.refused() and "Ada" not in own.refused()
+
+
+def test_column_that_only_the_audit_reads_stops_nothing(study):
+    own = study(policies().assign(born="01/02/1990"), withheld={"born": "protected"})
+    assert own.compare()["selected"] == "glm" and own.ok("audit")["findings"] == []

@@ -108,13 +108,27 @@ def test_wisconsin(real):
 
 
 OUTCOMES = {
-    "ANUMotorClaims2022.csv": "Motor Net Incurred", "ANUTravelClaims2022.csv": "Incurred Loss", "AutoBi.csv": "LOSS",
-    "AutoClaims.csv": "PAID", "Carseats.csv": "ShelveLoc", "Credit.csv": "Balance", "Default.csv": "default",
-    "Hitters.csv": "Salary", "PropertyFundInsample.csv": "y", "Wage.csv": "wage", "WorkersComp.csv": "LOSS",
-    "beMTPL97.csv.gz": "nclaims", "dataCar.csv.gz": "numclaims", "fgl.csv": "type", "longley.csv": "TOTEMP",
-    "patient_length_of_stay.csv": "days", "pg16trainclaim.csv": "ClaimCharge", "pg16trainpol.csv.gz": "ClaimNb",
-    "prostate.csv": "lpsa", "swmotorcycle.csv.gz": "ClaimNb",
-}  # fmt: skip
+    "ANUMotorClaims2022.csv": "Motor Net Incurred",
+    "ANUTravelClaims2022.csv": "Incurred Loss",
+    "AutoBi.csv": "LOSS",
+    "AutoClaims.csv": "PAID",
+    "Carseats.csv": "ShelveLoc",
+    "Credit.csv": "Balance",
+    "Default.csv": "default",
+    "Hitters.csv": "Salary",
+    "PropertyFundInsample.csv": "y",
+    "Wage.csv": "wage",
+    "WorkersComp.csv": "LOSS",
+    "beMTPL97.csv.gz": "nclaims",
+    "dataCar.csv.gz": "numclaims",
+    "fgl.csv": "type",
+    "longley.csv": "TOTEMP",
+    "patient_length_of_stay.csv": "days",
+    "pg16trainclaim.csv": "ClaimCharge",
+    "pg16trainpol.csv.gz": "ClaimNb",
+    "prostate.csv": "lpsa",
+    "swmotorcycle.csv.gz": "ClaimNb",
+}
 
 
 @pytest.mark.parametrize("name", OUTCOMES)

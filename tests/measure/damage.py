@@ -1,4 +1,7 @@
-"""Damage protocols, formulas, rules and CSVs at random, and look for tracebacks and hangs. Run by `make fuzz`."""
+"""Damage protocols, formulas, rules and CSVs at random, and look for tracebacks and hangs.
+
+Run by `make fuzz`.
+"""
 
 import faulthandler
 import os
@@ -16,7 +19,10 @@ from ..helpers import Study, cli, policies
 
 SECONDS = 120
 FORMULA = ". - z + poly(z, 2) * region + bin(x, [-1, 0.5]) + pool(region, 3) + hinge(`x`, 1):log(z)"
-RULE = "case when z between 1 and 9 then least(x, 5) / z > -9 else region in ('north') end and year(start) >= 2020"
+RULE = (
+    "case when z between 1 and 9 then least(x, "
+    "5) / z > -9 else region in ('north') end and year(start) >= 2020"
+)
 PROTOCOL = f"""\
 version: 1
 name: damage
@@ -123,11 +129,9 @@ def try_one(seed, study, clean):
     shutil.rmtree(study.results, ignore_errors=True)
     faulthandler.dump_traceback_later(SECONDS, exit=True, file=sys.__stderr__)
     try:
-        for command in (
-            ["split"],
-            ["compare"],
-            draw.choice([["explain", "glm"], ["audit"], ["explore"], ["final"], ["validate"]]),
-        ):
+        last = draw.choice([["explain", "glm"], ["audit"], ["explore"], ["final"], ["validate"]])
+        # Fitting takes most of the time, so one input in four goes on to it.
+        for command in [["split"], ["compare"], last][: 3 if draw.random() < 0.25 else 1]:
             outcome = cli(*command, study.path, *["--json"] * (seed % 2))
             if outcome.code == 2:
                 assert command != ["split"] or not study.lock.exists()

@@ -89,11 +89,13 @@ def ratios(path, outcome, kind, unused):
 
 if __name__ == "__main__":
     print(
-        "RMSE against scikit-learn's best setting; below zero is better\n\n| data | forest | boosting |\n|---|---:|---:|"
+        "RMSE against scikit-learn's best setting; "
+        "below zero is better\n\n| data | forest | boosting |\n|---|---:|---:|"
     )
     for path, described in FILES.items():
         if path.exists():
             print(
-                f"| {path.name.split('.')[0]} | {' | '.join(f'{ratio:+.1%}' for ratio in ratios(path, *described).values())} |",
+                f"| {path.name.split('.')[0]} | "
+                f"{' | '.join(f'{ratio:+.1%}' for ratio in ratios(path, *described).values())} |",
                 flush=True,
             )

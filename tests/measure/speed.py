@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import numpy as np
 import pandas as pd
 
 from ..helpers import ROOT, SHARED
@@ -23,7 +24,8 @@ WATCHER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
-print("\\n", time.perf_counter() - start, usage.ru_maxrss / 1e6, os.waitstatus_to_exitcode(status), file=sys.stderr)
+seconds = time.perf_counter() - start
+print("\\n", seconds, usage.ru_maxrss / 1e6, os.waitstatus_to_exitcode(status), file=sys.stderr)
 """
 
 
@@ -85,7 +87,8 @@ def start_up(folder, _):
     protocol = folder / "protocols" / "renewals.yaml"
     imports = timed(sys.executable, "-c", "import typer, yaml, jsonschema, rich, duckdb", repeats=15).seconds
     table(
-        f"Start-up on the renewals sample. Importing typer, yaml, jsonschema, rich and duckdb takes {imports:.3f} s.",
+        "Start-up on the renewals sample. Importing typer, yaml, jsonschema, "
+        f"rich and duckdb takes {imports:.3f} s.",
         "command",
         "seconds",
         "times that",
@@ -169,7 +172,10 @@ def french(folder, _):
 
 
 def ten_times(folder, _):
-    """Copies of the French records, with other ids and densities so that they do not collapse."""
+    """Copies of the French records, with other densities so that they do not collapse.
+
+    Their claims are drawn afresh. Boosting would learn copied ones by heart.
+    """
     protocol, text = french_study(folder), (SHARED / "protocols" / "french-motor.yaml").read_text()
     records = pd.read_csv(SHARED / "data" / "freMTPL2freq.csv.gz")
     table(
@@ -181,13 +187,16 @@ def ten_times(folder, _):
         "GB",
         "trees",
     )
+    risk = 0.02 * (records.BonusMalus - 50) + 0.5 * (records.DrivAge < 25) + 0.04 * np.log(records.Density)
+    risk += 1.2 * ((records.VehAge == 0) & (records.VehBrand == "B12"))
+    draw, expected = np.random.default_rng(0), records.Exposure * np.exp(risk - 2.9)
     for copies in (1, 10):
         with gzip.open(folder / "grown.csv.gz", "wt", compresslevel=1) as file:
             for copy in range(copies):
                 grown = records.assign(
                     IDpol=records.IDpol + copy * 10**7, Density=records.Density + copy / 10
                 )
-                grown.to_csv(file, index=False, header=not copy)
+                grown.assign(ClaimNb=draw.poisson(expected)).to_csv(file, index=False, header=not copy)
         protocol = protocol.with_stem(f"times-{copies}")
         protocol.write_text(text.replace("data/freMTPL2freq", "grown"))
         split, compare = timed(BENCHMARK, "split", protocol), timed(BENCHMARK, "compare", protocol, "--json")
@@ -260,8 +269,22 @@ def commands(folder, given):
             ]
         }
         runs["init"] = [BENCHMARK, "init", "data.csv", "--outcome", "y"]
-        for command in (["validate"], ["split"], ["compare"], ["compare", "--json"], ["explain", "glm"], ["explain", "boosting"], ["explore"], ["audit"],
-                        ["report"], ["export", "out"], ["predict", newer.name], ["monitor", newer.name], ["diff", "study.yaml"], ["final"]):  # fmt: skip
+        for command in (
+            ["validate"],
+            ["split"],
+            ["compare"],
+            ["compare", "--json"],
+            ["explain", "glm"],
+            ["explain", "boosting"],
+            ["explore"],
+            ["audit"],
+            ["report"],
+            ["export", "out"],
+            ["predict", newer.name],
+            ["monitor", newer.name],
+            ["diff", "study.yaml"],
+            ["final"],
+        ):
             runs[" ".join(command).replace("--json", "from the cache")] = [BENCHMARK, *command, "study.yaml"]
         for label, command in runs.items():
             own = timed(*command, folder=study.folder)

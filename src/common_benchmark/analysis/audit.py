@@ -76,14 +76,20 @@ def proxies(inputs: Inputs, protected: Mapping[str, Column], clusters: Array) ->
             if (
                 skill := max((skill_alone(column[rows], row[None], block) for row in target), default=0)
             ) >= STANDS_IN:
-                message = f"{name} stands in for the protected column {guarded}: alone it explains {skill:.0%} of it."
+                message = (
+                    f"{name} stands in for the protected column {guarded}: "
+                    f"alone it explains {skill:.0%} of it."
+                )
                 yield Finding("proxy", name, f"{message} Justify it, or remove it from predictors.")
 
 
 def twins(
     inputs: Inputs, earlier: Array, later: Array, names: tuple[str, str], keys: Mapping[str, Array]
 ) -> Iterator[Finding]:
-    """Twins agree in every column, so shuffling any one parts them. Matches by chance survive some shuffle."""
+    """Twins agree in every column, so shuffling any one parts them.
+
+    Matches by chance survive some shuffle.
+    """
     codes = [
         c.codes if isinstance(c, Category) else np.unique(c, return_inverse=True)[1]
         for c in inputs.columns.values()
@@ -107,9 +113,12 @@ def twins(
         yield Finding(
             "twins",
             None,
-            f"{counted(len(found), 'record')} in {names[1]} ({len(found) / len(later):.0%}) have the same predictors as one in "
-            f"{names[0]}, where chance gives about {by_chance:,}. They are likely the same risks, which flatters flexible "
-            f"models. Keep them together with group: [{', '.join(shared[:1] or inputs.columns)}] under partitions.",
+            f"{counted(len(found), 'record')} in {names[1]} ({len(found) / len(later):.0%}) have the "
+            "same predictors as one in "
+            f"{names[0]}, where chance gives about {by_chance:,}. They are likely the same risks, "
+            "which flatters flexible "
+            "models. Keep them together with group: "
+            f"[{', '.join(shared[:1] or inputs.columns)}] under partitions.",
         )
 
 
@@ -133,7 +142,10 @@ def drift(before: Inputs, after: Inputs, name: str, evidence: float) -> Iterator
         # Between two samples of one population, the index is a chi-square over the sample size.
         by_chance = (len(first) + 6 * np.sqrt(2 * len(first))) * 2 / evidence
         if index > max(DRIFT, by_chance):
-            message = f"{predictor} is distributed differently in {name} than in train (stability index {index:.2f}; over {DRIFT} is large)."
+            message = (
+                f"{predictor} is distributed differently in {name} than in train (stability index "
+                f"{index:.2f}; over {DRIFT} is large)."
+            )
             yield Finding("drift", predictor, f"{message} Check that it is recorded the same way.")
 
 

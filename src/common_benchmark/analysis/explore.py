@@ -95,7 +95,10 @@ def oddities(name: str, column: Column) -> Iterator[str]:
             for level, count in zip(given.levels, given.counts(), strict=True)
             if count < SPARSE
         ]:
-            yield f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: {listed(sparse, most=5)}. Consider pool({name}, {SPARSE})."
+            yield (
+                f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: "
+                f"{listed(sparse, most=5)}. Consider pool({name}, {SPARSE})."
+            )
         return
     values, counts = np.unique(given, return_counts=True)
     if len(values) == 1:
@@ -109,11 +112,17 @@ def oddities(name: str, column: Column) -> Iterator[str]:
             and count > 1
             and (end < 0 <= next_in or abs(end - next_in) > 0.25 * (values[-2] - values[1]))
         ):
-            yield f"{name} is {end:g} in {counted(count, 'record')}, apart from all other values. If that means missing, list it under data.missing."
+            yield (
+                f"{name} is {end:g} in {counted(count, 'record')}, apart from all other values. "
+                "If that means missing, list it under data.missing."
+            )
             return
     if high > low and (far := (given > high + 2 * (high - low)) | (given < low - 2 * (high - low))).any():
         extreme = given[far][np.abs(given[far] - low).argmax()]
-        yield f"{name} is far from its usual range of {low:,.6g} to {high:,.6g} in {counted(far.sum(), 'record')}, as far as {extreme:,.8g}."
+        yield (
+            f"{name} is far from its usual range of {low:,.6g} to {high:,.6g} in "
+            f"{counted(far.sum(), 'record')}, as far as {extreme:,.8g}."
+        )
 
 
 def display_bands(column: Column, is_date: bool = False, most: int = MOST_LEVELS) -> Category:

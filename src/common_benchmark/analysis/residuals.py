@@ -68,7 +68,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
         if ratio > OVERDISPERSED:
             reading += (
                 " The standard errors are too small"
-                + "; try family: negative_binomial" * (family.name == "poisson")
+                + ("; try family: negative_binomial" if family.name == "poisson" else "")
                 + "."
             )
         return [Diagnostic("Pearson dispersion", None, reading)]
@@ -83,7 +83,10 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
             )[1]
         )
         way = "grows" if np.cov(residuals**2, fitted)[0, 1] > 0 else "shrinks"
-        doubt = f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. Try another family or a transform."
+        doubt = (
+            f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. "
+            "Try another family or a transform."
+        )
         found.append(
             Diagnostic(
                 "Breusch-Pagan test",
@@ -95,7 +98,10 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
         )
     if family.name == "gaussian":
         _, p_value, skew, kurtosis = jarque_bera(residuals)
-        doubt = f"The residuals are not normal (skewness {skew:.2f}, kurtosis {kurtosis:.1f}, against 0 and 3). With few records, the p-values are rough."
+        doubt = (
+            f"The residuals are not normal (skewness {skew:.2f}, kurtosis {kurtosis:.1f}, against 0 and 3). "
+            "With few records, the p-values are rough."
+        )
         found.append(
             Diagnostic(
                 "Jarque-Bera test",

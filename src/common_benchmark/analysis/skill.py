@@ -26,7 +26,7 @@ def explained(target: Array, predicted: Array) -> float:
 
 
 def skill_alone(column: Column, target: Array, block: Array) -> float:
-    """The share of variance that the means of its levels or bands explain, each block predicted by the others."""
+    """The variance that the means of its levels or bands explain, each block predicted by the others."""
     codes = strata_of(column, int(np.clip(len(column) // 10, 2, BINS)))
     predicted = np.zeros(target.shape)
     for own in np.unique(block):

@@ -31,6 +31,17 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on t
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 AllowCode = Annotated[bool, typer.Option("--allow-code", help="Let python candidates run.")]
 Candidate = Annotated[str | None, typer.Option(metavar="NAME", help="Use this one, not the selected.")]
+Events = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=FILE", help="The events that go with DATA. Repeatable.")
+]
+Only = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Fit just this candidate. Repeatable.")]
+Also = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this candidate too. Repeatable.")]
+ReportFile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Default: report.html in the results folder.")
+]
+FreezeDate = Annotated[
+    str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")
+]
 Fitting = tuple[int | None, str | None, bool, bool]
 
 
@@ -54,6 +65,12 @@ def _finish(
         result = work(*arguments, **named)
     print_result(result, as_json, form)
     raise typer.Exit(result.exit_code)
+
+
+def _event_files(pairs: list[str] | None) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs or ()):
+        raise typer.BadParameter("write it as claims=claims.csv", param_hint="--events")
+    return dict(pair.split("=", 1) for pair in pairs or ())
 
 
 def _version(wanted: bool) -> None:
@@ -151,7 +168,7 @@ def audit(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Fo
 @app.command()
 def compare(
     protocol: Protocol = DEFAULT,
-    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Fit just this candidate. Repeatable.")] = None,
+    only: Only = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
@@ -181,7 +198,7 @@ def explain(
 @app.command()
 def final(
     protocol: Protocol = DEFAULT,
-    also: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this candidate too. Repeatable.")] = None,
+    also: Also = None,
     again: Annotated[str | None, typer.Option(metavar="REASON", help="Take a further look at test.")] = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
@@ -204,7 +221,7 @@ def final(
 @app.command()
 def report(
     protocol: Protocol = DEFAULT,
-    output: Annotated[str | None, typer.Option(metavar="FILE", help="Default: report.html in the results folder.")] = None,
+    output: ReportFile = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False,
 ) -> None:  # fmt: skip
@@ -255,6 +272,7 @@ def predict(
     data: Annotated[str, typer.Argument(help="The records to predict. They need no outcome.")],
     protocol: Protocol = DEFAULT,
     candidate: Candidate = None,
+    events: Events = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.csv,
 ) -> None:  # fmt: skip
@@ -269,6 +287,7 @@ def predict(
         data,
         protocol,
         candidate=candidate,
+        events=_event_files(events),
         fitting=(jobs, scheduler, no_cache, allow_code),
     )
 
@@ -278,7 +297,8 @@ def monitor(
     data: Annotated[str, typer.Argument(help="Newer records, with their outcomes.")],
     protocol: Protocol = DEFAULT,
     candidate: Candidate = None,
-    freeze_date: Annotated[str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")] = None,
+    events: Events = None,
+    freeze_date: FreezeDate = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
@@ -294,6 +314,7 @@ def monitor(
         data,
         protocol,
         candidate=candidate,
+        events=_event_files(events),
         freeze_date=freeze_date,
         fitting=fitting,
     )

@@ -42,7 +42,10 @@ def run(arguments: Sequence[str]) -> int:
         elif os.environ.get("BENCHMARK_DEBUG"):
             raise
         else:
-            fix = "this is a fault in benchmark; run it again with BENCHMARK_DEBUG=1, and report what that prints"
+            fix = (
+                "this is a fault in benchmark; run it again with BENCHMARK_DEBUG=1, "
+                "and report what that prints"
+            )
             problems, code = (Problem(f"{type(error).__name__}: {error}", fix),), FAULT_IN_PROGRAM
         print_problems(problems, as_json="--json" in arguments)
         return code
@@ -62,5 +65,6 @@ def main() -> None:
         sys.stderr.flush()
     except OSError:
         code = code or 2
-    # All files are closed. Unloading the libraries would take a tenth of a second, and fits may still be running.
+    # All files are closed. Unloading the libraries would take a tenth of a second, and fits may still be
+    # running.
     os._exit(code)

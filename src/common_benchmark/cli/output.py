@@ -48,7 +48,7 @@ def print_problems(problems: Sequence[Problem], as_json: bool) -> None:
         head = ": ".join(filter(None, (problem.place, problem.dotted_key, problem.cause)))
         if not console.is_terminal:  # one line each, for editors and logs to pick up
             print(
-                f"error: {printable(head)}" + f"\n  fix: {printable(problem.fix)}" * bool(problem.fix),
+                f"error: {printable(head)}" + (f"\n  fix: {printable(problem.fix)}" if problem.fix else ""),
                 file=sys.stderr,
             )
             continue

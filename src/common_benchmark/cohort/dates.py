@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from ..protocol.problems import Fault
 from ..protocol.words import shown
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 MONTH_NUMBERS = {name[:n]: i + 1 for i, name in enumerate(MONTHS) for n in (3, 4, 9)}
 CLOCK = re.compile(
     r"(?P<day>.*?[0-9]{2})(?:,? +|T|:)(?P<h>[0-9]{1,2}):(?P<m>[0-9]{2})(?::(?P<s>[0-9]{2}(?:\.[0-9]+)?))?"

@@ -49,7 +49,10 @@ def apply_eligibility(columns: Columns, with_sample: bool = True) -> Flow:
     def apply(test: _Test) -> None:
         kept = reason < 0
         if test.failed is not None and (failed := kept & test.failed).any():
-            cause = f"{test.name!r} has no finite value for this record ({counted(failed.sum(), 'record')} in all)"
+            cause = (
+                f"{test.name!r} has no finite value for this record ({counted(failed.sum(), 'record')} "
+                "in all)"
+            )
             problems.append(columns.table.origin.problem(int(failed.argmax()), cause, UNCOMPUTABLE))
         refused, unknown = kept & (test.verdict == 0), kept & np.isnan(test.verdict)
         reason[refused], reason[unknown] = len(reasons), len(reasons) + 1

@@ -95,7 +95,10 @@ def parse_expression(database: Database, text: str) -> Expression:
         query = f"SELECT json_serialize_sql({literal(f'SELECT ({straight}{chr(10)})')})"
         parsed = json.loads(database.rows(query)[0][0])
         if parsed["error"]:
-            fix = "put 'single quotes' around text, and \"double quotes\" around a name with spaces or a SQL word"
+            fix = (
+                "put 'single quotes' around text, "
+                'and "double quotes" around a name with spaces or a SQL word'
+            )
             raise Fault(f"this is not a SQL expression: {parsed['error_message'].splitlines()[0]}", fix)
         node = parsed["statements"][0]["node"]
         extras = any(
@@ -215,7 +218,9 @@ class _Writer:
             raise Fault(f"{shown(text)} is not a date", "write it year first, as in date '2025-06-30'")
         cast, child = "TRY_CAST" if node.get("try_cast") else "CAST", self.write(node["child"])
         value = f"{cast}({child.value} AS {TYPES[written]})"
-        return Sql(value, _any(child.trouble, f"NOT isfinite({value})" * (TYPES[written] == "DOUBLE")))
+        return Sql(
+            value, _any(child.trouble, (f"NOT isfinite({value})" if TYPES[written] == "DOUBLE" else ""))
+        )
 
     def _function(self, node: Node) -> Sql:
         name = node["function_name"].lower()
@@ -237,7 +242,9 @@ class _Writer:
             raise Fault("replace is nested over 4 deep", "use case when ... then ... end")
         self.ignores_case |= name in CASE_BLIND
         sql = self.combine(arguments, lambda parts: self.call(name, parts))
-        return Sql(sql.value, _any(sql.trouble, f"NOT isfinite({sql.value})" * (name in MAY_BE_INFINITE)))
+        return Sql(
+            sql.value, _any(sql.trouble, (f"NOT isfinite({sql.value})" if name in MAY_BE_INFINITE else ""))
+        )
 
     def call(self, name: str, parts: list[str]) -> str:
         if name in OPERATORS:

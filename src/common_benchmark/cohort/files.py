@@ -121,7 +121,7 @@ def open_text(file: DataFile, wanted: Collection[str]) -> IO[str]:
 
 
 def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Origin, str, set[str]]:
-    """Copy the lines below the header, as UTF-8 with one kind of line end, and note which cleaners they need."""
+    """Copy the lines below the header for DuckDB, as plain UTF-8, and note which cleaners they need."""
     with open_text(file, wanted) as text, copy.open("w", encoding="utf-8", newline="") as out:
         head = list(islice(text, LINES_SEARCHED))
         header = find_header(
@@ -136,7 +136,10 @@ def _delimited(file: DataFile, wanted: Collection[str], copy: Path) -> tuple[Ori
                 sql for sql, is_needed in CLEANERS.items() if sql not in cleaners and is_needed(chunk)
             }
     columns = {f"c{i}": "VARCHAR" for i in range(len(header.names))}
-    options = f"header = false, auto_detect = false, delim = {literal(header.delimiter)}, quote = '\"', escape = '\"'"
+    options = (
+        f"header = false, auto_detect = false, delim = {literal(header.delimiter)}, quote = '\"', "
+        "escape = '\"'"
+    )
     return Origin(file, header), f"read_csv({literal(copy)}, columns = {columns}, {options})", cleaners
 
 
@@ -253,7 +256,10 @@ def _square_rows(origin: Origin, copy: Path) -> None:
             for line, cells in _records(text, header):
                 if len(cells) < named or any(map(str.strip, cells[width:])):
                     cause = f"this row has {counted(len(cells), 'cell')}, and the header has {named}"
-                    fix = f"remove the row if it is a note; else mend it, with quotes around cells that hold {header.delimiter!r}"
+                    fix = (
+                        "remove the row if it is a note; else mend it, "
+                        f"with quotes around cells that hold {header.delimiter!r}"
+                    )
                     raise InvalidInput(Problem(cause, fix, str(origin.file.path), line))
                 # An open quote in the last cell swallows the rows below, and leaves this row looking whole.
                 if "\n" in cells[-1] and cells[-1].count(header.delimiter) >= named - 1:

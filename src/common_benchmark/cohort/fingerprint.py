@@ -75,14 +75,28 @@ def stated_parts(plan: Plan) -> dict[str, Part]:
     parts: dict[str, Part] = {
         "data": {"id": _names(protocol.data.id)},
         "task": {
-            **{role: _name(getattr(task, role)) for role in ("outcome", "exposure", "weight", "prediction_time", "outcome_end")},
-            "kind": task.kind, "positive": _unless(positive, "1"), "units": task.units, "horizon": task.horizon,
+            **{
+                role: _name(getattr(task, role))
+                for role in ("outcome", "exposure", "weight", "prediction_time", "outcome_end")
+            },
+            "kind": task.kind,
+            "positive": _unless(positive, "1"),
+            "units": task.units,
+            "horizon": task.horizon,
         },
         "eligibility": {
             "freeze_date": eligibility.freeze_date,
             "complete_when": _sql(plan, COMPLETE_KEY),
             "rules": [f"{rule}: {_sql(plan, ('eligibility', 'rules', rule))}" for rule in eligibility.rules],
-            **({"sample.size": sample.size, "sample.stratify": _name(sample.stratify), "sample.seed": sample.seed or None} if sample else {}),
+            **(
+                {
+                    "sample.size": sample.size,
+                    "sample.stratify": _name(sample.stratify),
+                    "sample.seed": sample.seed or None,
+                }
+                if sample
+                else {}
+            ),
         },
         "predictors": {
             **{f"{folded(name)}.type": plan.entries[name].type for name in protocol.predictors},
@@ -90,7 +104,7 @@ def stated_parts(plan: Plan) -> dict[str, Part]:
         },
         "partitions": _partitions(protocol),
         "evaluation": _evaluation(protocol),
-    }  # fmt: skip
+    }
     for part, uses in plan.uses_by_part().items():
         # A column's definition belongs to the part that uses it, and a predictor's to the predictors alone.
         for use in plan.closure(uses, timing=part == "predictors"):
@@ -138,12 +152,16 @@ def _definition(plan: Plan, name: str) -> Part:
 def _partitions(protocol: Protocol) -> Part:
     plan = protocol.partitions
     return {
-        "method": plan.method, "group": _names(plan.group), "stratify": _name(plan.stratify), "column": _name(plan.column),
-        "folds": _unless(_name(plan.folds), 5), "seed": _unless(plan.seed, 0),
+        "method": plan.method,
+        "group": _names(plan.group),
+        "stratify": _name(plan.stratify),
+        "column": _name(plan.column),
+        "folds": _unless(_name(plan.folds), 5),
+        "seed": _unless(plan.seed, 0),
         **{name: _unless(size, None) for name, size in plan.sizes.items()},
         **{name: _unless(sorted(_names(values)), [name]) for name, values in plan.values.items()},
         **{f"{name}_from": start for name, start in plan.starts.items()},
-    }  # fmt: skip
+    }
 
 
 def _evaluation(protocol: Protocol) -> Part:
@@ -162,10 +180,13 @@ def _evaluation(protocol: Protocol) -> Part:
     }
     if require:
         part |= {
-            "require.candidate": require.candidate, "require.beats": require.beats,
-            "require.min": _unless(require.bounds.min, None), "require.max": _unless(require.bounds.max, None),
-            "require.margin": _unless(require.margin, 0), "require.evidence": _unless(require.evidence, "interval"),
-        }  # fmt: skip
+            "require.candidate": require.candidate,
+            "require.beats": require.beats,
+            "require.min": _unless(require.bounds.min, None),
+            "require.max": _unless(require.bounds.max, None),
+            "require.margin": _unless(require.margin, 0),
+            "require.evidence": _unless(require.evidence, "interval"),
+        }
     return part
 
 

@@ -57,9 +57,14 @@ class History:
             "number": f"({source.sql})::DOUBLE",
             "boolean": f"({source.sql})::BOOLEAN",
         }
+        is_whole = f"{past.window_end()} > {past.window_start()}"
+        if past is not columns and (frozen := past.plan.protocol.eligibility.freeze_date):
+            is_whole += (
+                f" AND {past.window_end()}::DATE <= {literal(frozen)}"  # else the study has only part of it
+            )
         ended = past.sheet.query(
             f"{past.sheet.row} AS row", f"{past.joined(entry.by)} AS key", f"{past.window_end()} AS moment",
-            f"{casts.get(entry.type, source.sql)} AS value", where=f"{past.window_end()} > {past.window_start()}",
+            f"{casts.get(entry.type, source.sql)} AS value", where=is_whole,
         )  # fmt: skip
         starting = self.sheet.query(
             f"{self.sheet.row} AS row",
@@ -67,7 +72,8 @@ class History:
             f"{columns.window_start()} AS moment",
         )
         value, first, last = self.sheet.add_query(
-            f"""SELECT value AS c0, coalesce(earliest, -1) AS c1, coalesce(latest, -1) AS c2 FROM ({starting}) now
+            f"""SELECT value AS c0, coalesce(earliest, -1) AS c1, coalesce(latest, -1) AS c2
+            FROM ({starting}) now
             LEFT JOIN (SELECT key, moment, any_value(value) AS value, min(row) AS earliest, max(row) AS latest
                        FROM ({ended}) GROUP BY key, moment) USING (key, moment) ORDER BY now.row""",
             3,
@@ -75,7 +81,10 @@ class History:
         links, others = self.sheet.array(first), self.sheet.array(last)
         if (twice := links != others).any():
             origin, row = past.table.origin, int(twice.argmax())
-            cause = f"this record and the one on line {origin.line_of(int(links[row]))} have the same {listed(entry.by)} and end together"
+            cause = (
+                f"this record and the one on line {origin.line_of(int(links[row]))} have the same "
+                f"{listed(entry.by)} and end together"
+            )
             raise InvalidInput(
                 origin.problem(
                     int(others[row]), f"{cause}, so the previous record is not clear", "add a column to by"
@@ -115,13 +124,14 @@ class History:
             f"{sql} AS {label}" for sql, label in zip(bounds, ("opens", "closes", "cutoff"), strict=True)
         )
         records = self.sheet.query(f"{self.sheet.row} AS row", f"{columns.joined(events.key)} AS key", *named)
-        undated = "record.key IS NULL" + " OR opens IS NULL OR closes IS NULL" * bool(events.date)
+        undated = "record.key IS NULL" + (" OR opens IS NULL OR closes IS NULL" if events.date else "")
         # Adding in order of size keeps the sum the same whatever the order of the file.
         (total,) = self.sheet.add_query(
             f"""WITH record AS ({records})
             SELECT CASE WHEN {undated} THEN NULL WHEN sums.row IS NULL THEN 0 ELSE total END::DOUBLE AS c0
             FROM record LEFT JOIN (
-                SELECT row, CASE WHEN count(amount) = count(*) THEN list_sum(list_sort(list(amount))) END AS total
+                SELECT row,
+                    CASE WHEN count(amount) = count(*) THEN list_sum(list_sort(list(amount))) END AS total
                 FROM record JOIN ({rows}) event ON {" AND ".join(tests)} GROUP BY row
             ) sums ON sums.row = record.row ORDER BY record.row""",
             1,
@@ -141,7 +151,7 @@ class History:
             "number",
         )
         table.flag_failed(name, failed)
-        stop_on(table.problem_of(flaw, flaw.rows) for flaw in table.flaws)
+        stop_on(table.problems())
         given = " AND ".join(
             ["true", *(f"{table.values[use.name].sql} IS NOT NULL" for use in self.plan.read_by(key))]
         )
@@ -170,15 +180,11 @@ class History:
         ]
         table.convert({use.name: None for use in uses if not use.as_text} | typed_keys | dates, blind)
         for column in dates:
-            table.flag(column, f"{table.table.texts[column]} IS NULL OR {table.table.texts[column]} = 'NA'", "NULL",
-                       "this event has no date", "give the date, or remove the event")  # fmt: skip
-        stop_on(
-            [
-                *table.problems,
-                *(table.problem_of(flaw, flaw.rows) for flaw in table.flaws),
-                *total_row_problems(table, None),
-            ]
-        )
+            is_empty = f"nullif({table.table.texts[column]}, 'NA') IS NULL"
+            table.flag(
+                column, is_empty, "NULL", "this event has no date", "give the date, or remove the event"
+            )
+        stop_on([*table.problems(), *total_row_problems(table, None)])
         stop_on(self._check_keys(name, table))
         self.files[name] = table
         return table
@@ -201,7 +207,8 @@ class History:
         if unmatched and not self.earlier:
             verb = "matches" if unmatched == 1 else "match"
             self.warnings.append(
-                f"{counted(unmatched, 'event')} in {events.file.path.name} {verb} no record by {listed(events.key)}."
+                f"{counted(unmatched, 'event')} in {events.file.path.name} {verb} no record by "
+                f"{listed(events.key)}."
             )
         if not events.date and (most or 0) > 1:
             cause = f"several records share a {listed(events.key)}, so each would get all of its events"

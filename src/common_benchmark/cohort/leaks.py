@@ -11,7 +11,7 @@ from .plan import Plan
 def leak_problems(plan: Plan) -> list[Problem]:
     protocol = plan.protocol
     found = [finding for name in protocol.predictors for finding in list(_predictor(plan, name))[:1]]
-    found += [*_history(plan), *_candidates(plan), *_personal(plan)]
+    found += [*_indirect(plan), *_history(plan), *_candidates(plan), *_personal(plan)]
     return [protocol.problem(*finding) for finding in found]
 
 
@@ -62,8 +62,8 @@ def _predictor(plan: Plan, name: str) -> Iterator[Finding]:
     for source in own:
         subject = "it" if source == name else f"it is derived from {source}, which"
         if source in barred:
-            cure = "remove it from predictors" + "; for last period's value, use previous" * (
-                source in _known_only_after(plan)
+            cure = "remove it from predictors" + (
+                "; for last period's value, use previous" if source in _known_only_after(plan) else ""
             )
             yield entry.key, f"{subject} is {barred[source]}", cure
         if source != name and source in plan.entries and plan.entries[source].when_late == "estimate":
@@ -91,6 +91,30 @@ def _unstated(plan: Plan, name: str) -> Iterator[str]:
             yield source
             if entry:
                 names += [use.name for use in plan.read_by((*entry.key, "sql")) if use.name not in names]
+
+
+def _indirect(plan: Plan) -> Iterator[Finding]:
+    """The outcome can also reach a prediction through the exposure, or through which values are masked."""
+    protocol, task = plan.protocol, plan.protocol.task
+    barred = {name: why for name, why in _known_only_after(plan).items() if why != "withheld as late"}
+    for source in plan.within_record(task.exposure)[1:] if task.exposure else ():
+        if source in barred:
+            yield (
+                ("task", "exposure"),
+                f"it is derived from {source}, which is {barred[source]}",
+                "use another column",
+            )
+    barred |= {name: f"withheld as {why}" for name, why in protocol.withheld.items() if why != "late"}
+    for entry in plan.entries.values():
+        key = (*entry.key, "available_when")
+        for source in (
+            name for use in plan.read_by(key) for name in plan.within_record(use.name) if name in barred
+        ):
+            yield (
+                key,
+                f"it reads {source}, which is {barred[source]}, so a missing value would reveal it",
+                "use recorded_at, or other columns",
+            )
 
 
 def _history(plan: Plan) -> Iterator[Finding]:

@@ -11,7 +11,8 @@ from .records import MISSING_LEVEL, Category
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|AUD|CAD|JPY|SEK|NOK|DKK|kr\.?)"
 DRESSED = re.compile(
     rf"(?P<before>[-+(]?)\s*(?P<prefix>{CURRENCY})?\s*(?P<inside>[-+(]?)\s*"
-    rf"(?P<digits>[0-9.,][0-9.,'’ ]{{0,40}}?(?:[eE][-+]?[0-9]{{1,3}})?|-)\s*(?P<suffix>{CURRENCY}|%)?\s*(?P<after>[-)]?)"
+    r"(?P<digits>[0-9.,][0-9.,'’ "
+    rf"]{{0,40}}?(?:[eE][-+]?[0-9]{{1,3}})?|-)\s*(?P<suffix>{CURRENCY}|%)?\s*(?P<after>[-)]?)"
 )
 SHAPES = {
     mark: re.compile(
@@ -46,7 +47,7 @@ def read_number(text: str) -> tuple[dict[str, float], str]:
         if shape.fullmatch(match["digits"]):
             digits = re.sub(rf"[^0-9eE+\-{mark}]", "", match["digits"]).replace(mark, ".")
             try:
-                value = float(digits + "e-2" * (unit == "%"))
+                value = float(digits + ("e-2" if unit == "%" else ""))
             except ValueError:
                 continue
             if np.isfinite(value):
@@ -96,5 +97,6 @@ class Survey:
         )
         simple = f"nullif(nullif(TRY_CAST(replace({self.text}, ',', '.') AS DOUBLE), 'inf'), '-inf')"
         return sheet.add(
-            f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, '{other}') THEN {simple} END"
+            f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, "
+            f"'{other}') THEN {simple} END"
         )[0]

@@ -1,6 +1,6 @@
 """Read a study's files into a Cohort."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import date
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..protocol.problems import InvalidInput, Key, Problem, stop_on
 from ..protocol.types import DataFile
-from ..protocol.words import counted, listed, shown
+from ..protocol.words import counted, listed, shown, suggestion
 from .cohort import ROW_ID, Cohort, Roll
 from .columns import AsOf, Columns
 from .database import Database
@@ -19,7 +19,7 @@ from .eligibility import Flow, apply_eligibility, flaw_problems
 from .leaks import rule_warnings
 from .opening import absent_columns, open_columns
 from .outcome import encode_outcome
-from .plan import Plan, Use, as_text, as_value
+from .plan import Plan, Use, as_text
 from .records import Array, Column, Inputs, Records
 from .totals import total_row_problems
 from .typed import Value
@@ -54,7 +54,11 @@ class Reading:
         )
         self.columns = Columns(plan, table, earlier)
         stop_on(total_row_problems(table, self.protocol.task.outcome))
-        self.problems += table.problems
+        # A protected column that only the audit reads is no reason to stop.
+        needed = {use.name for use in plan.closure(use for use in uses if use.key[0] != "withheld")}
+        for name in table.values.keys() - needed:
+            table.settle_for_text(name)
+        self.problems += table.unclear.values()
         if len(set(table.zoned.values())) == 2:
             zoned, bare = (
                 listed(name for name in table.zoned if table.zoned[name] is has) for has in (True, False)
@@ -63,17 +67,12 @@ class Reading:
             self.problems.append(table.origin.problem(None, cause, "give all of them a zone, or none"))
 
     @classmethod
-    def of_study(cls, plan: Plan, database: Database, also: Iterable[str] = ()) -> "Reading":
+    def of_study(cls, plan: Plan, database: Database) -> "Reading":
         protocol = plan.protocol
         uses = [use for part in plan.uses_by_part().values() for use in part]
-        uses += [
-            *plan.candidate_uses(),
-            *(use for name in also for use in as_value([name], "withheld", name)),
-        ]
+        uses += plan.candidate_uses()
         # A misspelt name under withheld would protect nothing.
-        uses += [
-            Use(name, True, ("withheld", name)) for name in protocol.withheld if name not in plan.entries
-        ]
+        uses += [Use(name, why != "protected", ("withheld", name)) for name, why in protocol.withheld.items()]
         uses += [Use(name, False, entry.key) for name, entry in plan.entries.items()]
         return cls(plan, database, protocol.data.file, uses, ("data", "path"))
 
@@ -156,7 +155,7 @@ class Reading:
         stop_on([*flaw_problems(self.columns, []), *self.id_problems()])
         return self._inputs(np.argsort(self.roll.file_rows), dropped)
 
-    def cohort(self, study: Cohort | None = None, also: Iterable[str] = ()) -> Cohort:
+    def cohort(self, study: Cohort | None = None) -> Cohort:
         """The eligible records. For new records, `study` fixes the classes and the dropped predictors."""
         protocol, columns, task = self.protocol, self.columns, self.protocol.task
         self._compute_all()
@@ -185,9 +184,10 @@ class Reading:
                 for sql in (columns.window_start(), columns.window_end())
             )
             window = np.asarray(start), np.asarray(end)
+        protected = [name for name, why in protocol.withheld.items() if why == "protected" and study is None]
         side: dict[str, Column] = {
             name: columns.fetch(name, AsOf.PREDICTION)[rows]
-            for name in (*protocol.evaluation.segments, *also)
+            for name in (*protocol.evaluation.segments, *protected)
         }
         clusters = (
             self.groups(protocol.evaluation.cluster, rows, "cluster")
@@ -282,13 +282,26 @@ class Reading:
         }
 
 
-def read_new(study: Reading, path: Path, uses: list[Use], freeze_date: date | None = None) -> Reading:
-    """Another file, read as the study's is."""
+def read_new(
+    study: Reading, path: Path, uses: list[Use], events: Mapping[str, Path], freeze_date: date | None = None
+) -> Reading:
+    """Another file, read as the study's is. `events` are the newer files of events that go with it."""
     plan, protocol = copy(study.plan), study.protocol
-    file = replace(protocol.data.file, path=path, delimiter=None)
-    if path.suffix.lower() != protocol.data.file.path.suffix.lower():
-        file = replace(file, sheet=None)
-    if freeze_date:
-        plan.protocol = replace(protocol, eligibility=replace(protocol.eligibility, freeze_date=freeze_date))
+    for name in events.keys() - protocol.data.events.keys():
+        fix = suggestion(name, protocol.data.events) if protocol.data.events else "leave --events out"
+        raise InvalidInput(Problem(f"the protocol has no events named {shown(name)}", fix, key=("--events",)))
+    newer = {
+        name: replace(own, file=_like(own.file, events[name])) if name in events else own
+        for name, own in protocol.data.events.items()
+    }
+    eligibility = replace(protocol.eligibility, freeze_date=freeze_date or protocol.eligibility.freeze_date)
+    plan.protocol = replace(protocol, data=replace(protocol.data, events=newer), eligibility=eligibility)
     uses = [*as_text(protocol.data.id, "data", "id"), *uses]
-    return Reading(plan, study.columns.sheet.database, file, uses, (), study.columns)
+    return Reading(
+        plan, study.columns.sheet.database, _like(protocol.data.file, path), uses, (), study.columns
+    )
+
+
+def _like(file: DataFile, path: Path) -> DataFile:
+    same_format = path.suffix.lower() == file.path.suffix.lower()
+    return replace(file, path=path, delimiter=None, sheet=file.sheet if same_format else None)

@@ -48,7 +48,7 @@ class TypedTable:
         self.entries, self.personal = entries, personal
         self.values: dict[str, Value] = {}
         self.flaws: list[Flaw] = []
-        self.problems: list[Problem] = []
+        self.unclear: dict[str, Problem] = {}  # columns that could be read in more than one way
         self.zoned: dict[str, bool] = {}  # for each column with times of day
 
     def convert(self, types: Mapping[str, str | None], any_case: Collection[str] = ()) -> None:
@@ -70,6 +70,15 @@ class TypedTable:
         self.values = {name: self.values[name] for name in present}
         self.values |= {name: Value("NULL", types[name] or "number") for name in types.keys() - present}
 
+    def problems(self) -> list[Problem]:
+        """All of them, with no record excused."""
+        return [*self.unclear.values(), *(self.problem_of(flaw, flaw.rows) for flaw in self.flaws)]
+
+    def settle_for_text(self, name: str) -> None:
+        if self.unclear.pop(name, None) or any(flaw.column == name for flaw in self.flaws):
+            self.values[name] = Value(self.table.texts[name], "category")
+            self.flaws = [flaw for flaw in self.flaws if flaw.column != name]
+
     def flag(self, name: str, condition: str, text: str, cause: str, fix: str) -> None:
         if (rows := self.sheet.holds(condition)).any():
             self.flaws.append(Flaw(name, rows, text, cause, fix))
@@ -84,7 +93,7 @@ class TypedTable:
         value = self._shown(flaw.column, self.sheet.value_at(flaw.text, row))
         cause = f"{flaw.column.rstrip()}: {flaw.cause.replace('{}', value, 1)}"
         return self.origin.problem(
-            row, cause + f" ({counted(others, 'more record')} too)" * bool(others), flaw.fix
+            row, cause + (f" ({counted(others, 'more record')} too)" if others else ""), flaw.fix
         )
 
     def why_text(self, name: str) -> str:
@@ -123,7 +132,7 @@ class TypedTable:
         if name in self.personal:
             cause = re.sub("'[^']*'", "a value", cause)
         row = int((values.codes == level).argmax())
-        self.problems.append(self.origin.problem(row, f"{name.rstrip()}: {cause}", fix))
+        self.unclear.setdefault(name, self.origin.problem(row, f"{name.rstrip()}: {cause}", fix))
 
     def _flag_unread(self, name: str, value: Value, cause: str, fix: str = OR_MISSING) -> Value:
         text = self._text(name)
@@ -153,8 +162,8 @@ class TypedTable:
         for name, survey in surveys.items():
             mark = decimal or self._decimal_mark(name, survey, file_marks)
             self._check_units(name, survey)
-            cause = "{} is not a number" + f" with the decimal mark {mark!r}" * bool(
-                survey.marks.keys() - {mark}
+            cause = "{} is not a number" + (
+                f" with the decimal mark {mark!r}" if survey.marks.keys() - {mark} else ""
             )
             self.values[name] = self._flag_unread(
                 name, Value(survey.values(self.sheet, mark), "number"), cause
@@ -226,7 +235,7 @@ class TypedTable:
         (timed,) = self.sheet.totals(f"bool_or({moment} <> {moment}::DATE)")
         if timed or zoned:
             self.zoned[name] = zoned
-        cause = "{} is not a date" + f" in this column's format ({shape})" * bool(shape)
+        cause = "{} is not a date" + (f" in this column's format ({shape})" if shape else "")
         fix = "write all its dates one way, give date_format, or if it means missing, list it under missing"
         return self._flag_unread(name, Value(moment if timed else f"{moment}::DATE", "date"), cause, fix)
 

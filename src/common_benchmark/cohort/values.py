@@ -28,7 +28,7 @@ def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str)
         kind = wanted if expression.canonical == "NULL" else SQL_KINDS.get(found.split("_")[0], "number")
         value = _converted(sql.value, kind, wanted)
         trouble = " OR ".join(
-            filter(None, [sql.trouble, f"NOT isfinite({value})" * (wanted == "number"), "false"])
+            filter(None, [sql.trouble, (f"NOT isfinite({value})" if wanted == "number" else ""), "false"])
         )
         try:
             computed, failed = sheet.add(value, f"coalesce({trouble}, false)")
@@ -78,7 +78,10 @@ def text_of(value: Value) -> str:
     """One way to write each value, whatever the file had."""
     if value.type == "number":
         number = f"({value.sql})::DOUBLE"
-        return f"CASE WHEN {number} = trunc({number}) AND abs({number}) < 1e15 THEN {number}::BIGINT::VARCHAR ELSE {number}::VARCHAR END"
+        return (
+            f"CASE WHEN {number} = trunc({number}) AND abs({number}) < 1e15 THEN {number}::BIGINT::VARCHAR "
+            f"ELSE {number}::VARCHAR END"
+        )
     if value.type == "date":
         return f"replace(({value.sql})::VARCHAR, ' 00:00:00', '')"
     return f"({value.sql})::VARCHAR"

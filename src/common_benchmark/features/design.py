@@ -106,7 +106,10 @@ class Design:
         return replace(self, dense=dense, coded=tuple(coded))
 
     def standardize(self) -> tuple[Array, Array]:
-        """Centre and scale the dense columns in place, for the solver's sake. Gives the centres and scales."""
+        """Centre and scale the dense columns in place, for the solver's sake.
+
+        Gives the centres and scales.
+        """
         centres, scales = np.zeros(self.width), np.ones(self.width)
         for column, row in zip(self.dense_columns[1:], self.dense[1:], strict=True):
             centres[column] = row.mean()

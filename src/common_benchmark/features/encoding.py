@@ -72,7 +72,8 @@ class Encoding:
         if (width := (1 + sum(self.widths)) * classes) > MOST_COLUMNS:
             widest = self.terms[self.widths.index(max(self.widths))].label
             raise Failure(
-                f"the design has {width:,} columns, and the limit is {MOST_COLUMNS:,}; the widest term is {widest}. "
+                f"the design has {width:,} columns, and the limit is {MOST_COLUMNS:,}; "
+                f"the widest term is {widest}. "
                 "Join rare levels with pool(x, min_count), or remove terms"
             )
 

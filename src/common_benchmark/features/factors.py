@@ -35,7 +35,10 @@ class Number:
                 x = np.maximum(x - knot, 0)
             else:
                 outside, limit = (x <= 0, "zero or below") if function == "log" else (x < 0, "below zero")
-                reason = f"{function}({self.column}) is undefined for {{}} at {limit}; use sqrt, bin or a shifted sql column"
+                reason = (
+                    f"{function}({self.column}) is undefined for {{}} at {limit}; use sqrt, "
+                    "bin or a shifted sql column"
+                )
                 refuse_records(inputs.ids, outside, reason)
                 x = np.log(x) if function == "log" else np.sqrt(x)
         return x

@@ -11,6 +11,7 @@ from ..cohort.strata import band_labels
 from .failure import Failure
 
 POOLED = "(other)"
+MOST_MERGED = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,11 @@ class Levels:
 
     def merged(self, column: Category, records: Records, count: int) -> Self:
         """Join the neighbours in mean outcome that lose the least, as Ward's method does."""
+        if len(self.labels) > MOST_MERGED:
+            raise Failure(
+                f"merge takes up to {MOST_MERGED:,} levels, and there are {len(self.labels):,}; "
+                "write merge(pool(x, 20), n)"
+            )
         mass, means, order = self.outcome_means(column, records)
         mass, means, groups = mass[order], means[order], [[i] for i in order.tolist()]
         while len(groups) > count:

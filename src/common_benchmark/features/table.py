@@ -17,7 +17,7 @@ class Table:
 
     @classmethod
     def learn(cls, records: Records, by_outcome: bool = False) -> Self:
-        """With `by_outcome`, levels are numbered in order of their mean outcome, so that a cut divides them well."""
+        """`by_outcome` numbers levels in order of their mean outcome, so that a cut divides them well."""
         levels, centres = {}, {}
         for name, column in records.inputs.columns.items():
             if not isinstance(column, Category):

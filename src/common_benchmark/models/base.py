@@ -54,7 +54,7 @@ def totals(rates: Array, inputs: Inputs) -> Array:
 
 
 class Fitted(ABC):
-    """A model predicts rates and never sees the exposure, so twice the exposure gives twice the prediction."""
+    """A model gives rates, so twice the exposure always gives twice the prediction."""
 
     @abstractmethod
     def rate(self, inputs: Inputs) -> Array: ...

@@ -19,7 +19,7 @@ class Blend:
     metric: Metric | None = None  # given: stack, with weights that do best by it out of fold
 
     def stacked(self, records: Records, out_of_fold: Sequence[Array]) -> Array:
-        """Weights that are not negative and add to 1. A metric that moves in jumps gives way to squared error."""
+        """Weights from 0 to 1 that add to 1. A metric that moves in jumps gives way to squared error."""
         assert self.metric
         smooth = (
             self.metric

@@ -97,7 +97,7 @@ class _Binned:
         role = np.zeros((len(judges), len(records)), dtype=np.int8)
         for own, judge in zip(role, judges, strict=True):
             own[judge.fold.fit], own[judge.fold.held] = 1, 2
-        self.cells = cells = find_cells([*columns, *role, *[label] * family.has_classes])
+        self.cells = cells = find_cells([*columns, *role, *([label] if family.has_classes else [])])
         self.cell_of = np.arange(len(records)) if isinstance(cells.of_record, slice) else cells.of_record
         weight = records.mass / records.mass.mean()
         label = label[cells.example] if family.has_classes else cells.means(label, weight)

@@ -83,7 +83,7 @@ class _Maker:
         return Tuned(options, self.metric, settings.get("lambda_rule", "min"))
 
     def part(self, candidate: Candidate, family: str) -> Learner:
-        """The study's metric does not apply to a count or a claim size, so each part is tuned by its own deviance."""
+        """The study's metric does not score a count or a claim size, so a part tunes by its deviance."""
         chosen = Family.named(candidate.settings.get("family", family), power=candidate.settings.get("power"))
         power = 1.0 if chosen.power is None else chosen.power
         names = {0.0: "mse", 1.0: "poisson_deviance", 2.0: "gamma_deviance"}

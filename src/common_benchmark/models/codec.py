@@ -1,4 +1,7 @@
-"""Runs and fitted models as JSON and plain arrays. Reading one back can build this package's dataclasses, and nothing else."""
+"""Runs and fitted models as JSON and plain arrays.
+
+Reading one back can build this package's dataclasses, and nothing else.
+"""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass

@@ -1,4 +1,7 @@
-"""An estimator in scikit-learn's style. It gets numbers: medians for the missing, and 0/1 columns for levels."""
+"""An estimator in scikit-learn's style.
+
+It gets numbers: medians for the missing, and 0/1 columns for levels.
+"""
 
 import inspect
 import sys
@@ -25,7 +28,8 @@ def _users_code(name: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise Failure(
-            f"{name} raised {type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+            f"{name} raised {type(error).__name__}: "
+            f"{str(error).strip().splitlines()[0] if str(error).strip() else ''}"
         ) from None
 
 
@@ -101,6 +105,7 @@ class Custom(Learner):
                 estimator.fit(matrix, label, sample_weight=records.mass.copy())
             else:
                 raise Failure(
-                    f"{self.estimator} takes no sample_weight, so it cannot respect the weights or the exposure"
+                    f"{self.estimator} takes no sample_weight, "
+                    "so it cannot respect the weights or the exposure"
                 )
         return CustomFit(self.estimator, encoding, estimator, len(records.classes), records.outcome.ndim == 1)

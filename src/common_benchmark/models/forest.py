@@ -58,11 +58,23 @@ class Forest(TreeLearner):
         def grow_grove(job: tuple[int, Any]) -> tuple[Any, Array]:
             grove, labelled = job
             model = booster(
-                self, labelled, objective="regression", boosting="rf", bagging_freq=1, bagging_fraction=IN_BAG,
-                feature_fraction_bynode=FEATURES, num_leaves=leaves, min_data_in_leaf=self.min_leaf,
-                min_data_per_group=self.min_leaf, cat_l2=0, cat_smooth=min(10, self.min_leaf or 1), min_sum_hessian_in_leaf=1e-9, histogram_pool_size=HISTOGRAM_MEGABYTES,
-                bagging_seed=(self.seed + 7919 * grove) % 2**30, feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
-            )  # fmt: skip
+                self,
+                labelled,
+                objective="regression",
+                boosting="rf",
+                bagging_freq=1,
+                bagging_fraction=IN_BAG,
+                feature_fraction_bynode=FEATURES,
+                num_leaves=leaves,
+                min_data_in_leaf=self.min_leaf,
+                min_data_per_group=self.min_leaf,
+                cat_l2=0,
+                cat_smooth=min(10, self.min_leaf or 1),
+                min_sum_hessian_in_leaf=1e-9,
+                histogram_pool_size=HISTOGRAM_MEGABYTES,
+                bagging_seed=(self.seed + 7919 * grove) % 2**30,
+                feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
+            )
             grow(model, sizes[grove])
             own = current(model, 0)
             return portable(
@@ -103,7 +115,7 @@ class Forest(TreeLearner):
         return make_trial(metric.on(observed_in(records)), ladder, held_out, fitting)
 
     def _judged(self, full_size: int, fold: "tuple[_Binned, Judge]") -> tuple[float, float]:
-        """A forest's excess error falls as one over its size, so two halves show where a full one would be."""
+        """Excess error falls as one over a forest's size, so two halves show where a full one would be."""
         data, judge = fold
         forest = self._grow(data, 2)
         width = len(forest.models) // 2

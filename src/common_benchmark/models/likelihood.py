@@ -136,7 +136,10 @@ class Likelihood:
 
     @cached_property
     def scale(self) -> float:
-        """The size against which changes in deviance are judged. It stays above zero if the outcome is constant."""
+        """The size against which changes in deviance are judged.
+
+        It stays above zero if the outcome is constant.
+        """
         mean = self.start.mean.reshape(-1)[:1] if self.family.has_dispersion else np.ones(1)
         level = abs(mean[0]) ** (2 - (self.family.power or 0))
         return self.null_deviance + 1e-10 * self.weight.sum() * (level or 1)

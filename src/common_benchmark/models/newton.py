@@ -1,4 +1,4 @@
-"""The one solver of all linear models: proximal Newton, with the Hessian reused while steps keep shrinking."""
+"""The one solver of all linear models: proximal Newton, reusing its Hessian while steps shrink."""
 
 import numpy as np
 

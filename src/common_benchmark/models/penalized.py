@@ -79,7 +79,8 @@ class _Problem:
         covariance = (gram - np.outer(gram[0], gram[0]) / self.total) / self.total
         self.kept = covariance.diagonal() > ALIASED * gram.diagonal() / self.total
         spread = np.sqrt(np.where(self.kept, covariance.diagonal(), 0))
-        # Other aliases stay, as the penalty settles them. An exact copy would only halve its column's penalty.
+        # Other aliases stay, as the penalty settles them. An exact copy would only halve its column's
+        # penalty.
         copies = np.triu(covariance**2 > (1 - ALIASED) * np.outer(spread, spread) ** 2, 1)
         self.kept &= ~copies[self.kept].any(axis=0)
         self.kept[0] = True

@@ -30,7 +30,10 @@ class Run:
 
 
 def preload(learners: Iterable[Learner]) -> None:
-    """Import what the learners need. One that cannot be imported fails its candidate later, with the cause."""
+    """Import what the learners need.
+
+    One that cannot be imported fails its candidate later, with the cause.
+    """
     for name in {name for learner in learners for part in learner.walk() for name in part.libraries}:
         with suppress(Failure):
             load(name)
@@ -56,4 +59,10 @@ def run(
         return Failure("it ran out of memory; use fewer terms, a smaller --jobs, or eligibility.sample")
     except np.linalg.LinAlgError as error:
         return Failure(f"the fit broke down ({error}); rescale very large values, or remove collinear terms")
+    except Exception as error:
+        if type(error).__name__ != "LightGBMError":  # by name, as LightGBM may not be imported
+            raise
+        return Failure(
+            f"LightGBM cannot fit these records ({str(error).strip().split(' at /')[0]}); use more records"
+        )
     return Run(predictions, on_fit, fitted.describe(), seconds), fitted

@@ -92,14 +92,16 @@ class Searcher:
         limit = MOST_SUBSET_TERMS[self.likelihood.family.is_least_squares]
         if self.search.direction == "best_subset" and len(self.terms) > limit:
             raise Failure(
-                f"best_subset takes up to {limit} terms here, and there are {len(self.terms)}; use search: both, or a lasso"
+                f"best_subset takes up to {limit} terms here, and there are {len(self.terms)}; "
+                "use search: both, or a lasso"
             )
         self.likelihood.use_gram()
         units = frozenset(() if self.search.direction == "forward" else range(len(self.terms)))
         model = self._settle(self._fit(units, self.likelihood.start.beta, None))
         if model.size >= self.count:
             raise Failure(
-                "there are no more records than coefficients, so the search cannot start; use search: forward, or a lasso"
+                "there are no more records than coefficients, so the search cannot start; use search: "
+                "forward, or a lasso"
             )
         model, steps = (
             self._best_subset(model) if self.search.direction == "best_subset" else self._stepwise(model)

@@ -18,7 +18,10 @@ class Transform:
 
     def applied(self, records: Records) -> Records:
         shifted, is_log = records.rate + self.shift, self.function == "log"
-        reason = f"the {self.function} of the outcome is undefined for {{}}; add a shift, or use a family with a log link"
+        reason = (
+            f"the {self.function} of the outcome is undefined for {{}}; add a shift, "
+            "or use a family with a log link"
+        )
         refuse_records(records.inputs.ids, shifted <= 0 if is_log else shifted < 0, reason)
         outcome = np.log(shifted) if is_log else np.sqrt(shifted)
         return Records(replace(records.inputs, exposure=None), outcome, records.mass)

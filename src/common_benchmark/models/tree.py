@@ -84,7 +84,8 @@ class GrownTree(Fitted):
 
     def _condition(self, name: str, low: float, high: float, missing: bool) -> str:
         if name in self.table.levels:
-            return f"{name} is {listed(sorted(level for i, level in enumerate(self.table.levels[name].labels) if low < i <= high), 'or')}"
+            levels = (level for i, level in enumerate(self.table.levels[name].labels) if low < i <= high)
+            return f"{name} is {listed(sorted(levels), 'or')}"
         ends = [
             f"{sign} {end + self.table.centres[name]:.6g}"
             for sign, end in ((">", low), ("<=", high))
@@ -92,7 +93,7 @@ class GrownTree(Fitted):
         ]
         if not ends:
             return f"{name} is missing" if missing else f"{name} is given"
-        return f"{name} {' and '.join(ends)}" + " or missing" * missing
+        return f"{name} {' and '.join(ends)}" + (" or missing" if missing else "")
 
     def describe(self) -> Description:
         return Description(counted(sum(1 for _ in self.rules()), "leaf", "leaves"))
@@ -139,10 +140,12 @@ class Tree(TreeLearner):
             [np.nan if own else median_of(column) for own, column in zip(placed, matrix.T, strict=True)]
         )
         settings = {
-            "max_depth": self.depth, "max_leaf_nodes": self.leaves or USUAL_LEAVES, "random_state": self.seed % 2**31,
+            "max_depth": self.depth,
+            "max_leaf_nodes": self.leaves or USUAL_LEAVES,
+            "random_state": self.seed % 2**31,
             "min_samples_leaf": self.min_leaf or int(np.clip(len(records) // 100, 5, 50)),
             "monotonic_cst": self.directions() if self.monotone else None,
-        }  # fmt: skip
+        }
         mean, weight = records.mean_rate(), records.mass / records.mass.mean()
         if family.has_classes:
             label = (

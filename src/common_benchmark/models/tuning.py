@@ -68,7 +68,10 @@ class Judge:
 
 
 def pooled(judges: Sequence[Judge], badness: Array) -> Array:
-    """`badness` has a row for each fold. A fold of one class has no ranking under any setting, and is left out."""
+    """`badness` has a row for each fold.
+
+    A fold of one class has no ranking under any setting, and is left out.
+    """
     sizes = np.array([judge.size for judge in judges])
     if not judges[0].scorers[0].metric.is_loss and np.isfinite(badness).any():
         ranked = np.isfinite(badness).reshape(len(sizes), -1).any(axis=1)

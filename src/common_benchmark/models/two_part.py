@@ -19,7 +19,8 @@ def _halves(records: Records, column: str) -> tuple[Records, Records, Array]:
     refuse_records(
         ids,
         (count == 0) & (records.outcome != 0),
-        f"the count {column} is zero in {{}} whose outcome is not; count the same claims that the outcome adds up",
+        f"the count {column} is zero in {{}} whose outcome is not; "
+        "count the same claims that the outcome adds up",
     )
     rows = np.flatnonzero(count > 0)
     if not len(rows):

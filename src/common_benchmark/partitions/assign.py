@@ -143,11 +143,14 @@ class Assigner:
                     first, last = (
                         np.datetime64(int(pick(self.cohort.window[0])), "D") for pick in (np.min, np.max)
                     )
-                    cause += f": prediction times run from {first} to {last}, and the gap takes {counted(counts[GAP], 'record')}"
-                    fix = (
-                        "move the dates"
-                        + "; if groups run through all periods, use evaluation.cluster instead"
-                        * bool(plan.group)
+                    cause += (
+                        f": prediction times run from {first} to {last}, "
+                        f"and the gap takes {counted(counts[GAP], 'record')}"
+                    )
+                    fix = "move the dates" + (
+                        "; if groups run through all periods, use evaluation.cluster instead"
+                        if plan.group
+                        else ""
                     )
                 self._refuse(f"{name}_from" if name in plan.starts else name, cause, fix)
 

@@ -22,7 +22,10 @@ def apportion(total: int, shares: Sequence[float]) -> list[int]:
 
 
 def deal(strata: Array, shares: Sequence[float], kept: Array) -> Array:
-    """A pile for each unit. Units come sorted by hash; those in `kept` stay, and the rest fill the shortfall."""
+    """A pile for each unit.
+
+    Units come sorted by hash; those in `kept` stay, and the rest fill the shortfall.
+    """
     piles = kept.copy()
     new = np.flatnonzero(kept == UNDEALT)
     if not len(new):

@@ -84,7 +84,10 @@ def _check_only_appended(assigner: Assigner, old: Lock) -> None:
         if not name.startswith("events ")
     )
     if edited or len(assigner.cohort.roll) < before.records:
-        cause = "with no id, records are known by their row, and the locked rows have been edited, moved or removed"
+        cause = (
+            "with no id, records are known by their row, and the locked rows have been edited, "
+            "moved or removed"
+        )
         fix = "restore those rows and only append new ones, or add data.id"
         raise LockError(assigner.protocol.problem(("data",), cause, fix))
 

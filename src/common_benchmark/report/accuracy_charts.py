@@ -93,7 +93,10 @@ class Accuracy:
             )
             for name in names
         ]
-        reading = "Each point is a band of records with similar predictions. On the dotted line, predictions match outcomes."
+        reading = (
+            "Each point is a band of records with similar predictions. On the dotted line, "
+            "predictions match outcomes."
+        )
         yield Chart(
             "Calibration",
             reading,

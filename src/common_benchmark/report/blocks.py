@@ -145,7 +145,10 @@ def plain(value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(ABC):
-    """What a command gives. `table` and `tables` are pandas data frames, and `to_json` is what --json prints."""
+    """What a command gives.
+
+    `table` and `tables` are pandas data frames, and `to_json` is what --json prints.
+    """
 
     warnings: Sequence[str] = ()
 

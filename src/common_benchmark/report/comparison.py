@@ -119,7 +119,7 @@ class Comparison(Result):
             if candidate.name == self.selected
             else "best"
             if candidate.name == self.best
-            else "tied" * candidate.tied
+            else ("tied" if candidate.tied else "")
         )
 
     def _score(self, candidate: Scored, metric: str) -> float | str | None:
@@ -169,9 +169,12 @@ class Comparison(Result):
             ]
             for c in self.candidates
         ]
-        units = f"outcome in {self.units}, " * bool(self.units)
+        units = f"outcome in {self.units}, " if self.units else ""
         title = f"Scores on {self.records:,} {PLACES[self.scored_on]} records ({units}{self.denominator})"
-        note = f"{'Higher' if self.higher_is_better else 'Lower'} is better. A difference is how much worse than the best."
+        note = (
+            f"{'Higher' if self.higher_is_better else 'Lower'} is better. "
+            "A difference is how much worse than the best."
+        )
         header = ["candidate", self.primary, "difference", "95% interval", "verdict"]
         details = [
             [
@@ -189,30 +192,39 @@ class Comparison(Result):
         tuned = "; ".join(f"{c.name}: {settings_text(c.tuned)}" for c in self.candidates if c.tuned)
         return [
             Table("scores", title, header, rows, note, 6, self.selected),
-            *[
-                Table(
-                    "details",
-                    "Other measures",
-                    more,
-                    details,
-                    f"Train is the {self.primary} on the fitting records."
-                    + f" Tuned: {tuned}." * bool(tuned),
-                    5,
-                    self.selected,
-                )
-            ]
-            * bool(details),
+            *(
+                [
+                    Table(
+                        "details",
+                        "Other measures",
+                        more,
+                        details,
+                        f"Train is the {self.primary} on the fitting records."
+                        + (f" Tuned: {tuned}." if tuned else ""),
+                        5,
+                        self.selected,
+                    )
+                ]
+                if details
+                else []
+            ),
         ]
 
     def segment_tables(self) -> list[Block]:
         names = [c.name for c in self.candidates if c.status == "ok"]
         return [
             Table(
-                f"segments: {column}", f"{self.primary} by {column}", [column, "records", *names],
-                [[s.level, s.records, *(s.scores[name][self.primary] for name in names)] for s in self.segments if s.column == column],
+                f"segments: {column}",
+                f"{self.primary} by {column}",
+                [column, "records", *names],
+                [
+                    [s.level, s.records, *(s.scores[name][self.primary] for name in names)]
+                    for s in self.segments
+                    if s.column == column
+                ],
             )
             for column in dict.fromkeys(segment.column for segment in self.segments)
-        ]  # fmt: skip
+        ]
 
     def verdict_blocks(self) -> list[Block]:
         checks = [
@@ -224,7 +236,7 @@ class Comparison(Result):
             Text(" ".join(self.conclusion)),
             Bullets([*failures, *checks, *(f.message for f in self.findings)]),
         ]
-        return blocks + [Text("What weakens this:"), Bullets(self.limits)] * bool(self.limits)
+        return blocks + ([Text("What weakens this:"), Bullets(self.limits)] if self.limits else [])
 
     def blocks(self) -> list[Block]:
         return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_blocks()]

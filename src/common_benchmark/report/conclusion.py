@@ -1,4 +1,4 @@
-"""A comparison's conclusion in plain words: who is selected, how surely, where that holds, and what weakens it."""
+"""The conclusion in plain words: who is selected, how surely, where that holds, and what weakens it."""
 
 import numpy as np
 
@@ -27,10 +27,12 @@ def conclusion_of(
         first, last = as_date(np.nanmin(starts)), as_date(np.nanmax(starts))
         period = f", predicted on {first}" if first == last else f", predicted from {first} to {last}"
     scope = (
-        f"This holds for {found.records:,} {PLACES[found.scored_on]} records{f' (each is {task.record})' * bool(task.record)}{period}, "
-        f"judged by {found.primary} of {task.outcome}{f' in {task.units}' * bool(task.units)}, {found.denominator}."
+        f"This holds for {found.records:,} {PLACES[found.scored_on]} "
+        f"records{f' (each is {task.record})' if task.record else ''}{period}, "
+        f"judged by {found.primary} of {task.outcome}{f' in {task.units}' if task.units else ''}, "
+        f"{found.denominator}."
     )
-    look = f"This is {ordinal(found.look)} at test." * (found.scored_on == "test")
+    look = f"This is {ordinal(found.look)} at test." if found.scored_on == "test" else ""
     return list(filter(None, [_selection(found, protocol, chosen_earlier), _lead(found), scope, look]))
 
 
@@ -49,10 +51,14 @@ def _selection(found: Comparison, protocol: Protocol, chosen_earlier: bool) -> s
     barred = [c.name for c in found.candidates if c.out_of_bounds]
     among = (
         f" among those inside the bounds ({listed(barred)} {'is' if len(barred) == 1 else 'are'} not)"
-        * bool(barred)
+        if barred
+        else ""
     )
     if protocol.evaluation.select == "simplest":
-        return f"{name} is selected, with {found.primary} {score}: it is the first listed that is not clearly worse than the best{among}."
+        return (
+            f"{name} is selected, with {found.primary} {score}: "
+            f"it is the first listed that is not clearly worse than the best{among}."
+        )
     return f"{name} is selected: it has the best {found.primary}, {score}{among}."
 
 
@@ -65,7 +71,10 @@ def _lead(found: Comparison) -> str:
         return f"{subject} is not clear: {listed(tied)} {'is' if len(tied) == 1 else 'are'} tied with it."
     nearest = min(rivals, key=lambda name: rivals[name].value)
     gap = rivals[nearest]
-    return f"{subject} is clear: the nearest, {nearest}, is worse by {number(gap.value, 3)} (95% interval {number(gap.low, 3)} to {number(gap.high, 3)})."
+    return (
+        f"{subject} is clear: the nearest, {nearest}, "
+        f"is worse by {number(gap.value, 3)} (95% interval {number(gap.low, 3)} to {number(gap.high, 3)})."
+    )
 
 
 def limits_of(found: Comparison, protocol: Protocol, unsealed: Records, moved_into_test: int) -> list[str]:
@@ -76,29 +85,35 @@ def limits_of(found: Comparison, protocol: Protocol, unsealed: Records, moved_in
         if (share := np.partition(squares, -LARGEST)[-LARGEST:].sum() / squares.sum()) > THEIR_SHARE:
             cure = "" if "deviance" in found.primary else ", or score by a deviance"
             limits.append(
-                f"A few records decide the score: the five largest outcomes hold {share:.0%} of the sum of squares, so the "
+                "A few records decide the score: "
+                f"the five largest outcomes hold {share:.0%} of the sum of squares, so the "
                 f"intervals may be too narrow. Cap the outcome{cure}."
             )
     if found.clusters < FEW_CLUSTERS:
         noun = "cluster" if protocol.evaluation.cluster else "record"
         limits.append(
-            f"Only {counted(found.clusters, noun)} scored: with under {FEW_CLUSTERS}, a few of them decide the score, and the intervals are rough."
+            f"Only {counted(found.clusters, noun)} scored: with under {FEW_CLUSTERS}, "
+            "a few of them decide the score, and the intervals are rough."
         )
     if found.scored_on == "out_of_fold":
         limits.append(
-            "There is no validation partition, so the scores are out of fold and the intervals are approximate."
+            "There is no validation partition, "
+            "so the scores are out of fold and the intervals are approximate."
         )
     if not protocol.task.has_window:
         limits.append(
-            "Timing is not checked: the task has no dates, so nothing shows that the predictors were known in time."
+            "Timing is not checked: the task has no dates, "
+            "so nothing shows that the predictors were known in time."
         )
     if elsewhere := [c.name for c in found.candidates if c.fitted_elsewhere]:
         limits.append(
-            f"{listed(elsewhere)} {'was' if len(elsewhere) == 1 else 'were'} fitted elsewhere, perhaps on these very records."
+            f"{listed(elsewhere)} {'was' if len(elsewhere) == 1 else 'were'} fitted elsewhere, "
+            "perhaps on these very records."
         )
     if earlier := found.look - (found.scored_on == "test"):
         limits.append(
-            f"There {'was' if earlier == 1 else 'were'} {counted(earlier, 'earlier look')} at test, and choices made since may be fitted to it."
+            f"There {'was' if earlier == 1 else 'were'} {counted(earlier, 'earlier look')} at test, "
+            "and choices made since may be fitted to it."
         )
     if moved_into_test and found.scored_on == "test":
         limits.append(

@@ -60,23 +60,35 @@ class Part:
             cautions.append("Standard errors and p-values do not hold after a penalty, so none are given.")
         if model.steps:
             cautions.append(
-                "The p-values do not hold: the search chose these terms on the same records, which makes them look too small."
+                "The p-values do not hold: the search chose these terms on the same records, "
+                "which makes them look too small."
             )
         if collinear := [c.term for c in coefficients if (c.vif or 0) > COLLINEAR]:
             cautions.append(
-                f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: such a column is nearly a combination of others, so read its coefficient with care."
+                f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: "
+                "such a column is nearly a combination of others, so read its coefficient with care."
             )
         references = [f.names[0] for f in model.encoding.factors if isinstance(f, LevelFactor)]
         if len(model.classes) and not model.is_penalized:
             references.insert(0, f"the class {inference.records.classes[model.classes[0]]}")
         power = f" with power {family.power:g}" if family.name == "tweedie" else ""
         words = f"Family: {family.name}{power}. Link: {family.link}."
-        words += f" Reference levels: {listed(references)}." * bool(references)
+        words += f" Reference levels: {listed(references)}." if references else ""
         return cls(
-            label, words, coefficients, inference.implied_coefficients(), inference.measures(), inference.test_name,
-            inference.term_tests() if with_term_tests else (), inference.whole_test(), diagnostics(inference),
-            model.criterion, model.steps, (), cautions,
-        )  # fmt: skip
+            label,
+            words,
+            coefficients,
+            inference.implied_coefficients(),
+            inference.measures(),
+            inference.test_name,
+            inference.term_tests() if with_term_tests else (),
+            inference.whole_test(),
+            diagnostics(inference),
+            model.criterion,
+            model.steps,
+            (),
+            cautions,
+        )
 
     @classmethod
     def tree(cls, label: str, tree: GrownTree, classes: Sequence[str]) -> "Part":
@@ -120,7 +132,7 @@ class Part:
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [
-            *[Heading(self.part.capitalize())] * bool(self.part),
+            *([Heading(self.part.capitalize())] if self.part else []),
             Text(self.model),
             Bullets(self.cautions),
         ]
@@ -202,12 +214,12 @@ def curve_table(curve: Curve) -> Table:
             *(_cell(p.settings.get(name)) for name in names),
             p.fitting,
             p.held_out,
-            "chosen" * (i == curve.chosen),
+            ("chosen" if i == curve.chosen else ""),
         ]
         for i in shown
         for p in [curve.points[i]]
     ]
-    title = f"Tuning{f' of {curve.part}' * bool(curve.part)}: {curve.metric} on the folds"
+    title = f"Tuning{f' of {curve.part}' if curve.part else ''}: {curve.metric} on the folds"
     return Table(
         f"tuning: {' '.join([curve.part, *names]).strip()}",
         title,
@@ -253,7 +265,7 @@ class Explanation(Result):
             return [Text(f"{self.candidate} was fitted elsewhere. Only its predictions are known here.")]
         blocks: list[Block] = [
             Heading(head),
-            *[Text(f"Chosen on the folds: {settings_text(self.tuned)}.")] * bool(self.tuned),
+            *([Text(f"Chosen on the folds: {settings_text(self.tuned)}.")] if self.tuned else []),
         ]
         blocks += [block for part in self.parts for block in part.blocks()]
         if self.importances:

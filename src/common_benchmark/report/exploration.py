@@ -91,11 +91,17 @@ class Exploration(Result):
     def one_way_tables(self) -> list[Block]:
         return [
             Table(
-                f"one-way: {name}", f"{self.outcome} by {name}", [name, "records", self.weight_name or "weight", *self.mean_names],
-                [[band.level, band.records, band.weight if self.weight_name else None, *band.means] for band in bands], digits=4,
+                f"one-way: {name}",
+                f"{self.outcome} by {name}",
+                [name, "records", self.weight_name or "weight", *self.mean_names],
+                [
+                    [band.level, band.records, band.weight if self.weight_name else None, *band.means]
+                    for band in bands
+                ],
+                digits=4,
             )
             for name, bands in self.one_way.items()
-        ]  # fmt: skip
+        ]
 
     def structure(self) -> list[Block]:
         rows = [[pair.first, pair.second, pair.measure, pair.strength] for pair in self.pairs[:MOST_PAIRS]]

@@ -66,17 +66,17 @@ def protocol_text(sketch: Sketch) -> str:
 def _data(sketch: Sketch) -> Iterator[str]:
     file = sketch.file
     yield from ("data:", _line(f"path: {_quoted(sketch.path)}"))
-    yield from [_line(f"encoding: {_quoted(file.encoding)}")] * (file.encoding != "utf-8")
-    yield from [_line(f"sheet: {_quoted(file.sheet or '')}")] * bool(file.sheet)
-    yield from [
-        _line(f"missing: {_listing(file.missing)}", "these look like markers of a missing value")
-    ] * bool(file.missing)
+    yield from ([_line(f"encoding: {_quoted(file.encoding)}")] if file.encoding != "utf-8" else [])
+    yield from ([_line(f"sheet: {_quoted(file.sheet or '')}")] if file.sheet else [])
+    yield from (
+        [_line(f"missing: {_listing(file.missing)}", "these look like markers of a missing value")]
+        if file.missing
+        else []
+    )
     ids = [_line(f"id: {_quoted(name)}", guess.why) for name, guess in sketch.having("id").items()]
     yield from ids or [_line("# id: COLUMN", "none found, so a record is known by its row number")]
-    if sketch.outcome in sketch.levels:
-        yield _line(
-            f"columns: {{{_quoted(sketch.outcome)}: {{type: category, levels: {_listing(sketch.levels[sketch.outcome])}}}}}"
-        )
+    if levels := sketch.levels.get(sketch.outcome):
+        yield _line(f"columns: {{{_quoted(sketch.outcome)}: {{type: category, levels: {_listing(levels)}}}}}")
 
 
 def _task(sketch: Sketch) -> Iterator[str]:
@@ -92,7 +92,7 @@ def _task(sketch: Sketch) -> Iterator[str]:
         for name, guess in sketch.having("exposure").items()
     )
     yield _line("# record: one policy", "what is one row?")
-    yield from [_line("# units: dollars")] * (sketch.kind in ("number", "count"))
+    yield from ([_line("# units: dollars")] if sketch.kind in ("number", "count") else [])
     if dates := [name for name, guess in sketch.guesses.items() if guess.type == "date"]:
         yield _line(
             f"# prediction_time: {_quoted(dates[0])}",
@@ -133,7 +133,9 @@ def _partitions(sketch: Sketch) -> Iterator[str]:
     yield from ("partitions:", _line("method: random"))
     groups = [_line(f"group: {_quoted(name)}", guess.why) for name, guess in sketch.having("group").items()]
     yield from groups or [_line("# group: COLUMN", "does one customer or policy have several rows?")]
-    yield from [_line(f"stratify: {_quoted(sketch.outcome)}")] * (sketch.kind in ("binary", "multiclass"))
+    yield from (
+        [_line(f"stratify: {_quoted(sketch.outcome)}")] if sketch.kind in ("binary", "multiclass") else []
+    )
     if sketch.records >= ENOUGH_FOR_VALIDATION:
         yield from (_line("train: 0.6"), _line("validation: 0.2"))
     else:

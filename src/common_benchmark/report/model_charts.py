@@ -44,12 +44,11 @@ def relativities(part: Part) -> Iterator[Chart]:
         np.exp(x) if as_ratio else x
         for x in (estimates, estimates - 1.96 * errors, estimates + 1.96 * errors)
     )
-    title = (
-        "Relativities" if as_ratio else "Effects of levels"
-    ) + f": the {len(shown)} clearest of {len(levels)}" * (len(levels) > len(shown))
-    reading = (
-        "Each level against its reference level, which is the dotted line."
-        + " Bars are 95% intervals." * bool(np.isfinite(errors).any())
+    title = ("Relativities" if as_ratio else "Effects of levels") + (
+        f": the {len(shown)} clearest of {len(levels)}" if len(levels) > len(shown) else ""
+    )
+    reading = "Each level against its reference level, which is the dotted line." + (
+        " Bars are 95% intervals." if np.isfinite(errors).any() else ""
     )
     names = [f"{c.outcome_class}: {c.term}" if c.outcome_class else c.term for c in shown]
     across = "times the reference level" if as_ratio else "change from the reference, on the link's scale"
@@ -78,7 +77,10 @@ def residual_charts(inference: Inference, unit: str) -> Iterator[Chart]:
     ]
     reading = "A bend in the smooth curve shows a missing effect, and a fan shape the wrong family."
     yield Chart("Residuals against fitted", reading, f"fitted {unit}", name, series, guides={"y": 0})
-    reading = "Points on the dotted line agree with the family. Ends that peel away are heavier tails than it expects."
+    reading = (
+        "Points on the dotted line agree with the family. "
+        "Ends that peel away are heavier tails than it expects."
+    )
     points = Series("", *normal_quantiles(residuals), "points")
     yield Chart("Normal Q-Q plot", reading, "normal quantile (SD)", name, [points], guides={"slope": 1})
 
@@ -89,7 +91,7 @@ def tuning_chart(curve: Curve) -> Chart:
         np.array([getattr(point, side) for point in curve.points], dtype=float)
         for side in ("held_out", "fitting")
     )
-    title = f"Tuning{f' of {curve.part}' * bool(curve.part)}: {' and '.join(names)}"
+    title = f"Tuning{f' of {curve.part}' if curve.part else ''}: {' and '.join(names)}"
     reading = "The dotted line is the choice. A gap that widens between the two errors is overfitting."
     if len(names) == 1 and all(isinstance(point.settings[names[0]], int | float) for point in curve.points):
         x = np.array([point.settings[names[0]] for point in curve.points], dtype=float)
@@ -179,14 +181,17 @@ def outcome_chart(outcome: Array, classes: Sequence[str], name: str, units: str)
         edges = np.array(
             MaxNLocator(12).tick_values(edges[0], max(np.quantile(outcome, 0.99), edges[15]))[:-1]
         )
-        reading = "How many training records have an outcome from each value up to the next. The last bar holds all larger ones."
+        reading = (
+            "How many training records have an outcome from each value up to the next. "
+            "The last bar holds all larger ones."
+        )
     counts = np.bincount(
         np.maximum(np.searchsorted(edges, outcome, side="right") - 1, 0), minlength=len(edges)
     )
     return Chart(
         title,
         reading,
-        f"{name}{f' ({units})' * bool(units)}",
+        f"{name}{f' ({units})' if units else ''}",
         "records",
         [Series("", range(len(edges)), counts, "bars")],
         [number(float(edge)) for edge in edges],

@@ -131,4 +131,4 @@ class Written(Result):
 
     def blocks(self) -> list[Block]:
         files = Table("files", f"Files in {self.path}", ["file", "records"], list(self.files.items()))
-        return [*[files] * bool(self.files), Text(self.message), Bullets(self.notes)]
+        return [*([files] if self.files else []), Text(self.message), Bullets(self.notes)]

@@ -39,8 +39,10 @@ class Partitioning(Result):
             ["read", None, None, self.counts["read"]],
             *([s.name, s.excluded, s.unknown or None, s.remaining] for s in self.steps),
         ]
-        note = "Unknown: of those excluded, the records for which the condition gave null." * any(
-            step.unknown for step in self.steps
+        note = (
+            "Unknown: of those excluded, the records for which the condition gave null."
+            if any(step.unknown for step in self.steps)
+            else ""
         )
         blocks: list[Block] = [
             Table("flow", "Flow of records", ["step", "excluded", "unknown", "remaining"], flow, note)
@@ -63,9 +65,9 @@ class Partitioning(Result):
             for name in NAMES
             if self.counts[name]
         ]
-        note = f"Train has {counted(self.folds, 'fold')}." * bool(self.folds)
-        note += " The gap is not used: its records would overlap a later partition." * bool(
-            self.counts["gap"]
+        note = f"Train has {counted(self.folds, 'fold')}." if self.folds else ""
+        note += (
+            " The gap is not used: its records would overlap a later partition." if self.counts["gap"] else ""
         )
         return [
             *blocks,

@@ -38,7 +38,10 @@ class Review(Result):
         ]
         checked = "The protocol is valid; the data was not read."
         if self.counts:
-            checked = f"The protocol and the data are valid: {self.counts['eligible']:,} of {counted(self.counts['read'], 'record')} are eligible."
+            checked = (
+                "The protocol and the data are valid: "
+                f"{self.counts['eligible']:,} of {counted(self.counts['read'], 'record')} are eligible."
+            )
         candidates = (
             f"Candidates: {listed(self.candidates)}." if self.candidates else "There are no candidates yet."
         )
@@ -78,11 +81,12 @@ def _task(protocol: Protocol) -> list[str]:
     window = f"for {task.horizon}" if task.horizon else f"to {task.outcome_end}"
     origin = _origin(protocol.columns.get(task.outcome))
     return [
-        f"Predict {task.outcome}, {KINDS[task.kind]}{f' in {task.units}' * bool(task.units)}, for {task.record or 'each record'}.",
-        f"It is {origin}." * bool(origin),
-        f"The positive class is {task.positive}." * bool(task.positive),
-        f"It is a total over {task.exposure}." * bool(task.exposure),
-        f"Every fit and score is weighted by {task.weight}." * bool(task.weight),
+        f"Predict {task.outcome}, {KINDS[task.kind]}{f' in {task.units}' if task.units else ''}, "
+        f"for {task.record or 'each record'}.",
+        (f"It is {origin}." if origin else ""),
+        (f"The positive class is {task.positive}." if task.positive else ""),
+        (f"It is a total over {task.exposure}." if task.exposure else ""),
+        (f"Every fit and score is weighted by {task.weight}." if task.weight else ""),
         f"The prediction is made at {task.prediction_time}, and the outcome runs from then {window}."
         if task.has_window
         else "The task has no dates, so timing is not checked.",
@@ -91,17 +95,17 @@ def _task(protocol: Protocol) -> list[str]:
 
 def _eligibility(protocol: Protocol) -> list[str]:
     task, eligibility, sample = protocol.task, protocol.eligibility, protocol.eligibility.sample
-    complete = [f"its window ends by {eligibility.freeze_date}"] * bool(eligibility.freeze_date)
-    complete += [f"{eligibility.complete_when} holds"] * bool(eligibility.complete_when)
+    complete = [f"its window ends by {eligibility.freeze_date}"] if eligibility.freeze_date else []
+    complete += [f"{eligibility.complete_when} holds"] if eligibility.complete_when else []
     rules = [f"{name} ({' '.join(sql.split())})" for name, sql in eligibility.rules.items()]
     sizes = list(filter(None, (task.exposure, task.weight)))
     return [
         "A record takes part if its outcome is present"
-        + f" and complete, which it is when {listed(complete, 'or')}" * bool(complete)
+        + (f" and complete, which it is when {listed(complete, 'or')}" if complete else "")
         + ".",
-        f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}." * bool(rules),
-        f"Its {listed(sizes)} must be above zero." * bool(sizes),
-        f"Of those, {sample.size:,} are drawn{f' for each {sample.stratify}' * bool(sample.stratify)}."
+        (f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}." if rules else ""),
+        (f"Its {listed(sizes)} must be above zero." if sizes else ""),
+        f"Of those, {sample.size:,} are drawn{f' for each {sample.stratify}' if sample.stratify else ''}."
         if sample
         else "",
     ]
@@ -116,15 +120,15 @@ def _predictors(protocol: Protocol) -> list[str]:
     ]
     for name in names:
         entry = protocol.columns[name]
-        sentences.append(f"{name} is {_origin(entry)}." * entry.is_derived)
-        tests = [f"{entry.recorded_at} is after the prediction time or empty"] * bool(entry.recorded_at)
-        tests += [f"the condition {entry.available_when} is not true"] * bool(entry.available_when)
+        sentences.append(f"{name} is {_origin(entry)}." if entry.is_derived else "")
+        tests = [f"{entry.recorded_at} is after the prediction time or empty"] if entry.recorded_at else []
+        tests += [f"the condition {entry.available_when} is not true"] if entry.available_when else []
         sentences.append(
-            f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[entry.when_late]}." * bool(tests)
+            f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[entry.when_late]}." if tests else ""
         )
     for why in ("late", "protected", "personal"):
         withheld = [name for name, reason in protocol.withheld.items() if reason == why]
-        sentences.append(f"Withheld as {why}: {listed(withheld, most=60)}." * bool(withheld))
+        sentences.append(f"Withheld as {why}: {listed(withheld, most=60)}." if withheld else "")
     return sentences
 
 
@@ -139,7 +143,10 @@ def _partitions(protocol: Protocol) -> list[str]:
         how += f", balanced on {plan.stratify}." if plan.stratify else "."
     elif plan.method == "time":
         starts = listed(f"{name} from {start}" for name, start in protocol.starts())
-        how = f"Records are split by time: train first{f', then {starts}' * bool(starts)}. One whose window runs into the next partition is not used."
+        how = (
+            f"Records are split by time: train first{f', then {starts}' if starts else ''}. "
+            "One whose window runs into the next partition is not used."
+        )
     else:
         how = f"The column {plan.column} gives each record's partition."
     folds = (
@@ -149,7 +156,7 @@ def _partitions(protocol: Protocol) -> list[str]:
     )
     return [
         how,
-        f"Records with the same {listed(plan.group)} are never divided." * bool(plan.group),
+        (f"Records with the same {listed(plan.group)} are never divided." if plan.group else ""),
         f"Candidates tune on {folds}{', run forward in time' * (plan.method == 'time')}.",
     ]
 
@@ -157,11 +164,12 @@ def _partitions(protocol: Protocol) -> list[str]:
 def denominator(protocol: Protocol) -> str:
     task = protocol.task
     per = f"per unit of {task.exposure}" if protocol.evaluation.per == "exposure" else "per record"
-    return per + f", weighted by {task.weight}" * bool(task.weight)
+    return per + (f", weighted by {task.weight}" if task.weight else "")
 
 
 def _evaluation(protocol: Protocol) -> list[str]:
     evaluation, require = protocol.evaluation, protocol.evaluation.require
+    unit = f"set of records with the same {listed(evaluation.cluster)}" if evaluation.cluster else "record"
     others = [metric.written for metric in evaluation.metrics[1:]]
     rule = (
         "The best score is selected"
@@ -171,16 +179,21 @@ def _evaluation(protocol: Protocol) -> list[str]:
     bounds = [f"{metric.written} {limits}" for metric, limits in evaluation.secondary.items() if limits]
     sentences = [
         f"Candidates are ranked by {evaluation.primary.written}, {denominator(protocol)}"
-        + f"; also shown: {listed(others)}" * bool(others)
+        + (f"; also shown: {listed(others)}" if others else "")
         + ".",
-        f"Intervals count each {listed(evaluation.cluster) if len(evaluation.cluster) == 1 else 'cluster' if evaluation.cluster else 'record'} once.",
-        rule + f", among candidates with {listed(bounds)}" * bool(bounds) + ".",
-        f"Scores are also shown by {listed(evaluation.segments)}." * bool(evaluation.segments),
+        f"Intervals count each {unit} as one piece of evidence.",
+        rule + (f", among candidates with {listed(bounds)}" if bounds else "") + ".",
+        (f"Scores are also shown by {listed(evaluation.segments)}." if evaluation.segments else ""),
     ]
     if require:
-        demands = [f"score {require.bounds}"] * bool(require.bounds)
-        demands += [
-            f"{'clearly ' * (require.evidence == 'interval')}beat {require.beats}{f' by {require.margin:g}' * bool(require.margin)}"
-        ] * bool(require.beats)
+        demands = [f"score {require.bounds}"] if require.bounds else []
+        demands += (
+            [
+                f"{'clearly ' * (require.evidence == 'interval')}beat "
+                f"{require.beats}{f' by {require.margin:g}' if require.margin else ''}"
+            ]
+            if require.beats
+            else []
+        )
         sentences.append(f"To pass, {require.candidate or 'the selected candidate'} must {listed(demands)}.")
     return [*sentences, f"The final model is fitted on {evaluation.final_fit.replace('+', ' and ')}."]

@@ -19,11 +19,24 @@ INK, FAINT, GREY = "#1f2933", "#e4e7eb", "#7b8794"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
 WIDTH, LETTER = 4.7, 0.068  # inches
 STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none", "svg.hashsalt": "benchmark", "text.parse_math": False, "font.size": 9,
-    "font.family": "sans-serif", "font.sans-serif": ["DejaVu Sans"], "text.color": INK, "axes.labelcolor": INK,
-    "axes.edgecolor": GREY, "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
-    "xtick.color": GREY, "ytick.color": GREY, "xtick.labelcolor": INK, "ytick.labelcolor": INK, "grid.color": FAINT,
-}  # fmt: skip
+    "svg.fonttype": "none",
+    "svg.hashsalt": "benchmark",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": FAINT,
+}
 LINES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.6},
     "dashed": {"linewidth": 1.4, "linestyle": "--"},

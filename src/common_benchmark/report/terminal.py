@@ -83,7 +83,7 @@ def _show_table(console: Console, table: Table) -> None:
             )
         with console.capture() as captured:
             console.print(grid)
-        console.file.write("\n" * bool(position) + re.sub(r" +\n", "\n", captured.get()))
+        console.file.write(("\n" if position else "") + re.sub(r" +\n", "\n", captured.get()))
     if table.note:
         say(console, table.note, style="dim")
 
@@ -130,7 +130,7 @@ def as_markdown(blocks: Sequence[Block]) -> str:
         elif isinstance(block, Bullets):
             parts.append("\n".join(f"- {escaped(item)}" for item in block.items))
         elif isinstance(block, Heading | Text):
-            parts.append("## " * isinstance(block, Heading) + escaped(block.text))
+            parts.append(("## " if isinstance(block, Heading) else "") + escaped(block.text))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

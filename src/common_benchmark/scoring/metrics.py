@@ -115,7 +115,10 @@ class Scorer:
         return self.finish(self.badness(predicted))
 
     def ranked(self, predicted: Array, blocks: Array | None = None) -> Array:
-        """A rank metric on all records, then without each block. Ranks from different folds' models do not mix."""
+        """A rank metric on all records, then without each block.
+
+        Ranks from different folds' models do not mix.
+        """
         folds, rate = self.observed.folds, self.scaled(predicted)
         parts = (
             [slice(None)] if folds is None else [np.flatnonzero(folds == fold) for fold in np.unique(folds)]

@@ -23,7 +23,7 @@ def _below_less_above(ranks: Array, amounts: Array) -> Array:
 
 
 def _concordance(values: Array, upper: Array, lower: Array, blocks: Array | None) -> Array:
-    """The sum over pairs of upper[i] * lower[j] * sign(values[i] - values[j]); then that without each block."""
+    """Over all pairs, upper[i] * lower[j] * sign(values[i] - values[j]); then without each block."""
     ranks = _ranks(values)
     as_upper = upper * _below_less_above(ranks, lower)
     if blocks is None:

@@ -15,7 +15,7 @@ def audit_study(study: Study) -> Audit:
     records, inputs, unsealed = cohort.records, cohort.records.inputs, split.rows(TRAIN, VALIDATION)
     clusters = cohort.clusters[unsealed]
     findings = list(checks.leaks(records.take(unsealed), clusters))
-    checked = ["leaks"] * (len(unsealed) >= checks.FEWEST_RECORDS)
+    checked = ["leaks"] if len(unsealed) >= checks.FEWEST_RECORDS else []
     if protected := {
         name: cohort.side[name][unsealed] for name, why in protocol.withheld.items() if why == "protected"
     }:

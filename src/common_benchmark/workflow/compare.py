@@ -46,7 +46,10 @@ class Compared:
 def compare(
     protocol: Location = PROTOCOL, *, only: Sequence[str] = (), options: Options = USUAL
 ) -> Comparison:
-    """Fit and score the candidates (or `only` some, with the baseline and any that `require` names), and write the results folder."""
+    """Fit and score the candidates, and write the results folder.
+
+    With `only`, just those, the baseline and any that `require` names.
+    """
     study = open_study(protocol, options)
     compared = run_comparison(study, [only] if isinstance(only, str) else only)
     write_results(study, compared)

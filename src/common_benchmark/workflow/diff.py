@@ -22,7 +22,10 @@ from .study import Study, sealed
 
 
 def diff(first: Location, second: Location) -> Difference:
-    """Say whether two protocols' scores can be compared. If so, and both have results, score them together."""
+    """Say whether two protocols' scores can be compared.
+
+    If so, and both have results, score them together.
+    """
     a, b = _as_it_stands(first), _as_it_stands(second)
     changes = {
         part: [describe_change(*change) for change in found]

@@ -40,13 +40,18 @@ def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options 
     for code, path in enumerate(paths):
         if len(rows := study.split.rows(code)):
             columns = dict(_columns(study, study.cohort.records.take(rows), code == TRAIN))
-            fold = [("fold" + "_" * ("fold" in columns), 1.0 * study.split.fold[rows])] * (code == TRAIN)
+            fold = (
+                [("fold" + ("_" if "fold" in columns else ""), 1.0 * study.split.fold[rows])]
+                if code == TRAIN
+                else []
+            )
             write_file(path, csv_text(*columns.items(), *fold))
             files[path.name] = len(rows)
         else:
             path.unlink(missing_ok=True)
     message = (
-        f"Fit on train.csv, and write the id columns and prediction for the other records to one CSV. Then add the candidate "
+        "Fit on train.csv, and write the id columns and prediction for the other records to one CSV. "
+        "Then add the candidate "
         f'{{model: external, path: THAT.csv, lock: "{study.lock.fingerprint}"}}.'
     )
     return Written(

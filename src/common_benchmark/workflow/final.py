@@ -7,7 +7,7 @@ from ..features.failure import Failure
 from ..models.run import Rows
 from ..models.runner import Job, private_values
 from ..partitions import store
-from ..partitions.lock import Lock
+from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..partitions.split import TEST
 from ..protocol.problems import CandidateError, InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Candidate
@@ -60,7 +60,7 @@ def final(
         )
     with store.writing(study.lock.folder):
         lock = Lock.of(study.protocol)
-        if (lock.fingerprint, lock.files.keys()) != (study.lock.fingerprint, study.lock.files.keys()):
+        if len({(own.fingerprint, own.files[PARTITIONS_FILE]) for own in (lock, study.lock)}) > 1:
             raise LockError(
                 Problem("the study was relocked while this ran", "run it again", str(lock.folder))
             )
@@ -99,11 +99,17 @@ def _earlier(lock: Lock, signature: str, again: str | None) -> tuple[int | None,
     ]
     if same and same[-1]["event"] == "result":
         result = Comparison.from_json(same[-1]["result"])
-        note = f"This is the result of look {result.look} of {len(lock.looks)}, as recorded at {same[-1]['time']}. Test was not scored again."
+        note = (
+            f"This is the result of look {result.look} of {len(lock.looks)}, "
+            f"as recorded at {same[-1]['time']}. Test was not scored again."
+        )
         return result.look, replace(result, warnings=[note, *result.warnings])
     if not same and lock.looks and again is None:
         last = lock.ledger[lock.looks[-1]]
-        cause = f"test records were already scored, last at {last['time']} for {listed(last['candidates'])}; another look weakens the test"
+        cause = (
+            f"test records were already scored, last at {last['time']} for {listed(last['candidates'])}; "
+            "another look weakens the test"
+        )
         raise LockError(
             Problem(
                 cause, 'if it is needed, add --again "reason"; the ledger will record it', str(lock.folder)

@@ -59,7 +59,10 @@ def init(
         ) from None
     roles = {role: [name for name, guess in sketch.guesses.items() if guess.role == role] for role in NOTES}
     then = "" if str(output) == PROTOCOL else f" {target}"
-    message = f"Wrote {target} for {sketch.outcome}, of kind {sketch.kind}. Answer the questions in its comments, then run `benchmark split{then}` and `benchmark compare{then}`."
+    message = (
+        f"Wrote {target} for {sketch.outcome}, of kind {sketch.kind}. Answer the questions in its comments, "
+        f"then run `benchmark split{then}` and `benchmark compare{then}`."
+    )
     return Written(
         path=str(target),
         message=message,
@@ -110,9 +113,7 @@ def _sketch(table: TypedTable, wanted: str, path: str) -> Sketch:
         raise InvalidInput(
             table.origin.problem(None, f"there is no column {shown(wanted)}", suggestion(wanted, names))
         )
-    unclear = {
-        name: problem for problem in table.problems for name in names if problem.cause.startswith(f"{name}: ")
-    }
+    unclear = dict(table.unclear)
     unclear |= {flaw.column: table.problem_of(flaw, flaw.rows) for flaw in table.flaws}
     stop_on([*total_row_problems(table, outcome), *[unclear[name] for name in unclear if name == outcome]])
     columns = {name: fetch(table, value) for name, value in table.values.items()}
@@ -163,7 +164,10 @@ def _kind(table: TypedTable, outcome: str, y: Column) -> str:
     given = (y.codes if isinstance(y, Category) else y)[~is_missing(y)]
     distinct = len(np.unique(given))
     if len(given) < FEWEST_RECORDS or distinct < 2 or table.values[outcome].type == "date":
-        cause = f"{outcome} cannot be the outcome: it needs {FEWEST_RECORDS} records with a number or a class, not all the same"
+        cause = (
+            f"{outcome} cannot be the outcome: it needs {FEWEST_RECORDS} records with a number or a class, "
+            "not all the same"
+        )
         raise InvalidInput(table.origin.problem(None, cause, "name another column"))
     if isinstance(y, Category) and distinct > min(MOST_CLASSES, len(given) // 2):
         cause = f"{outcome} has {distinct:,} classes{table.why_text(outcome)}"

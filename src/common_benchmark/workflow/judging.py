@@ -69,7 +69,8 @@ def usable(study: Study, name: str, scene: Scene, result: Run | Failure) -> Run 
         examples = some_ids(scene.cohort.roll.keys_at(lacking[:3]))
         cure = "give one for every record" if study.is_external(name) else "look for extreme predictor values"
         return Failure(
-            f"its prediction is missing or not finite for {counted(len(lacking), 'scored record')}, such as {examples}; {cure}"
+            f"its prediction is missing or not finite for {counted(len(lacking), 'scored record')}, "
+            f"such as {examples}; {cure}"
         )
     return result
 
@@ -93,7 +94,8 @@ def unseen_levels(fitted_on: Inputs, scored: Inputs) -> Counter[str]:
 
 def unseen_warnings(counts: Counter[str]) -> list[str]:
     return [
-        f"{name} has a level not seen in the fit in {counted(count, 'record')}, predicted as the pooled or reference level."
+        f"{name} has a level not seen in the fit in {counted(count, 'record')}, "
+        "predicted as the pooled or reference level."
         for name, count in counts.items()
     ]
 
@@ -194,19 +196,33 @@ class _Rows:
                 )
             )
         return Scored(
-            name, "ok", None, standing.scores, difference, bool(difference and difference.holds_zero),
-            result.description.tuned, result.seconds,
-            defined(self.on_fit.score(result.on_fit)) if self.on_fit and np.isfinite(result.on_fit).all() else None,
-            fold_mean, result.description.size, elsewhere, standing.out_of_bounds,
+            name,
+            "ok",
+            None,
+            standing.scores,
+            difference,
+            bool(difference and difference.holds_zero),
+            result.description.tuned,
+            result.seconds,
+            defined(self.on_fit.score(result.on_fit))
+            if self.on_fit and np.isfinite(result.on_fit).all()
+            else None,
+            fold_mean,
+            result.description.size,
+            elsewhere,
+            standing.out_of_bounds,
             {metric: interval for metric, interval in standing.intervals.items() if metric != primary},
-        )  # fmt: skip
+        )
 
     def _undefined(self, name: str, metric: str, count: int, predictions: Array) -> str:
         if not count:
             return f"{name}: {metric} is undefined, as the scored outcomes or predictions do not vary."
         first = self.scene.records.inputs.ids[self.verdict.scorers[metric].undefined(predictions)[0]]
         line = self.scene.cohort.roll.problem(int(first), "", "").line
-        return f"{name}: {metric} is undefined: the prediction or the outcome is outside its domain in {counted(count, 'record')}, such as line {line}."
+        return (
+            f"{name}: {metric} is undefined: the prediction or the outcome is outside its domain in "
+            f"{counted(count, 'record')}, such as line {line}."
+        )
 
 
 def _segments(column: str, bands: Category, verdict: Verdict, observed: Observed) -> Sequence[Segment]:

@@ -1,14 +1,13 @@
 import time
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 
 from ..analysis.audit import drift
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import value_digests
-from ..cohort.reading import Reading, read_new
+from ..cohort.reading import Reading
 from ..cohort.records import Array
 from ..features.failure import Failure
 from ..models.parallel import cores
@@ -20,9 +19,9 @@ from ..protocol.words import counted
 from ..report.comparison import Comparison
 from .compare import run_comparison
 from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
+from .newer import Events, check_events_are_current, open_newer, rows_in_use
 from .opening import opened
 from .options import PROTOCOL, USUAL, Location, Options
-from .predict import outside_uses
 from .study import Study, read_study
 
 
@@ -31,12 +30,14 @@ def monitor(
     protocol: Location = PROTOCOL,
     *,
     candidate: str | None = None,
+    events: Events = None,
     freeze_date: date | str | None = None,
     options: Options = USUAL,
 ) -> Comparison:
     """Score the selected candidate on the eligible records of `data` that are not in the lock.
 
-    `freeze_date` is the day on which `data` was drawn, today if not given.
+    `freeze_date` is the day on which `data` was drawn, today if not given. `events` gives, by name, the
+    files of events that go with it.
     """
     try:
         frozen = parse_date(str(freeze_date or date.today()))
@@ -53,18 +54,17 @@ def monitor(
             if part != "partitions" and use.key[1:2] != ("sample",)
         ]
         is_dated = bool(plan.protocol.eligibility.freeze_date)
-        new = read_new(
-            reading, Path(data), [*uses, *outside_uses(study, names)], frozen if is_dated else None
-        )
+        new = open_newer(study, reading, data, uses, names, events, frozen if is_dated else None)
         cohort = new.cohort(study.cohort)
         scene = Scene("new", cohort, _not_in_lock(study, new, cohort))
     if not len(scene.rows):
         raise InvalidInput(
             Problem("every eligible record here is already in the lock", "give newer records", str(data))
         )
-    rows = study.final_rows(
-        study.on_train.score if study.protocol.evaluation.final_fit == "train" else np.arange(0)
+    check_events_are_current(
+        study, new, events, np.fmax.reduce(cohort.window[1][scene.rows]) if cohort.window else None
     )
+    rows = rows_in_use(study)
     result = judge(
         study,
         scene,
@@ -79,7 +79,8 @@ def monitor(
         warnings.append(f"Left out, as they are in the lock: {counted(skipped, 'record')}.")
     if is_dated and not freeze_date:
         warnings.append(
-            f"Outcome windows that end by today, {frozen}, count as complete. If the data was drawn earlier, give --freeze-date."
+            f"Outcome windows that end by today, {frozen}, count as complete. "
+            "If the data was drawn earlier, give --freeze-date."
         )
     return replace(
         result,

@@ -1,6 +1,6 @@
 """From a protocol's path to its checked plan and its data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,9 +31,9 @@ def opened(protocol: Location, with_data: bool = True) -> Iterator[tuple[Plan, D
         yield plan, database
 
 
-def read(plan: Plan, database: Database, also: Sequence[str] = ()) -> tuple[Reading, Cohort]:
-    reading = Reading.of_study(plan, database, also)
-    return reading, reading.cohort(also=also)
+def read(plan: Plan, database: Database) -> tuple[Reading, Cohort]:
+    reading = Reading.of_study(plan, database)
+    return reading, reading.cohort()
 
 
 def meaning_of(reading: Reading) -> Meaning:

@@ -33,7 +33,8 @@ def read_predictions(
     file = DataFile(protocol.source.path.parent / candidate.settings["path"].replace("\\", "/"))
     if (made_for := candidate.settings["lock"]).lower() != fingerprint:
         return Failure(
-            f"its predictions were made for the lock {made_for}, and this one is {fingerprint}; export again, refit, and update lock"
+            f"its predictions were made for the lock {made_for}, and this one is {fingerprint}; "
+            "export again, refit, and update lock"
         )
     try:
         with Database() as database:
@@ -47,7 +48,8 @@ def read_predictions(
     if len(row_of) < len(keys):
         repeated = list(dict.fromkeys(key for row, key in enumerate(keys) if row_of[key] != row))
         return Failure(
-            f"{file.path.name} repeats {counted(len(repeated), 'id')}, such as {some_ids(repeated)}; give each once"
+            f"{file.path.name} repeats {counted(len(repeated), 'id')}, such as {some_ids(repeated)}; "
+            "give each once"
         )
     wanted = cohort.roll.keys_at(cohort.records.inputs.ids)
     rows = [row_of.get(key, -1) for key in wanted]
@@ -80,7 +82,7 @@ def _read(
     ]
     table.origin = replace(table.origin, file=replace(file, date_format=protocol.data.file.date_format))
     table.convert(dict.fromkeys(names, "number") | dict.fromkeys(dates, "date"))
-    stop_on([*table.problems, *(table.problem_of(flaw, flaw.rows) for flaw in table.flaws)])
+    stop_on(table.problems())
     texts = (text_of(table.values[name]) if name in dates else table.table.texts[name] for name in ids)
     keys = list(zip(*(table.sheet.array(f"coalesce({text}, '')") for text in texts), strict=True))
     return keys, np.column_stack([table.sheet.numbers(table.values[name].sql) for name in names])

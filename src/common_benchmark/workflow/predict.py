@@ -1,45 +1,47 @@
-from pathlib import Path
-
 import numpy as np
 
-from ..cohort.plan import Use, as_value
-from ..cohort.reading import read_new
+from ..cohort.plan import as_value
 from ..features.failure import Failure
-from ..models.external import External
 from ..models.parallel import cores
 from ..protocol.problems import CandidateError, Problem
 from ..report.others import Predictions
 from .compare import run_comparison
 from .explain import fitted
 from .judging import unseen_levels, unseen_warnings
+from .newer import Events, check_events_are_current, open_newer, rows_in_use
 from .opening import opened
 from .options import PROTOCOL, USUAL, Location, Options
 from .outside import prediction_names
-from .study import Study, read_study
+from .study import read_study
 
 
 def predict(
-    data: Location, protocol: Location = PROTOCOL, *, candidate: str | None = None, options: Options = USUAL
+    data: Location,
+    protocol: Location = PROTOCOL,
+    *,
+    candidate: str | None = None,
+    events: Events = None,
+    options: Options = USUAL,
 ) -> Predictions:
-    """Predict every record of `data`, in its order, with the selected candidate or the one named."""
+    """Predict every record of `data`, in its order, with the selected candidate or the one named.
+
+    `events` gives, by name, the files of events that go with `data`.
+    """
     with opened(protocol) as (plan, database):
         study, reading, _ = read_study(plan, database, options)
         compared = None if candidate else run_comparison(study)
         (name,) = study.named([compared.selected() if compared else candidate or ""])
         uses = [use for use in plan.uses_by_part()["predictors"] if use.name not in study.cohort.dropped]
-        new = read_new(
-            reading,
-            Path(data),
-            [
-                *uses,
-                *as_value([plan.protocol.task.exposure], "task", "exposure"),
-                *outside_uses(study, [name]),
-            ],
-        )
+        uses += as_value([plan.protocol.task.exposure], "task", "exposure")
+        new = open_newer(study, reading, data, uses, [name], events)
         inputs = new.every_input(study.cohort.dropped)
-    rows = study.final_rows(
-        study.on_train.score if study.protocol.evaluation.final_fit == "train" else np.arange(0)
-    )
+        if moment := next(
+            (use.name for use in new.uses if use.name == plan.protocol.task.prediction_time), None
+        ):
+            check_events_are_current(
+                study, new, events, np.fmax.reduce(np.asarray(new.columns.fetch(moment)))
+            )
+    rows = rows_in_use(study)
     model = fitted(study, name, rows)
     try:
         with cores(study.jobs):
@@ -67,13 +69,3 @@ def predict(
         columns=columns,
         warnings=[*warnings, *(compared.failures() if compared else ())],
     )
-
-
-def outside_uses(study: Study, names: list[str]) -> list[Use]:
-    """The columns in which new records must bring these candidates' outside predictions."""
-    parts = [(name, part) for name in names for part in study.parts_of(name) if isinstance(part, External)]
-    return [
-        Use(part.source, False, ("candidates", name, "column"))
-        for name, part in parts
-        if part.source not in study.outside
-    ]

@@ -150,7 +150,7 @@ def _accuracy(study: Study, compared: Compared) -> Iterator[Block]:
     columns = list(records.inputs.columns.items())
     yield Heading(
         "Actual against expected"
-        + f" (the first {MOST_PREDICTOR_CHARTS} predictors)" * (len(columns) > MOST_PREDICTOR_CHARTS)
+        + (f" (the first {MOST_PREDICTOR_CHARTS} predictors)" if len(columns) > MOST_PREDICTOR_CHARTS else "")
     )
     segments = {
         name: compared.scene.cohort.side[name][compared.scene.rows] for name in protocol.evaluation.segments
@@ -158,13 +158,16 @@ def _accuracy(study: Study, compared: Compared) -> Iterator[Block]:
     for name, column in (dict(columns[:MOST_PREDICTOR_CHARTS]) | segments).items():
         bands = display_bands(column, name in protocol.columns and protocol.columns[name].type == "date")
         if len(bands.levels) > 1:
-            yield accuracy.by(f"By {name}" + " (segment)" * (name in segments), name, bands)
+            yield accuracy.by(f"By {name}" + (" (segment)" if name in segments else ""), name, bands)
 
 
 def _cut(block: Block, name: str) -> Block:
     if not isinstance(block, Table) or len(block.rows) <= MOST_TABLE_ROWS:
         return block
-    note = f"The first {MOST_TABLE_ROWS} of {len(block.rows):,} rows. `benchmark explain {name}` prints them all."
+    note = (
+        f"The first {MOST_TABLE_ROWS} of {len(block.rows):,} rows. "
+        f"`benchmark explain {name}` prints them all."
+    )
     return replace(block, rows=block.rows[:MOST_TABLE_ROWS], note=note)
 
 
@@ -173,7 +176,7 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
     unit, parts = rate_name(protocol, train.classes), list(model.parts(train))
     yield Text(
         f"{description.size}, fitted on {len(train):,} training records."
-        + f" Chosen on the folds: {settings_text(description.tuned)}." * bool(description.tuned)
+        + (f" Chosen on the folds: {settings_text(description.tuned)}." if description.tuned else "")
     )
     for label, own, seen in parts:
         if isinstance(own, LinearFit):

@@ -18,8 +18,9 @@ from .options import PROTOCOL, Location
 
 
 def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
-    """Assign the partitions and lock them. `check` only verifies; `relock` is the reason for accepting a change.
+    """Assign the partitions and lock them.
 
+    `check` only verifies; `relock` is the reason for accepting a change.
     Raises LockError if there is a lock that does not match.
     """
     if relock is not None and (check or not relock.strip()):
@@ -56,8 +57,10 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
     result = partitioning(stated, cohort, new.split, new.lock, assigner.unit)
     if old is None:
         return replace(result, lock="written")
-    untraced = ["The ids changed, so it cannot be told which test records were outside test before."] * (
-        new.moved_into_test is None
+    untraced = (
+        ["The ids changed, so it cannot be told which test records were outside test before."]
+        if new.moved_into_test is None
+        else []
     )
     return replace(
         result, lock="relocked", moved_into_test=new.moved_into_test, warnings=[*result.warnings, *untraced]
@@ -91,5 +94,6 @@ def fold_warnings(split: Split) -> list[str]:
     if split.folds or not (split.partition == TRAIN).any():
         return []
     return [
-        "Train is too small or too short in time for any fold, so candidates that tune or stop early will fail."
+        "Train is too small or too short in time for any fold, "
+        "so candidates that tune or stop early will fail."
     ]

@@ -1,6 +1,6 @@
 """A locked study, ready for fitting. Its test outcomes are blanked out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -171,7 +171,10 @@ class Study:
             return failure.reason
         cause, mark, cure = failure.reason.partition("; ")
         example = (cohort or self.cohort).roll.problem(failure.record, "", "")
-        return f"{cause}, such as line {example.line} of {self.protocol.data.file.path.name if cohort is None else example.file}{mark}{cure}"
+        return (
+            f"{cause}, such as line {example.line} of "
+            f"{self.protocol.data.file.path.name if cohort is None else example.file}{mark}{cure}"
+        )
 
 
 def cache_of(protocol: Protocol, options: Options) -> Cache:
@@ -190,12 +193,10 @@ def sealed(cohort: Cohort, split: Split) -> Cohort:
     return replace(cohort, records=replace(records, outcome=outcome, hindsight=hindsight))
 
 
-def read_study(
-    plan: Plan, database: Database, options: Options, also: Sequence[str] = ()
-) -> tuple[Study, Reading, Cohort]:
+def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study, Reading, Cohort]:
     """The study, its open data, and its cohort with the test outcomes still in it."""
     protocol = plan.protocol
-    reading, cohort = read(plan, database, also)
+    reading, cohort = read(plan, database)
     lock = Lock.of(protocol)
     if lock.file_digest is None or lock.file_digest != file_digest(protocol, stated_parts(plan)):
         lock.verify(protocol, meaning_of(reading))
@@ -207,7 +208,6 @@ def open_study(path: Location, options: Options) -> Study:
     """While the files' bytes and the protocol stay the same, the records come from the cache."""
     with opened(path) as (plan, database):
         protocol, cache = plan.protocol, cache_of(plan.protocol, options)
-        protected = [name for name, why in protocol.withheld.items() if why == "protected"]
         try:
             lock = Lock.of(protocol)
         except LockError:
@@ -224,7 +224,7 @@ def open_study(path: Location, options: Options) -> Study:
         )
         if files and (found := cache.get(key)):
             return Study(protocol, found[0], found[1], lock, options)
-        study = read_study(plan, database, options, protected)[0]
+        study = read_study(plan, database, options)[0]
     if files == file_digest(protocol, stated_parts(plan)) and study.lock.fingerprint == lock.fingerprint:
         cache.put(key, (study.cohort, study.split))
     return study

@@ -8,7 +8,10 @@ from .split import fold_warnings
 
 
 def validate(protocol: Location = PROTOCOL, *, data: bool = True) -> Review:
-    """Check the protocol and, unless `data` is false, its data. Raises InvalidInput with every fault found."""
+    """Check the protocol and, unless `data` is false, its data.
+
+    Raises InvalidInput with every fault found.
+    """
     with opened(protocol, data) as (plan, database):
         counts, warnings = None, rule_warnings(plan)
         if data:

@@ -1,0 +1,60 @@
+"""What `predict` and `monitor` share: records from another file, and the model that is put to them."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from ..cohort.plan import Use
+from ..cohort.reading import Reading, read_new
+from ..models.external import External
+from ..models.run import Rows
+from ..protocol.problems import InvalidInput, Problem
+from .options import Location
+from .study import Study
+
+Events = Mapping[str, Location] | None
+
+
+def open_newer(
+    study: Study,
+    reading: Reading,
+    data: Location,
+    uses: list[Use],
+    names: list[str],
+    events: Events,
+    frozen: date | None = None,
+) -> Reading:
+    """With `uses`, and the columns in which the named candidates' outside predictions must come."""
+    outside = [
+        Use(part.source, False, ("candidates", name, "column"))
+        for name in names
+        for part in study.parts_of(name)
+        if isinstance(part, External) and part.source not in study.outside
+    ]
+    paths = {name: Path(path) for name, path in (events or {}).items()}
+    return read_new(reading, Path(data), [*uses, *outside], paths, frozen)
+
+
+def check_events_are_current(study: Study, new: Reading, events: Events, latest: float | None) -> None:
+    """The study's files of events end at its freeze date, and would pass off later claims as none.
+
+    `latest` is the last day, from 1970, for which the new records need events. None: they have no dates.
+    """
+    frozen, entries = study.protocol.eligibility.freeze_date, study.protocol.columns
+    used = {entries[use.name].events for use in new.uses if use.name in entries} - {None, *(events or ())}
+    # The day after the freeze date still needs only what was known by the end of it.
+    if used and (latest is None or (frozen and latest > (frozen - date(1970, 1, 1)).days + 1)):
+        name = min(map(str, used))
+        cause = (
+            f"the study's file of {name} was drawn for its own records, so later events would count as none"
+        )
+        fix = f"give the file that goes with these records, even if it is the same one: --events {name}=FILE"
+        raise InvalidInput(Problem(cause, fix, str(new.table.origin.file.path)))
+
+
+def rows_in_use(study: Study) -> Rows:
+    """A fit on train alone is the comparison's own, and so is in the cache."""
+    on_train_alone = study.protocol.evaluation.final_fit == "train"
+    return study.on_train if on_train_alone else study.final_rows(np.arange(0))
