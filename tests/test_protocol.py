@@ -7,6 +7,7 @@ import yaml
 from common_benchmark.protocol.formula import parse_formula
 from common_benchmark.protocol.load import draft_protocol
 from common_benchmark.protocol.problems import Fault
+from common_benchmark.protocol.times import parse_date
 
 from .helpers import RANDOM, ROOT, cli, policies
 
@@ -146,7 +147,7 @@ DATED = {"outcome": "y", "kind": "number", "prediction_time": "start", "horizon"
         ({"evaluation": {"primary": "actual_to_expected"}}, "cannot rank"),
         ({"evaluation": {"primary": "rmse", "require": {"beats": "gml"}}}, "not a candidate"),
         ({"task": DATED}, "nothing says which outcomes are complete"),
-        ({"task": DATED, "eligibility": {"freeze_date": "30/06/2025"}}, "year first"),
+        ({"task": DATED, "eligibility": {"freeze_date": "01/06/2025"}}, "year first"),
         (
             {"task": {"outcome": "grade", "kind": "binary"}, "evaluation": {"primary": "auc"}},
             "has two values",
@@ -227,3 +228,8 @@ def test_formula_operators_work_as_in_r(formula, terms):
 def test_formulas_that_are_refused(formula, said):
     with pytest.raises(Fault, match=said):
         parse_formula(formula, TYPES)
+
+
+@pytest.mark.parametrize("text", ["2025-06-30", "30/06/2025", "6/30/2025", "30.06.2025", "30 Jun 2025"])
+def test_dates_that_can_be_read_only_one_way(text):
+    assert parse_date(text).isoformat() == "2025-06-30"

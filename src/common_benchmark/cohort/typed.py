@@ -1,16 +1,17 @@
 """A file's columns in their types, and the values that do not fit."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..protocol.dates import ISO_IN_SQL, DateFault, read_dates
 from ..protocol.problems import Problem
 from ..protocol.types import Entry
 from ..protocol.words import counted, folded, listed, shown
 from .database import literal
-from .dates import ISO_IN_SQL, DateFault, read_dates
 from .files import TextTable
 from .numbers import Survey, is_plain_number, read_number
 from .records import MISSING_LEVEL, Array, Category
@@ -237,6 +238,8 @@ class TypedTable:
             self.zoned[name] = zoned
         cause = "{} is not a date" + (f" in this column's format ({shape})" if shape else "")
         fix = "write all its dates one way, give date_format, or if it means missing, list it under missing"
+        if not shape and self.sheet.totals(f"bool_and(regexp_full_match({text}, '\\d{{5}}(\\.\\d+)?'))")[0]:
+            fix = "these look like a spreadsheet's day numbers; format the column as dates, and save it again"
         return self._flag_unread(name, Value(moment if timed else f"{moment}::DATE", "date"), cause, fix)
 
     def _in_levels(self, name: str, value: Value, levels: tuple[str, ...]) -> Value:
@@ -270,7 +273,7 @@ class TypedTable:
 
 
 def usual_spellings(words: Category) -> Array:
-    """For each level, the commonest of those that differ from it only in case or spacing."""
+    """For each level, the commonest of those that differ from it only in case, spacing or a full stop."""
     commonest: dict[str, int] = {}
     usual = np.empty(len(words.levels), dtype=int)
     for level in np.argsort(-words.counts(), kind="stable"):
@@ -279,4 +282,4 @@ def usual_spellings(words: Category) -> Array:
 
 
 def _spelling(level: str) -> str:
-    return re.sub(r"^(\d+)\.0$", r"\1", folded(level))
+    return re.sub(r"^(\d+)\.0$|(?<=\w)[.\x00-\x1f]+$", r"\1", folded(unicodedata.normalize("NFKC", level)))

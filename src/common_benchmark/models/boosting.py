@@ -61,7 +61,9 @@ class Boosting(TreeLearner):
             more = int(np.clip(done // 10, 1, 10))
             rounds.append(done + more)
             scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
-            curve.append(np.array([pooled(judges, column) for column in scores.T]))
+            curve.append(
+                np.array([pooled([judge.size for judge in judges], column, metric) for column in scores.T])
+            )
             # Progress is a new low in the metric, or in the family's own deviance, which is smooth.
             lows = np.nan_to_num(np.array(curve)[:, :2], nan=np.inf)
             if (

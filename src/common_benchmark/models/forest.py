@@ -108,7 +108,7 @@ class Forest(TreeLearner):
             pilot = replace(self, min_leaf=size, trees=PILOT_TREES)
             scores = np.array(each(partial(pilot._judged, self.trees), zip(binned, judges, strict=True)))
             ladder.append({"min_leaf": size})
-            curve.append([pooled(judges, column) for column in scores.T])
+            curve.append([pooled([judge.size for judge in judges], column, metric) for column in scores.T])
             if len(curve) > 1 and curve[-1][0] > curve[-2][0]:
                 break
         held_out, fitting = np.array(curve).T

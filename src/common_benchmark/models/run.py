@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Lock
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -29,6 +31,17 @@ class Run:
     seconds: float
 
 
+_taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Rows], Records]()
+
+
+def _fitting_records(records: Records, rows: Rows) -> Records:
+    """Fits that run at the same time share one copy."""
+    with _taking:
+        if (found := _taken.get((records, rows))) is None:
+            found = _taken[records, rows] = records.take(rows.fit)
+        return found
+
+
 def preload(learners: Iterable[Learner]) -> None:
     """Import what the learners need.
 
@@ -43,7 +56,7 @@ def run(
     learner: Learner, records: Records, rows: Rows, fitted: Fitted | None = None
 ) -> tuple[Run, Fitted] | Failure:
     """Fit, unless `fitted` is given, and predict. The scored rows go in without their outcomes."""
-    start, fitting = time.perf_counter(), records.take(rows.fit)
+    start, fitting = time.perf_counter(), _fitting_records(records, rows)
     try:
         fitted = fitted or learner.fit(fitting, rows.folds)
         predictions = (

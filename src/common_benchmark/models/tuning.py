@@ -67,16 +67,16 @@ class Judge:
         return self.scorers[1].badness(totals(rates, self.fitting.inputs))
 
 
-def pooled(judges: Sequence[Judge], badness: Array) -> Array:
-    """`badness` has a row for each fold.
+def pooled(sizes: Sequence[float], badness: Array, metric: Metric) -> Array:
+    """The mean over folds, of which `badness` has a row for each.
 
     A fold of one class has no ranking under any setting, and is left out.
     """
-    sizes = np.array([judge.size for judge in judges])
-    if not judges[0].scorers[0].metric.is_loss and np.isfinite(badness).any():
-        ranked = np.isfinite(badness).reshape(len(sizes), -1).any(axis=1)
-        sizes, badness = sizes[ranked], badness[ranked]
-    return sizes @ badness / sizes.sum()
+    weights = np.array(sizes)
+    if not metric.is_loss and np.isfinite(badness).any():
+        ranked = np.isfinite(badness).reshape(len(weights), -1).any(axis=1)
+        weights, badness = weights[ranked], badness[ranked]
+    return weights @ badness / weights.sum()
 
 
 def first_enough(folds: Folds, records: int, least: int) -> list[int]:
@@ -112,9 +112,10 @@ class Tuned(Learner):
         for option in self.inner():
             option.check(records)
         # A final fit may have validation records too. They are in no fold, and have no say in the settings.
-        rows = np.flatnonzero(
-            np.bincount(np.concatenate([own for fold in folds for own in (fold.fit, fold.held)]))
-        )
+        in_folds = np.zeros(len(records), dtype=bool)
+        for fold in folds:
+            in_folds[fold.fit] = in_folds[fold.held] = True
+        rows = np.flatnonzero(in_folds)
         on_folds = (
             (records, folds) if len(rows) == len(records) else (records.take(rows), within(folds, rows))
         )
@@ -145,7 +146,7 @@ class Tuned(Learner):
         # On many records, the fitting error is for the eye and need not be known at every step.
         sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
 
-        def climb(position: int) -> tuple[Judge, Array]:
+        def climb(position: int) -> tuple[float, Array]:
             judge = Judge(records, folds, position, self.metric)
             fit = records.take(judge.fold.fit)
             try:
@@ -155,16 +156,20 @@ class Tuned(Learner):
                 badness[1, sparse] = [judge.on_fitting(rates) for rates in path(judge.fitting.inputs, sparse)]
             except Failure as failure:
                 raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
-            return judge, badness
+            return judge.size, badness
 
-        judges, results = zip(*each(climb, range(len(folds))), strict=True)
+        sizes, results = zip(*each(climb, range(len(folds))), strict=True)
         held_out, fitting = np.moveaxis(np.array(results), 1, 0)
-        mean, chosen = pooled(judges, held_out), None
+        mean, chosen = pooled(sizes, held_out, self.metric), None
         if self.rule == "1se" and len(folds) > 1 and not np.isnan(mean).all():
             best = int(np.nanargmin(mean))
-            error = np.sqrt(pooled(judges, (held_out[:, best] - mean[best]) ** 2) / (len(folds) - 1))
+            error = np.sqrt(
+                pooled(sizes, (held_out[:, best] - mean[best]) ** 2, self.metric) / (len(folds) - 1)
+            )
             chosen = int(np.argmax(mean <= mean[best] + error))
-        return make_trial(self.metric.on(observed_in(records)), ladder, mean, pooled(judges, fitting), chosen)
+        return make_trial(
+            self.metric.on(observed_in(records)), ladder, mean, pooled(sizes, fitting, self.metric), chosen
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,12 @@
 """Dates and durations as a protocol writes them."""
 
 import calendar
+import math
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from .dates import EPOCH, read_dates
 from .problems import Fault
 from .words import shown
 
@@ -39,11 +41,15 @@ def parse_duration(text: str) -> Duration:
 
 
 def parse_date(text: str) -> date:
-    match = re.fullmatch(r"([1-9]\d{3})[-/](\d\d?)[-/](\d\d?)", text.strip())
+    """In any form that can be read only one way."""
+    fix = "write it year first, as in 2025-06-30"
     try:
-        return date(*map(int, match.groups() if match else (0, 0, 0)))
-    except ValueError:
-        raise Fault(f"{shown(text)} is not a date", "write it year first, as in 2025-06-30") from None
+        (micros,) = read_dates([text.strip()], None).micros
+    except Fault as fault:
+        raise Fault(fault.cause, fix) from None
+    if math.isnan(micros) or (moment := EPOCH + timedelta(microseconds=micros)).year < 1000:
+        raise Fault(f"{shown(text)} is not a date", fix)
+    return moment.date()
 
 
 def parse_start(text: str) -> date | Duration:

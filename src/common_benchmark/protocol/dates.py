@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from ..protocol.problems import Fault
-from ..protocol.words import shown
+from .problems import Fault
+from .words import shown
 
 MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 MONTH_NUMBERS = {name[:n]: i + 1 for i, name in enumerate(MONTHS) for n in (3, 4, 9)}
