@@ -45,6 +45,7 @@ def test_expressions(study, sql, expected):
         ("t0", "no column 't0'"),
         ("random()", "not allowed"),
         ("length(repeat('a', 999999999))", "not allowed"),
+        ("length(replace(replace(t, 'o', 'ooooooooooo'), 'o', 'ooooooooooo'))", "100 times as long"),
         ("year(current_date)", "from day to day"),
         ("log(a)", "write ln or log10"),
         ("a / b", "data.csv:4: x: the expression has no finite value"),

@@ -118,7 +118,7 @@ def test_separation_and_levels_without_claims(study, outcome, kind, values, sett
         candidates={"glm": {"model": "glm", **settings}},
     )
     (warning,) = [text for text in own.compare()["warnings"] if "run to extremes" in text]
-    assert warning.startswith(f"glm: {named}") and np.isfinite(own.predictions().iloc[:, -1]).all()
+    assert f"extremes for {named}" in warning and np.isfinite(own.predictions().iloc[:, -1]).all()
     assert own.run("explain", "glm").code == 0
 
 

@@ -97,7 +97,7 @@ def oddities(name: str, column: Column) -> Iterator[str]:
         ]:
             yield (
                 f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: "
-                f"{listed(sparse, most=5)}. Consider pool({name}, {SPARSE})."
+                f"{listed(sparse, most=5)}. Consider pool() in formulas."
             )
         return
     values, counts = np.unique(given, return_counts=True)
@@ -125,9 +125,13 @@ def oddities(name: str, column: Column) -> Iterator[str]:
         )
 
 
-def display_bands(column: Column, is_date: bool = False, most: int = MOST_LEVELS) -> Category:
+def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
     """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
-    bands = banded(1970 + np.asarray(column) / 365.2425 if is_date else column)
+    bands = banded(1970 + np.asarray(column) / 365.2425 if type_ == "date" else column)
+    if type_ == "boolean":
+        return Category(
+            bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)
+        )
     if len(bands.levels) <= most:
         return bands
     kept = np.sort(np.argsort(-bands.counts(), kind="stable")[: most - 1])

@@ -132,10 +132,10 @@ class Inference:
             if self.family.has_dispersion
             else special.ndtr(-np.abs(ratios))
         )
+        # Under a penalty every class has coefficients, so none is a ratio to a reference class.
+        has_ratios = self.family.link in ("log", "logit") and not (model.is_penalized and len(model.classes))
         with np.errstate(over="ignore"):
-            relativities = (
-                np.exp(model.coefficients) if self.family.link in ("log", "logit") else np.nan * ratios
-            )
+            relativities = np.exp(model.coefficients) if has_ratios else np.nan * ratios
         for row in range(int(len(model.classes) > 0 and not model.is_penalized), len(model.coefficients)):
             name = self.records.classes[model.classes[row]] if len(model.classes) else None
             for column in np.flatnonzero(model.kept):

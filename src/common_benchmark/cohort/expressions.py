@@ -128,7 +128,7 @@ def _any(*conditions: str) -> str:
 class _Writer:
     def __init__(self, names: Names, as_written: bool = False) -> None:
         self.names, self.as_written = names, as_written
-        self.ignores_case = False
+        self.ignores_case, self.growth = False, 1.0
 
     def write(self, node: Node) -> Sql:
         method = getattr(self, f"_{node['class'].lower()}", None)
@@ -155,6 +155,10 @@ class _Writer:
     def _constant(self, node: Node) -> Sql:
         kind, text = node["literal"]["kind"], node["literal"].get("text", "")
         if kind == "STRING":
+            if re.fullmatch(r"\d\d?([-/])\d\d?\1\d{2,4}", text):  # DuckDB would take 3/9/18 for the year 3
+                raise Fault(
+                    f"{shown(text)} is not a date that SQL reads", "write it year first, as in '2025-06-30'"
+                )
             return Sql(literal(text))
         if kind in ("NULL_LITERAL", "BOOLEAN"):
             return Sql(text.upper() or "NULL")
@@ -213,9 +217,6 @@ class _Writer:
             raise Fault(
                 f"a cast to {written} is not allowed here", "cast to int, double, varchar, boolean or date"
             )
-        text = node["child"].get("literal", {}).get("text")
-        if written in ("date", "timestamp") and text and not re.match(r"\d{4}-", text):
-            raise Fault(f"{shown(text)} is not a date", "write it year first, as in date '2025-06-30'")
         cast, child = "TRY_CAST" if node.get("try_cast") else "CAST", self.write(node["child"])
         value = f"{cast}({child.value} AS {TYPES[written]})"
         return Sql(
@@ -237,14 +238,22 @@ class _Writer:
             return self._case(
                 {"case_checks": [{"when_expr": when, "then_expr": then}], "else_expr": otherwise}
             )
-        # Nested replacements that lengthen a text would grow it without bound.
-        if name == "replace" and len(json.dumps(node).split('"function_name": "replace"')) > 5:
-            raise Fault("replace is nested over 4 deep", "use case when ... then ... end")
+        if name == "replace":
+            self.count_growth(arguments[1:])
         self.ignores_case |= name in CASE_BLIND
         sql = self.combine(arguments, lambda parts: self.call(name, parts))
         return Sql(
             sql.value, _any(sql.trouble, (f"NOT isfinite({sql.value})" if name in MAY_BE_INFINITE else ""))
         )
+
+    def count_growth(self, pair: list[Node]) -> None:
+        """Nested replacements that lengthen a text would grow it without bound."""
+        texts = [node.get("literal", {}).get("text") for node in pair]
+        if len(texts) == 2 and None not in texts:
+            self.growth *= max(len(texts[1]) / max(len(texts[0]), 1), 1)
+        if None in texts or self.growth > 100:
+            fix = "replace one constant text by another, or use case when ... then ... end"
+            raise Fault("replace could make this text over 100 times as long", fix)
 
     def call(self, name: str, parts: list[str]) -> str:
         if name in OPERATORS:

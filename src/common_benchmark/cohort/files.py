@@ -168,7 +168,9 @@ def _worksheet(file: DataFile, wanted: Collection[str]) -> IO[str]:
             book = CalamineWorkbook.from_filelike(stream)
         names = [name for name in book.sheet_names if not file.sheet or folded(name) == folded(file.sheet)]
         sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
             for name in names
         }
     except CalamineError as error:
@@ -194,6 +196,7 @@ def _worksheet(file: DataFile, wanted: Collection[str]) -> IO[str]:
 
 
 def _cell_text(cell: object) -> str:
+    cell = getattr(cell, "value", cell)  # an error, such as #DIV/0!
     if isinstance(cell, datetime) and cell.time() == time():
         cell = cell.date()
     return str(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).splitlines())

@@ -9,6 +9,7 @@ from .plan import Plan
 from .records import Array, Column
 from .typed import TypedTable, Value
 
+MOST_TEXT = 1000  # so that columns derived from one another cannot keep doubling
 MICROS_IN_DAY = 86_400e6
 SQL_KINDS = {
     "BOOLEAN": "boolean",
@@ -27,9 +28,8 @@ def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str)
         found = sheet.database.rows(f"DESCRIBE {sheet.query(sql.value)}")[0][1]
         kind = wanted if expression.canonical == "NULL" else SQL_KINDS.get(found.split("_")[0], "number")
         value = _converted(sql.value, kind, wanted)
-        trouble = " OR ".join(
-            filter(None, [sql.trouble, (f"NOT isfinite({value})" if wanted == "number" else ""), "false"])
-        )
+        unfit = {"number": f"NOT isfinite({value})", "category": f"length({value}) > {MOST_TEXT}"}
+        trouble = " OR ".join(filter(None, [sql.trouble, unfit.get(wanted, "false")]))
         try:
             computed, failed = sheet.add(value, f"coalesce({trouble}, false)")
         except (duckdb.DataError, duckdb.InvalidInputException):

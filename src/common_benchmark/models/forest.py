@@ -18,6 +18,7 @@ GROVES = 4  # grown side by side; a fixed number, so that the forest is the same
 PILOT_TREES = 24
 ENOUGH_HELD_OUT = 10_000
 IN_BAG = 0.632  # the share of distinct records in a bootstrap sample
+MOST_IN_BAG = 100_000  # LightGBM's time for a tree grows with the square of its leaves
 FEATURES = 0.5  # the share of the predictors that each split may choose from
 HISTOGRAM_MEGABYTES = 48  # left alone, LightGBM keeps a histogram for every leaf
 LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
@@ -53,7 +54,8 @@ class Forest(TreeLearner):
     def _grow(self, data: "_Binned", groves: int) -> Grown:
         size = len(data.records)
         sizes = [len(part) for part in np.array_split(np.arange(self.trees), min(groves, self.trees))]
-        leaves = self.leaves or int(np.clip(IN_BAG * size / (self.min_leaf or 1), 2, 131_072))
+        in_bag = min(IN_BAG, MOST_IN_BAG / size)
+        leaves = self.leaves or int(np.clip(in_bag * size / (self.min_leaf or 1), 2, 131_072))
 
         def grow_grove(job: tuple[int, Any]) -> tuple[Any, Array]:
             grove, labelled = job
@@ -63,7 +65,7 @@ class Forest(TreeLearner):
                 objective="regression",
                 boosting="rf",
                 bagging_freq=1,
-                bagging_fraction=IN_BAG,
+                bagging_fraction=in_bag,
                 feature_fraction_bynode=FEATURES,
                 num_leaves=leaves,
                 min_data_in_leaf=self.min_leaf,

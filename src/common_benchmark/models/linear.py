@@ -53,10 +53,10 @@ class LinearFit(Fitted):
             and (columns := np.flatnonzero(diverging.reshape(likelihood.rows, -1).sum(axis=0)[1:]) + 1).size
         ):
             what = (
-                "separates the classes" if family.has_classes else "marks records whose outcomes are all zero"
+                "the classes are separated" if family.has_classes else "some records' outcomes are all zero"
             )
             names = listed((encoding.names[column] for column in columns), most=6)
-            notes.append(f"{names} {what}, so coefficients run to extremes; use pool, or a ridge penalty")
+            notes.append(f"coefficients run to extremes for {names}, as {what} there; use pool, or a ridge")
         if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
             notes.append("the counts vary no more than Poisson counts do, so theta is at its upper limit")
         classes = likelihood.classes, len(likelihood.records.classes)

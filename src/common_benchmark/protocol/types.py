@@ -214,6 +214,16 @@ class Protocol:
             for candidate in self.candidates.values()
         )
 
+    def type_of(self, name: str) -> str:
+        """As declared, or for the prediction time, as its role says. Empty if the protocol does not say."""
+        return (
+            self.columns[name].type
+            if name in self.columns
+            else "date"
+            if name == self.task.prediction_time
+            else ""
+        )
+
     def starts(self) -> Iterator[tuple[str, date]]:
         for name, start in self.partitions.starts.items():
             if isinstance(start, date):

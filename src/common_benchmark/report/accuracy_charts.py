@@ -105,10 +105,13 @@ class Accuracy:
             series,
             guides={"slope": 1},
         )
-        lifts = [Series(s.label, np.arange(len(s.y)), s.y, "marked") for s in series]
-        ticks = [str(i + 1) for i in range(max(len(s.y) for s in series))]
+        weights = [bands[name].counts(self.records.mass) for name in names]
+        lifts = [
+            Series(own.label, 100 * (np.cumsum(weight) - weight / 2) / weight.sum(), own.y, "marked")
+            for own, weight in zip(series, weights, strict=True)
+        ]
         reading = "A steeper climb means that the candidate tells low from high better."
-        yield Chart("Lift", reading, "band of prediction, lowest first", f"actual {self.unit}", lifts, ticks)
+        yield Chart("Lift", reading, "percentile of the prediction", f"actual {self.unit}", lifts)
         if len(names) > 1:
             first, second = (self.totals[name] for name in names[:2])
             by_ratio = (second > 0).all()

@@ -110,16 +110,23 @@ def _decimals(value: float, digits: int) -> int:
 
 def _column_texts(cells: list[Any], name: str, digits: int) -> list[str]:
     """Numbers of about one size share their decimals, so that they line up."""
+    digits = 3 if name == "difference" else digits
     sizes = [abs(cell) for cell in cells if isinstance(cell, float) and cell]
     alike = not sizes or (min(sizes) >= 1e-4 and max(sizes) < min(1e12, 1e5 * min(sizes)))
     whole = all(size.is_integer() for size in sizes)
-    decimals = 0 if whole else max(_decimals(max(sizes), digits), _decimals(min(sizes), 2))
+    decimals = (
+        0
+        if whole
+        else max(_decimals(max(sizes), digits), _decimals(min(sizes), 3 if name == "difference" else 2))
+    )
 
     def text(cell: Any) -> str:
         if not isinstance(cell, float):
             return "" if cell is None else f"{cell:,}" if type(cell) is int else printable(str(cell))
         if name == "p":
             return "<0.0001" if cell < 1e-4 else f"{cell:.4f}"
+        if name in ("relativity", "odds ratio") and 0.01 < cell < 100:
+            return f"{cell:.3f}"
         if name in ("seconds", "t", "z", "VIF", "GVIF") and abs(cell) < 1e9:
             return f"{cell:,.2f}"
         return f"{cell:,.{decimals}f}" if alike else number(cell, digits)

@@ -153,7 +153,7 @@ class Part:
             blocks.append(
                 Table(
                     self._named("terms"),
-                    "Tests of terms",
+                    "Tests of terms" if self.terms else "Test of the model",
                     ["term", "df", self.test, "p", "GVIF"],
                     rows,
                     digits=4,

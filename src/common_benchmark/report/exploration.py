@@ -56,7 +56,7 @@ class Exploration(Result):
             weight_name=task.exposure or task.weight,
             mean_names=train.classes if task.kind == "multiclass" else [rate_name(protocol, train.classes)],
             one_way={
-                name: explore.one_way(explore.display_bands(column, entries[name].type == "date"), train)
+                name: explore.one_way(explore.display_bands(column, entries[name].type), train)
                 for name, column in columns.items()
             },
             pairs=explore.correlated_pairs(train),

@@ -60,6 +60,7 @@ def relativities(part: Part) -> Iterator[Chart]:
         [Series("", range(len(shown)), values, "points", lows, highs)],
         names,
         True,
+        log_x=as_ratio and np.fmax(highs, values).max() > 30 * np.fmin(lows, values).min(),
         guides={"x": float(as_ratio)},
     )
 

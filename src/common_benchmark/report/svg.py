@@ -69,7 +69,7 @@ def draw(chart: Chart, colours: Mapping[str, str]) -> str:
     with _one_at_a_time, rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the browser has the glyphs that the measuring font lacks
         labels = [_short(tick, 30 if chart.sideways else 16) for tick in chart.ticks]
-        longest = LETTER * max(map(len, labels), default=0)
+        longest = LETTER * max((len(text) + 0.25 * sum(map(str.isupper, text)) for text in labels), default=0)
         slanted = not chart.sideways and longest * len(labels) > WIDTH - 1.1
         left, bottom = longest + 0.25 if chart.sideways else 0.75, 0.5 + slanted * (0.6 * longest - 0.05)
         height = bottom + (0.19 * len(labels) + 0.2 if chart.sideways else 2.15)
@@ -78,7 +78,13 @@ def draw(chart: Chart, colours: Mapping[str, str]) -> str:
             (left / WIDTH, bottom / height, 1 - (left + 0.2) / WIDTH, 1 - (bottom + 0.08) / height)
         )
         for position, series in enumerate(chart.series):
-            _plot(axes, series, colour_of(series, position, colours), chart.sideways)
+            _plot(
+                axes,
+                series,
+                colour_of(series, position, colours),
+                chart.sideways,
+                len(chart.series) - position,
+            )
         _frame(axes, chart, labels, slanted)
         # Placed by hand: measuring the tick labels would take longer than drawing the chart.
         axes.set_xlabel(_short(chart.x_label, 62))
@@ -104,7 +110,7 @@ def draw(chart: Chart, colours: Mapping[str, str]) -> str:
     )
 
 
-def _plot(axes: Any, series: Series, colour: str, sideways: bool) -> None:
+def _plot(axes: Any, series: Series, colour: str, sideways: bool, depth: int) -> None:
     x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
     if series.style in ("bars", "background"):
         edges = np.stack([x - 0.4, x - 0.4, x + 0.4, x + 0.4], axis=1).ravel()
@@ -129,7 +135,13 @@ def _plot(axes: Any, series: Series, colour: str, sideways: bool) -> None:
             color=colour,
             linewidth=1.5,
         )
-    axes.plot(*((y, x) if sideways else (x, y)), color=colour, **LINES[series.style])
+    # A line under others is wider, so that it shows where candidates agree.
+    width = (
+        {"linewidth": min(0.6 + 0.55 * depth, 2.6)}
+        if series.style in ("line", "marked") and series.label
+        else {}
+    )
+    axes.plot(*((y, x) if sideways else (x, y)), color=colour, **LINES[series.style] | width)
 
 
 def _frame(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> None:

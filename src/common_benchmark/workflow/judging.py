@@ -46,11 +46,8 @@ class Scene:
 
     def segments(self, study: Study) -> dict[str, Category]:
         protocol = study.protocol
-        dates = {name for name, entry in protocol.columns.items() if entry.type == "date"} | {
-            protocol.task.prediction_time
-        }
         return {
-            name: display_bands(self.cohort.side[name][self.rows], name in dates, MOST_SEGMENTS)
+            name: display_bands(self.cohort.side[name][self.rows], protocol.type_of(name), MOST_SEGMENTS)
             for name in protocol.evaluation.segments
         }
 

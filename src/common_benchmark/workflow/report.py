@@ -37,6 +37,7 @@ from .study import Study, open_study
 
 LIBRARIES = ("duckdb", "numpy", "scipy", "lightgbm", "scikit-learn", "statsmodels", "matplotlib")
 MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_ROWS = 16, 4, 40, 150
+TERM_TESTS_UP_TO = 2e6  # records times columns; each test is a refit
 
 
 def write_report(
@@ -156,7 +157,7 @@ def _accuracy(study: Study, compared: Compared) -> Iterator[Block]:
         name: compared.scene.cohort.side[name][compared.scene.rows] for name in protocol.evaluation.segments
     }
     for name, column in (dict(columns[:MOST_PREDICTOR_CHARTS]) | segments).items():
-        bands = display_bands(column, name in protocol.columns and protocol.columns[name].type == "date")
+        bands = display_bands(column, protocol.type_of(name))
         if len(bands.levels) > 1:
             yield accuracy.by(f"By {name}" + (" (segment)" if name in segments else ""), name, bands)
 
@@ -178,10 +179,11 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
         f"{description.size}, fitted on {len(train):,} training records."
         + (f" Chosen on the folds: {settings_text(description.tuned)}." if description.tuned else "")
     )
+    yield Bullets([f"Warning: {note}." for note in description.notes])
     for label, own, seen in parts:
         if isinstance(own, LinearFit):
             inference = Inference(own, seen)
-            part = Part.linear(label, inference, with_term_tests=False)
+            part = Part.linear(label, inference, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO)
             yield from (_cut(block, name) for block in part.blocks())
             yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)
             yield from model_charts.relativities(part)
@@ -190,7 +192,7 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
     yield from map(model_charts.tuning_chart, description.curves)
     if not all(isinstance(own, LinearFit) for _, own, _ in parts) and (found := importances(study, name)):
         yield model_charts.importance_chart(found, protocol.evaluation.primary.written)
-        for importance in found[:MOST_DEPENDENCE_CHARTS]:
+        for importance in (own for own in found[:MOST_DEPENDENCE_CHARTS] if (own.worsening or 0) > 0):
             column = importance.predictor
             yield model_charts.dependence_chart(
                 column,
