@@ -47,6 +47,7 @@ def test_expressions(study, sql, expected):
         ("length(repeat('a', 999999999))", "not allowed"),
         ("length(replace(replace(t, 'o', 'ooooooooooo'), 'o', 'ooooooooooo'))", "100 times as long"),
         ("year(current_date)", "from day to day"),
+        ("d > '3/9/18'", "year first"),
         ("log(a)", "write ln or log10"),
         ("a / b", "data.csv:4: x: the expression has no finite value"),
         ("(a / b >= 18)::int", "no finite value"),

@@ -228,3 +228,15 @@ class Flat:
     assert process("compare", "--allow-code", "--json", own.path).json["candidates"][1]["tuned"] == {
         "level": 20
     }
+
+
+@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e60, 0), (1, 1e9)])
+def test_trees_split_numbers_of_any_size(study, model, scale, shift):
+    table = DATA.assign(y=10 * (DATA.z > 3) + DATA.noise / 10, z=DATA.z * scale + shift)
+    assert (
+        study(table, predictors={"z": "number"}, candidates={"m": {"model": model}}).compare()["m"]["scores"][
+            "rmse"
+        ]
+        < 1
+    )

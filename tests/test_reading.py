@@ -131,6 +131,9 @@ def test_other_formats_match_the_lock(locked):
     for path, keys in files.items():
         assert locked.edit(data={"path": path, **keys}).ok("split", "--check")["lock"] == "unchanged"
     assert "cp1252" in locked.edit(data={"path": "windows.csv", "encoding": None}).refused()
+    sheet["C6"] = "#DIV/0!"
+    book.save(locked.folder / "broken.xlsx")
+    assert "broken.xlsx:6: amount: '#DIV/0!'" in locked.edit(data={"path": "broken.xlsx"}).refused()
     assert "did you mean 'Data'" in locked.edit(data={"path": "data.xlsx", "sheet": "Dat"}).refused()
 
 

@@ -87,7 +87,7 @@ class Inference:
         intercept = np.append(1, -(likelihood.centres / likelihood.scales)[1:])
         for row, start in zip(variances, range(0, len(self.free), width), strict=True):
             row[0] = intercept @ self.covariance[start : start + width, start : start + width] @ intercept
-        return np.sqrt(np.where(variances > 0, variances * self.dispersion, np.nan))
+        return np.sqrt(np.where(variances * self.dispersion > 0, variances * self.dispersion, np.nan))
 
     @cached_property
     def _correlations(self) -> tuple[Array, Array] | None:

@@ -219,9 +219,10 @@ class _Writer:
             )
         cast, child = "TRY_CAST" if node.get("try_cast") else "CAST", self.write(node["child"])
         value = f"{cast}({child.value} AS {TYPES[written]})"
-        return Sql(
-            value, _any(child.trouble, (f"NOT isfinite({value})" if TYPES[written] == "DOUBLE" else ""))
+        unfit = {"DOUBLE": f"NOT isfinite({value})"} | dict.fromkeys(
+            ("DATE", "TIMESTAMP"), f"year({value}) < 1000"
         )
+        return Sql(value, _any(child.trouble, unfit.get(TYPES[written], "")))
 
     def _function(self, node: Node) -> Sql:
         name = node["function_name"].lower()

@@ -87,7 +87,7 @@ class GrownTree(Fitted):
             levels = (level for i, level in enumerate(self.table.levels[name].labels) if low < i <= high)
             return f"{name} is {listed(sorted(levels), 'or')}"
         ends = [
-            f"{sign} {end + self.table.centres[name]:.6g}"
+            f"{sign} {self.table.decoded(name, end):.6g}"
             for sign, end in ((">", low), ("<=", high))
             if np.isfinite(end)
         ]

@@ -30,22 +30,13 @@ class Draft:
     @property
     def can_read_data(self) -> bool:
         """Whether the task, and the way to derive each column, are clear enough to check the data."""
-        unclear = (
-            "previous",
-            "by",
-            "events",
-            "recorded_at",
-            "outcome",
-            "kind",
-            "exposure",
-            "weight",
-            "count",
-            "column",
-            "format",
-        )
+        protocol = self.protocol
+        if any(entry.events not in (None, *protocol.data.events) for entry in protocol.columns.values()):
+            return False
+        unclear = {"previous", "by", "events", "recorded_at", "count", "column", "format"}
         return not any(
-            problem.key[-1:] in [(key,) for key in unclear] or problem.key[:1] == ("task",)
-            for problem in self.problems
+            key[:1] == ("task",) or unclear & set(key[-1:])
+            for key in (problem.key for problem in self.problems)
         )
 
     def finish(self) -> Protocol:
