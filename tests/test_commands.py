@@ -296,3 +296,18 @@ def test_python_api(study):
     assert benchmark.explain("glm", own.path).table.term[1] == "x"
     assert benchmark.predict(own.folder / "data.csv", own.path).table.shape == (600, 2)
     assert all(getattr(benchmark, name).__doc__ for name in benchmark.__all__)
+
+
+def test_failure_on_test_spends_a_look_only_if_the_verdict_stands(outside):
+    outside.write(outside.made[:120].assign(prediction=outside.made.prediction[:120] + 1), "made.csv")
+    outside.edit(candidates={"r": outside.sections["candidates"]["r"]} | {"glm": {"model": "glm"}})
+    found = outside.ok("final", "--also", "r", code=4)
+    assert [(c["name"], c["status"]) for c in found["candidates"]] == [
+        ("baseline", "ok"),
+        ("r", "failed"),
+        ("glm", "ok"),
+    ]
+    outside.write(outside.made[:120], "made.csv")
+    outside.edit(candidates={"r": outside.sections["candidates"]["r"]})
+    assert "test was not scored" in outside.refused("final", "--again", "only r", code=4)
+    assert outside.ok("compare")["look"] == 1

@@ -170,6 +170,10 @@ DATED = {"outcome": "y", "kind": "number", "prediction_time": "start", "horizon"
             "the outcome is derived from x",
         ),
         ({"predictors": {"x": {"type": "number", "available_when": "y > 10"}}}, "would reveal it"),
+        (
+            {"data": {"events": {"c": {}}}, "predictors": {"n": {"type": "number", "events": "c"}}},
+            "'key' is missing",
+        ),
         ({"data": {"path": "dta.csv"}}, "did you mean 'data.csv'?"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -165,9 +165,9 @@ class _Writer:
         if kind not in ("INTEGER", "NUMERIC") or not re.fullmatch(r"-?[\d_.]{1,40}([eE][-+]?\d\d?)?", text):
             raise Fault(f"the constant {shown(text)} is not allowed", "write a plain number or text")
         number = f"{Decimal(text.replace('_', '')).normalize():f}"
-        return Sql(
-            number if self.as_written else f"({number})" + "::DOUBLE" * ("." in number or len(number) > 18)
-        )
+        if self.as_written:
+            return Sql(number)
+        return Sql(f"({number})::DOUBLE" if "." in number or len(number) > 18 else f"({number})")
 
     def _comparison(self, node: Node) -> Sql:
         sign = COMPARISONS[node["type"]]
@@ -244,7 +244,7 @@ class _Writer:
         self.ignores_case |= name in CASE_BLIND
         sql = self.combine(arguments, lambda parts: self.call(name, parts))
         return Sql(
-            sql.value, _any(sql.trouble, (f"NOT isfinite({sql.value})" if name in MAY_BE_INFINITE else ""))
+            sql.value, _any(sql.trouble, f"NOT isfinite({sql.value})" if name in MAY_BE_INFINITE else "")
         )
 
     def count_growth(self, pair: list[Node]) -> None:

@@ -222,6 +222,13 @@ def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, 
     return digests
 
 
+def starts_with(reading: Reading, old: Meaning) -> bool:
+    """Whether the file's first rows are the old records, unchanged. Files of events may have grown."""
+    now = value_digests(reading, old.records)
+    same = (old.values.get(name, own) == own for name, own in now.items() if not name.startswith("events "))
+    return len(reading.roll) >= old.records and all(same)
+
+
 def _source(table: TypedTable, use: Use, protocol: Protocol) -> tuple[str, Column]:
     if use.as_text:
         return f"{folded(use.name)} (text)", table.sheet.category(table.table.texts[use.name])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..cohort.csv_text import csv_rows, csv_text
-from ..cohort.fingerprint import Meaning, value_digests
+from ..cohort.fingerprint import Meaning, starts_with
 from ..cohort.records import Array, Category
 from ..protocol.problems import LockError
 from ..protocol.types import PARTITIONS
@@ -77,13 +77,7 @@ def relock(assigner: Assigner, meaning: Meaning, file_digest: str | None, old: L
 
 
 def _check_only_appended(assigner: Assigner, old: Lock) -> None:
-    before, now = old.meaning, value_digests(assigner.reading, old.meaning.records)
-    edited = any(
-        before.values.get(name, digest) != digest
-        for name, digest in now.items()
-        if not name.startswith("events ")
-    )
-    if edited or len(assigner.cohort.roll) < before.records:
+    if not starts_with(assigner.reading, old.meaning):
         cause = (
             "with no id, records are known by their row, and the locked rows have been edited, "
             "moved or removed"

@@ -42,7 +42,7 @@ class Call:
         elif isinstance(self.setting, str):
             parts.append(self.setting)
         elif self.setting is not None:
-            parts.append(f"{'k=' * (self.function == 'pca')}{self.setting:.12g}")
+            parts.append(f"{'k=' if self.function == 'pca' else ''}{self.setting:.12g}")
         return f"{self.function}({', '.join(parts)})"
 
 

@@ -20,7 +20,7 @@ class Duration:
 
     def __str__(self) -> str:
         count, unit = (self.months, "month") if self.months else (self.days, "day")
-        return f"{count} {unit}{'s' * (count != 1)}"
+        return f"{count} {unit}{'' if count == 1 else 's'}"
 
     def before(self, day: date) -> date:
         year, month = divmod(day.year * 12 + day.month - 1 - self.months, 12)

@@ -214,7 +214,7 @@ def curve_table(curve: Curve) -> Table:
             *(_cell(p.settings.get(name)) for name in names),
             p.fitting,
             p.held_out,
-            ("chosen" if i == curve.chosen else ""),
+            "chosen" if i == curve.chosen else "",
         ]
         for i in shown
         for p in [curve.points[i]]

@@ -83,10 +83,10 @@ def _task(protocol: Protocol) -> list[str]:
     return [
         f"Predict {task.outcome}, {KINDS[task.kind]}{f' in {task.units}' if task.units else ''}, "
         f"for {task.record or 'each record'}.",
-        (f"It is {origin}." if origin else ""),
-        (f"The positive class is {task.positive}." if task.positive else ""),
-        (f"It is a total over {task.exposure}." if task.exposure else ""),
-        (f"Every fit and score is weighted by {task.weight}." if task.weight else ""),
+        f"It is {origin}." if origin else "",
+        f"The positive class is {task.positive}." if task.positive else "",
+        f"It is a total over {task.exposure}." if task.exposure else "",
+        f"Every fit and score is weighted by {task.weight}." if task.weight else "",
         f"The prediction is made at {task.prediction_time}, and the outcome runs from then {window}."
         if task.has_window
         else "The task has no dates, so timing is not checked.",
@@ -103,8 +103,8 @@ def _eligibility(protocol: Protocol) -> list[str]:
         "A record takes part if its outcome is present"
         + (f" and complete, which it is when {listed(complete, 'or')}" if complete else "")
         + ".",
-        (f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}." if rules else ""),
-        (f"Its {listed(sizes)} must be above zero." if sizes else ""),
+        f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}." if rules else "",
+        f"Its {listed(sizes)} must be above zero." if sizes else "",
         f"Of those, {sample.size:,} are drawn{f' for each {sample.stratify}' if sample.stratify else ''}."
         if sample
         else "",
@@ -156,8 +156,8 @@ def _partitions(protocol: Protocol) -> list[str]:
     )
     return [
         how,
-        (f"Records with the same {listed(plan.group)} are never divided." if plan.group else ""),
-        f"Candidates tune on {folds}{', run forward in time' * (plan.method == 'time')}.",
+        f"Records with the same {listed(plan.group)} are never divided." if plan.group else "",
+        f"Candidates tune on {folds}{', run forward in time' if plan.method == 'time' else ''}.",
     ]
 
 
@@ -183,17 +183,12 @@ def _evaluation(protocol: Protocol) -> list[str]:
         + ".",
         f"Intervals count each {unit} as one piece of evidence.",
         rule + (f", among candidates with {listed(bounds)}" if bounds else "") + ".",
-        (f"Scores are also shown by {listed(evaluation.segments)}." if evaluation.segments else ""),
+        f"Scores are also shown by {listed(evaluation.segments)}." if evaluation.segments else "",
     ]
     if require:
         demands = [f"score {require.bounds}"] if require.bounds else []
-        demands += (
-            [
-                f"{'clearly ' * (require.evidence == 'interval')}beat "
-                f"{require.beats}{f' by {require.margin:g}' if require.margin else ''}"
-            ]
-            if require.beats
-            else []
-        )
+        if require.beats:
+            verb = "clearly beat" if require.evidence == "interval" else "beat"
+            demands.append(f"{verb} {require.beats}" + (f" by {require.margin:g}" if require.margin else ""))
         sentences.append(f"To pass, {require.candidate or 'the selected candidate'} must {listed(demands)}.")
     return [*sentences, f"The final model is fitted on {evaluation.final_fit.replace('+', ' and ')}."]

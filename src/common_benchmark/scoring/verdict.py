@@ -131,7 +131,7 @@ class Verdict:
                 if lead.low is None
                 else f" (95% interval of the lead: {lead.low:.4g} to {lead.high:.4g})"
             )
-        demand = f"{name} must {'clearly ' * surely}beat {rival}" + (
+        demand = f"{name} must {'clearly beat' if surely else 'beat'} {rival}" + (
             f" by {require.margin:g}" if require.margin else ""
         )
         return Check(least is not None and least > require.margin, f"{demand}, and {found}")

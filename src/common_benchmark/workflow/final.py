@@ -48,16 +48,13 @@ def final(
     signature = _signature(study, names, rows)
     if recorded := _earlier(study.lock, signature, again)[1]:
         return recorded
-    # Predicting needs no outcome, so a candidate that fails here has cost no look.
+    # Predicting needs no outcome, so if a candidate that the verdict needs fails here, it has cost no look.
     found = study.runner.runs([Job(study.learners[name], rows) for name in names])
     results = {name: usable(study, name, scene, result) for name, result in zip(names, found, strict=True)}
-    if failed := {name: result for name, result in results.items() if isinstance(result, Failure)}:
-        raise CandidateError(
-            *(
-                study.protocol.problem(("candidates", name), study.why(failure), "test was not scored")
-                for name, failure in failed.items()
-            )
-        )
+    for name in study.with_required([selected]) if selected else ():
+        if isinstance(failure := results[name], Failure):
+            cause = f"it failed, so test was not scored: {study.why(failure)}"
+            raise CandidateError(study.protocol.problem(("candidates", name), cause))
     with store.writing(study.lock.folder):
         lock = Lock.of(study.protocol)
         if len({(own.fingerprint, own.files[PARTITIONS_FILE]) for own in (lock, study.lock)}) > 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..analysis.audit import drift
 from ..cohort.cohort import Cohort
-from ..cohort.fingerprint import value_digests
+from ..cohort.fingerprint import starts_with
 from ..cohort.reading import Reading
 from ..cohort.records import Array
 from ..features.failure import Failure
@@ -95,10 +95,7 @@ def _not_in_lock(study: Study, new: Reading, cohort: Cohort) -> Array:
         known = set(locked.roll.keys_at(locked.records.inputs.ids))
         return np.flatnonzero([key not in known for key in cohort.roll.keys_at(positions)])
     # With no id, the locked records can only be known as the first rows of a file that has grown.
-    before = study.lock.meaning.values
-    has_grown = all(
-        before.get(name, digest) == digest for name, digest in value_digests(new, len(locked.roll)).items()
-    )
+    has_grown = starts_with(new, study.lock.meaning)
     return np.flatnonzero(~(np.isin(positions, locked.records.inputs.ids) & has_grown))
 
 
