@@ -299,7 +299,7 @@ def test_python_api(study):
 
 
 def test_failure_on_test_spends_a_look_only_if_the_verdict_stands(outside):
-    outside.write(outside.made[:120].assign(prediction=outside.made.prediction[:120] + 1), "made.csv")
+    outside.write(outside.made[:120].assign(prediction=outside.made.prediction[:120] + 50), "made.csv")
     outside.edit(candidates={"r": outside.sections["candidates"]["r"]} | {"glm": {"model": "glm"}})
     found = outside.ok("final", "--also", "r", code=4)
     assert [(c["name"], c["status"]) for c in found["candidates"]] == [

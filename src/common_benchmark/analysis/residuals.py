@@ -75,7 +75,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
     from statsmodels.stats.diagnostic import het_breuschpagan
     from statsmodels.stats.stattools import jarque_bera
 
-    residuals, fitted, found = pearson_residuals(inference), inference.rates, []
+    residuals, fitted, found = pearson_residuals(inference) / inference.dispersion**0.5, inference.rates, []
     if np.ptp(fitted) > 0:
         p_value = float(
             het_breuschpagan(
