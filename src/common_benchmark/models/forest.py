@@ -148,8 +148,8 @@ class _Binned:
         labels = np.ascontiguousarray(
             (records.rate.reshape(len(records), -1).T - self.scale.centre) / self.scale.unit
         )
-        # Every split scans every bin, and with many predictors, no one of them needs a fine grid.
-        bins = 127 if len(self.table.names) <= 10 else 63
+        # Every split scans every bin, which is most of the time when there are many predictors and leaves.
+        bins = 63 if len(self.table.names) > 10 and len(records) > 20_000 else 127
         self.datasets = [
             dataset(learner, self.table, matrix, label, weight, max_bin=bins) for label in labels
         ]

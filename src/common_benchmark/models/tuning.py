@@ -14,6 +14,7 @@ from ..scoring.verdict import defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, totals
 from .parallel import each
 
+FEW_RECORDS = 5000
 NO_FOLDS = (
     "there is no fold to tune on; train needs more groups, or more dates than one outcome window spans "
     "(and 3 folds if there is no validation). Or fix the open settings, such as lambda or trees"
@@ -158,7 +159,9 @@ class Tuned(Learner):
                 raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
             return judge.size, badness
 
-        sizes, results = zip(*each(climb, range(len(folds))), strict=True)
+        # A short path is all interpreter time, and threads would only wait for one another.
+        over_folds = map if learner.is_open and len(records) < FEW_RECORDS else each
+        sizes, results = zip(*over_folds(climb, range(len(folds))), strict=True)
         held_out, fitting = np.moveaxis(np.array(results), 1, 0)
         mean, chosen = pooled(sizes, held_out, self.metric), None
         if self.rule == "1se" and len(folds) > 1 and not np.isnan(mean).all():
