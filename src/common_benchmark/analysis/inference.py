@@ -12,7 +12,7 @@ from ..features.factors import NumberFactor
 from ..features.failure import Failure
 from ..models.likelihood import Likelihood
 from ..models.linear import LinearFit
-from ..models.newton import Newton
+from ..models.maximum import at_fixed_theta
 from ..models.parallel import each
 from ..models.quadratic import Penalty
 from ..scoring.verdict import defined
@@ -42,7 +42,7 @@ class TermTest:
 class Inference:
     def __init__(self, model: LinearFit, records: Records) -> None:
         self.model, self.records, self.family = model, records, model.family
-        self.likelihood = likelihood = Likelihood(records, model.encoding, model.family)
+        self.likelihood = likelihood = Likelihood.encoded(records, model.encoding, model.family)
         scaled = model.coefficients * likelihood.scales
         scaled[:, 0] += model.coefficients @ likelihood.centres
         self.position = likelihood.at(scaled.ravel())
@@ -72,7 +72,7 @@ class Inference:
     def covariance(self) -> Array:
         """For the standardized design, at dispersion 1, from the expected information."""
         inner = np.ix_(self.free, self.free)
-        information = self.position.hessian(expected=True)[inner]
+        information = (self.position.hessian(expected=True) + np.diag(self.model.prior))[inner]
         norms = np.sqrt(information.diagonal())
         covariance = np.zeros((len(self.free),) * 2)
         try:
@@ -194,15 +194,14 @@ class Inference:
         owner = encoding.term_of_column
 
         def loss_without(terms: list[int]) -> float:
-            if not terms:
+            """Tests compare the likelihoods' upper limits, so no prior has a part in them."""
+            if not terms and not self.model.prior.any():
                 return self.position.loss
+            penalty = Penalty.none(likelihood.free(kept & ~np.isin(owner, terms)))
             try:
-                beta = Newton(likelihood.start).solve(
-                    Penalty.none(likelihood.free(kept & ~np.isin(owner, terms))), 1e-14
-                )
+                return at_fixed_theta(likelihood.start, penalty, 1e-14, steady=False).position.loss
             except Failure:
                 return np.nan
-            return likelihood.at(beta).loss
 
         def test(term: int) -> TermTest:
             outer = [other for other in present if encoding.contains(other, term)]

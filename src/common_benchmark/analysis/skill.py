@@ -6,6 +6,7 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records
 from ..cohort.strata import strata_of
+from ..partitions.folds import NO_FOLDS
 from .sampling import mid_ranks
 
 BINS = 40
@@ -49,5 +50,7 @@ def skill_together(inputs: Inputs, target: Array, block: Array) -> float:
         return 0.0
     inputs = replace(inputs, exposure=None)
     learner = Boosting(Family.named("gaussian"), tuple(inputs.columns), trees=100, learning_rate=0.1)
-    models = [learner.fit(Records(inputs.take(fit), values[fit], np.ones(len(fit))), ()) for values in target]
+    models = [
+        learner.fit(Records(inputs.take(fit), values[fit], np.ones(len(fit))), NO_FOLDS) for values in target
+    ]
     return max(explained(target[:, held], np.array([model.rate(inputs.take(held)) for model in models])), 0)

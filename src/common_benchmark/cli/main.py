@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from ..models.libraries import keep_lean
+from ..cohort.libraries import keep_lean
 from .commands import app
 
 FAULT_IN_PROGRAM, INTERRUPTED = 70, 130

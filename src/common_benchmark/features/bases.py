@@ -1,10 +1,11 @@
 """Encodings that turn numbers into several columns. Each takes and gives one row for each column."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array
 from .failure import Failure
 
@@ -15,6 +16,7 @@ class Polynomial:
 
     centres: Array
     norms: Array
+    degree: int
 
     @classmethod
     def learn(cls, inputs: Array, degree: int) -> Self:
@@ -26,14 +28,15 @@ class Polynomial:
             following = (x - centres[-1]) * current - norms[-1] * before
             norms.append(float(np.linalg.norm(following)))
             before, current = current, following / norms[-1]
-        return cls(np.array(centres), np.array(norms))
+        return cls(np.array(centres), np.array(norms), degree)
 
     def apply(self, inputs: Array) -> Array:
         (x,) = inputs
         rows = [np.zeros_like(x), np.full_like(x, self.norms[0] ** -0.5)]
         for centre, last, norm in zip(self.centres, self.norms, self.norms[1:], strict=False):
             rows.append(((x - centre) * rows[-1] - last * rows[-2]) / norm)
-        return np.array(rows[2:] or rows[:1])
+        # With too few values the last columns are zero, so that the fit drops and names them.
+        return np.array(rows[2:] + rows[:1] * (self.degree - len(self.centres)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,28 +48,70 @@ class NaturalSpline:
 
     @classmethod
     def learn(cls, inputs: Array, freedom: int) -> Self:
-        from scipy.interpolate import BSpline
-
-        distinct = np.unique(np.quantile(inputs[0], np.linspace(0, 1, freedom + 1)))
+        """R's knots and columns wherever they keep every column. Else the same curves, or other knots."""
+        distinct = np.unique(inputs[0])
         if len(distinct) < 2:
-            return cls(distinct, np.zeros((1, 1)))
-        knots = np.concatenate([distinct[[0, 0, 0]], distinct, distinct[[-1, -1, -1]]])
-        curvature = BSpline(knots, np.eye(len(knots) - 4), 3)(distinct[[0, -1]], nu=2)[:, 1:]
-        straight_at_ends = np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
-        return cls(knots, np.vstack([np.zeros(straight_at_ends.shape[1]), straight_at_ends]))
+            return cls(distinct, np.zeros((1, freedom)))
+        quantiles = np.quantile(inputs[0], np.linspace(0, 1, freedom + 1))
+        near_quantiles = distinct[np.searchsorted(distinct, np.quantile(inputs[0], np.linspace(0, 1, 999)))]
+        probes = np.union1d(_spread_through(distinct, 1000), near_quantiles)
+        if quantiles[0] < quantiles[1] and quantiles[-2] < quantiles[-1]:
+            knots = _padded(quantiles)
+            for combination in (_as_in_r, _of_neighbours):
+                if (spline := cls(knots, combination(knots)))._keeps_every_column(probes):
+                    return spline
+        knots = _padded(_spread_through(distinct, freedom + 1))
+        coefficients = _of_neighbours(knots)
+        # With too few values the last columns are zero, so that the fit drops and names them.
+        return cls(knots, np.pad(coefficients, ((0, 0), (0, freedom - coefficients.shape[1]))))
+
+    def _keeps_every_column(self, probes: Array) -> bool:
+        columns = np.vstack([np.ones(len(probes)), self.apply(probes[None])])
+        norms = np.linalg.norm(columns, axis=1, keepdims=True)
+        if len(probes) < len(columns) or not (norms > 0).all():
+            return False
+        return bool(np.linalg.svd(columns / norms, compute_uv=False)[-1] > 1e-4)
 
     def apply(self, inputs: Array) -> Array:
-        from scipy.interpolate import BSpline
-
         if len(self.knots) < 2:
-            return np.zeros_like(inputs)
-        spline, inside = (
-            BSpline(self.knots, self.coefficients, 3),
-            np.clip(inputs[0], self.knots[0], self.knots[-1]),
-        )
+            return np.zeros((self.coefficients.shape[1], inputs.shape[1]))
+        spline, inside = _cubic(self.knots, self.coefficients), np.clip(inputs[0], *self.knots[[0, -1]])
         basis, beyond = spline(inside), np.flatnonzero(inside != inputs[0])
         basis[beyond] += spline(inside[beyond], nu=1) * (inputs[0] - inside)[beyond, None]
         return np.ascontiguousarray(basis.T)
+
+
+def _cubic(knots: Array, coefficients: Array) -> Any:
+    return load("scipy.interpolate").BSpline(knots, coefficients, 3)
+
+
+def _spread_through(distinct: Array, count: int) -> Array:
+    return distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
+
+
+def _padded(knots: Array) -> Array:
+    return np.pad(knots, 3, mode="edge")
+
+
+def _as_in_r(knots: Array) -> Array:
+    """How R combines the B-splines into curves that are straight at the ends."""
+    unit_knots = (knots - knots[0]) / (knots[-1] - knots[0])
+    curvature = np.nan_to_num(_cubic(unit_knots, np.eye(len(knots) - 4))([0, 1], nu=2)[:, 1:])
+    straight_at_ends = np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
+    return np.vstack([np.zeros(straight_at_ends.shape[1]), straight_at_ends])
+
+
+def _of_neighbours(knots: Array) -> Array:
+    """The same curves, each of neighbouring B-splines alone, so that a huge one cannot swamp a tiny one."""
+    count = len(knots) - 4
+    if count == 4:
+        return np.linspace(0, 1, 4)[:, None]
+    weights = np.zeros((count, count - 2))
+    weights[1:-1] = np.eye(count - 2)
+    for own, ends in ((weights, knots[3:6]), (weights[::-1, ::-1], knots[-4:-7:-1])):
+        near, far = np.abs(ends[1:] - ends[0])
+        own[0, 0], own[1, :2] = 1, np.array([far, near]) / (near + far)
+    return weights[:, 1:]
 
 
 @dataclass(frozen=True, eq=False)

@@ -112,13 +112,26 @@ class Design:
         """
         centres, scales = np.zeros(self.width), np.ones(self.width)
         for column, row in zip(self.dense_columns[1:], self.dense[1:], strict=True):
-            centres[column] = row.mean()
+            # A special code would drag the mean so far off that the other values lost their digits.
+            centres[column] = np.median(row[:: 1 + len(row) // 1000])
             row -= centres[column]
             spread = np.sqrt(row @ row / len(row))
             constant = spread <= 1e-13 * abs(centres[column])
             scales[column] = 1 if constant else spread
             row *= 0 if constant else 1 / spread
         return centres, scales
+
+    def typical_sizes(self) -> Array:
+        """For each column, by how much a record that differs from the usual value tends to differ."""
+
+        def typical(values: Array) -> float:
+            return float(np.median(np.abs(values[values != 0]))) if values.any() else 1.0
+
+        sizes = np.ones(self.width)
+        sizes[self.dense_columns] = [typical(row) for row in self.dense]
+        for part in self.coded:
+            sizes[part.columns] = 1.0 if part.values is None else typical(part.values)
+        return sizes
 
     def times(self, coefficients: Array) -> Array:
         """X @ b, for one vector of coefficients or for a row of them each."""

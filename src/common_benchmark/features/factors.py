@@ -6,6 +6,7 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Inputs, Records
 from ..protocol.formula import Call, Factor
+from ..protocol.words import counted
 from .bases import BASES, Components, NaturalSpline, Polynomial
 from .failure import refuse_records
 from .levels import Levels, binned, quantile_cuts
@@ -66,6 +67,7 @@ class LevelFactor:
     source: str | Number
     levels: Levels
     cuts: Array | None = None
+    empty_bands: tuple[int, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -80,6 +82,18 @@ class LevelFactor:
 
     def codes(self, inputs: Inputs) -> Array:
         return self.levels.codes(self.category(inputs))
+
+    def cautions(self, inputs: Inputs) -> list[str]:
+        if not self.empty_bands:
+            return []
+        bands = self.category(inputs)
+        counts = bands.counts()
+        return [
+            f"the band {bands.levels[band]} of {self.label} has no fitting record, "
+            f"so it is predicted as its nearest neighbour, in {counted(int(counts[band]), 'record')}"
+            for band in self.empty_bands
+            if counts[band]
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +122,11 @@ def learn_factor(factor: Factor, records: Records) -> NumberFactor | LevelFactor
     if factor.function == "bin":
         values, given = sources[0].values(inputs, fill=False), factor.setting
         cuts = np.array(given) if isinstance(given, tuple) else quantile_cuts(values, int(_number(factor)))
-        return LevelFactor(f"bin({factor.inputs[0]})", sources[0], Levels.learn(binned(values, cuts)), cuts)
+        bands = binned(values, cuts)
+        median = median_of(values)
+        levels = Levels.learn(bands).with_neighbours(bands, int(np.searchsorted(cuts, median, side="right")))
+        empty = tuple(np.flatnonzero(bands.counts()[:-1] == 0).tolist())
+        return LevelFactor(f"bin({factor.inputs[0]})", sources[0], levels, cuts, empty)
     if factor.function not in BASES:
         return NumberFactor(
             str(factor), (replace(sources[0], steps=(*sources[0].steps, (factor.function, _number(factor)))),)

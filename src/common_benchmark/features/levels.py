@@ -25,6 +25,18 @@ class Levels:
         present = [level for level, count in zip(column.levels, column.counts(), strict=True) if count]
         return cls(tuple(present), {level: i for i, level in enumerate(present)}).by_size(column)
 
+    def with_neighbours(self, bands: Category, median_band: int) -> Self:
+        """A band with no record goes with the nearest that has some, and a missing value with the median."""
+        counts = bands.counts()[:-1]
+        filled = np.flatnonzero(counts)
+        if not len(filled):
+            return self
+        code_of = {}
+        for label, band in zip(bands.levels, [*range(len(counts)), median_band], strict=True):
+            nearest = filled[np.lexsort((-counts[filled], np.abs(filled - band)))[0]]
+            code_of[label] = self.code_of[bands.levels[nearest]]
+        return replace(self, code_of=code_of | self.code_of)
+
     def codes(self, column: Category) -> Array:
         return np.array([self.code_of.get(level, self.unseen) for level in column.levels])[column.codes]
 
@@ -112,5 +124,7 @@ def quantile_cuts(values: Array, count: int) -> Array:
     given = values[~np.isnan(values)]
     if not len(given):
         return given
-    cuts = np.unique(np.quantile(given, np.arange(1, count) / count))
-    return cuts[cuts > given.min()]
+    marks, repeats = np.unique(np.quantile(given, np.arange(count) / count), return_counts=True)
+    # A value on which several quantiles fall gets a band of its own.
+    above_heaps = [given[given > heap].min() for heap in marks[repeats > 1] if heap < given.max()]
+    return np.union1d(marks[1:], above_heaps)

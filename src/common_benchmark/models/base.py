@@ -1,16 +1,15 @@
 """What every kind of candidate is: a Learner before it has seen records, and a Fitted after."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..cohort.records import Array, Inputs, Records
-from ..partitions.split import Folds
+from ..partitions.folds import Folds
+from ..scoring.metrics import Metric
 
 Settings = dict[str, Any]
-# Predicted rates for some inputs, at each of the given steps of a ladder.
-Path = Callable[[Inputs, Sequence[int]], Iterable[Array]]
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,16 @@ class Point:
     settings: Settings
     held_out: float | None
     fitting: float | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the folds say of one learner's open settings."""
+
+    points: tuple[Point, ...]
+    chosen: int
+    badness: float
+    settings: Settings = field(default_factory=dict)  # chosen too, and the same at every point
 
 
 @dataclass(frozen=True)
@@ -69,16 +78,27 @@ class Fitted(ABC):
         """`rate` for exactly the records of the fit, which some models know already."""
         return self.rate(inputs)
 
+    def models_inside(self) -> Iterable["Fitted"]:
+        return ()
+
+    def cautions(self, inputs: Inputs) -> list[str]:
+        """What is worth a warning about its predictions for these inputs."""
+        return list(
+            dict.fromkeys(caution for model in self.models_inside() for caution in model.cautions(inputs))
+        )
+
     def parts(self, records: Records) -> Iterator[tuple[str, "Fitted", Records]]:
         """The plain models inside, each with the records as it saw them."""
         yield "", self, records
 
 
 class Learner(ABC):
-    """Frozen settings. One with an open setting lists a `ladder` of values, and `Tuned` picks among them."""
+    """Frozen settings. One that leaves some open says so, and `Tuned` runs its `trial` on the folds."""
 
-    # Imported before any fit starts, so that threads do not race to import them.
-    libraries: tuple[str, ...] = ()
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Imported before any fit starts, so that threads do not race to import them."""
+        return ()
 
     @abstractmethod
     def fit(self, records: Records, folds: Folds) -> Fitted: ...
@@ -90,14 +110,9 @@ class Learner(ABC):
     def check(self, records: Records) -> None:  # noqa: B027
         """Raise Failure if the outcomes do not suit, before any fold does so with only its own count."""
 
-    def ladder(self, records: Records) -> list[Settings]:
-        """The values to try, from the simplest model to the most flexible."""
-        return [{}]
-
-    def path(self, records: Records, ladder: list[Settings]) -> Path:
-        """Fit every step of the ladder, sharing what work can be shared."""
-        fits = [self.settled(step).fit(records, ()) for step in ladder]
-        return lambda inputs, steps: (fits[step].rate(inputs) for step in steps)
+    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
+        """Try values of the open settings on the folds. Only a learner that `is_open` is asked."""
+        raise NotImplementedError
 
     def settled(self, step: Settings) -> "Learner":
         return replace(self, **step) if step else self  # type: ignore[type-var]

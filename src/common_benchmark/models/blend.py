@@ -1,15 +1,15 @@
 """A weighted mean of other candidates. It is put together from their runs, so none is fitted twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure
 from ..scoring.metrics import Metric
 from .base import Description, Fitted, Learner
-from .libraries import load
 from .tuning import observed_in
 
 
@@ -65,6 +65,9 @@ class Mixture(Fitted):
 
     def predict(self, inputs: Inputs) -> Array:
         return mixed(self.weights, [member.predict(inputs) for member in self.members.values()])
+
+    def models_inside(self) -> Iterable[Fitted]:
+        return self.members.values()
 
     def describe(self) -> Description:
         return self.description

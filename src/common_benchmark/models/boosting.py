@@ -1,38 +1,129 @@
 """Gradient boosting, stopped early on the folds' pooled curve."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
 
 from ..cohort.records import Array, Records
 from ..features.cells import find_cells
-from ..features.table import Table, as_matrix
-from ..partitions.split import Folds
+from ..features.ranking import learn_ranking
+from ..features.weights import tempered
+from ..partitions.folds import Folds
 from ..scoring.metrics import Metric
-from .base import Fitted
-from .boosters import Ensemble, Scale, TreeLearner, booster, current, dataset, grow, portable
+from .balance import Balance, floor_of
+from .base import Fitted, Settings, Trial
+from .boosters import (
+    MOST_RANKS,
+    Ensemble,
+    Scale,
+    TreeLearner,
+    booster,
+    current,
+    dataset,
+    grow,
+    judges_for,
+    portable,
+    record_weights,
+)
+from .families import EPSILON, Family
 from .parallel import each
-from .tuning import Judge, Trial, first_enough, make_trial, observed_in, pooled
+from .tuning import Judge, make_trial, observed_in, pooled
 
 MOST_TREES = 5000
+FEW_RECORDS = 2000
+LARGER = {"leaves": 31, "min_leaf": 5}
 ENOUGH_HELD_OUT = 20_000
 OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
 # Metrics that move in jumps can stand still while the model still learns.
 STEPPED = ("error_rate", "auc", "gini")
+STRONG_SIGNAL = 0.3  # the share of the held-out deviance that is explained
+LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
+ML = float(os.environ.get("ML", 100))
 
 
 @dataclass(frozen=True, eq=False)
+class Target:
+    """The outcome as LightGBM takes it, and the way back."""
+
+    family: Family
+    scale: Scale
+    start: Array  # where the linear predictor begins; with several classes, for each that occurs
+    classes: Array  # those that occur
+    class_count: int
+
+    @classmethod
+    def learn(cls, family: Family, records: Records) -> Self:
+        weight = tempered(records.mass)
+        mean = weight @ records.rate / weight.sum()
+        scale, start, classes = Scale(), np.zeros(()), np.arange(0)
+        if family.name == "multinomial":
+            classes = np.flatnonzero(mean)
+            start = np.log(mean[classes])
+        elif family.name == "binomial":
+            start = np.log(mean / (1 - mean))
+        else:
+            scale = (
+                Scale.standard(records.rate, weight) if family.name == "gaussian" else Scale(0, float(mean))
+            )
+        return cls(family, scale, np.asarray(start), classes, len(records.classes))
+
+    def labels(self, records: Records) -> Array:
+        if self.family.name == "multinomial":
+            return records.outcome[:, self.classes].argmax(axis=1)
+        return self.scale.forth(records.rate)
+
+    def starts(self, size: int) -> Array:
+        return np.full((size, *self.start.shape), self.start)
+
+    def information(self, chances: Array, weight: Array) -> float:
+        """What an ordinary record adds to LightGBM's Hessian. With classes, it is the least of theirs."""
+        if self.family.has_classes:
+            return float(np.min(weight @ (chances * (1 - chances))) / weight.sum())
+        return float(np.exp(0.7)) if self.family.name == "poisson" else 1.0  # LightGBM inflates it so
+
+    def settings(self) -> Settings:
+        family = self.family
+        settings: Settings = {"objective": OBJECTIVES.get(family.name, family.name)}
+        if family.name != "gaussian":
+            settings["max_delta_step"] = LONGEST_STEP
+        if family.name == "tweedie":
+            settings["tweedie_variance_power"] = family.power
+        if family.name == "multinomial":
+            settings["num_class"] = len(self.classes)
+        return settings
+
+    def rates_of_sums(self, sums: Array) -> Array:
+        """From the sums of the trees."""
+        link = "logit" if self.family.has_classes else "identity" if self.family.name == "gaussian" else "log"
+        return self.rates_of_means(replace(self.family, link=link).mean((sums + self.start).T))
+
+    def rates_of_means(self, means: Array) -> Array:
+        if not self.family.has_classes:
+            return self.scale.back(means)
+        chances = np.clip(means, EPSILON, 1 - EPSILON)
+        if chances.ndim == 1:
+            return chances
+        every_class = np.zeros((len(chances), self.class_count))
+        every_class[:, self.classes] = chances
+        return every_class
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Boosted(Ensemble):
-    def combine(self, outputs: list[Array]) -> Array:
-        return self.scale.back(outputs[0])
+    target: Target
+
+    def rates_of(self, matrix: Array) -> Array:
+        return self.target.rates_of_sums(self.boosters[0].predict(matrix, raw_score=True, num_threads=1))
 
 
 @dataclass(frozen=True)
 class Boosting(TreeLearner):
     trees: int | None = None
     learning_rate: float = 0.05
+    cuts: Literal["best", "random"] = "best"  # where a split may cut each predictor
     libraries = ("lightgbm",)
 
     @property
@@ -40,125 +131,169 @@ class Boosting(TreeLearner):
         return self.trees is None
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        data = _Binned(self, records, ())
-        model = data.booster(data.dataset)
-        grow(model, self.trees or 0)
-        own = data.scale.back(current(model, 0))[data.cells.of_record]
-        leaves = model.num_trees() * (self.leaves or 31)
-        return Boosted(data.table, (portable(model, leaves),), data.scale, model.current_iteration(), own)
+        data = _Binned(self, records, folds)
+        grown = _Booster(self, data)
+        grown.grow(self.trees or 0)
+        model = grown.model
+        as_fitted = data.target.rates_of_means(current(model, 0))[data.cells.of_record]
+        text = portable(model, model.num_trees() * model.params["num_leaves"])
+        boosted = Boosted(
+            ranking=data.ranking, models=(text,), trees=model.current_iteration(), target=data.target
+        )
+        return boosted.balanced(self.family, records, as_fitted)
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
-        judges = [
-            Judge(records, folds, position, metric) for position in first_enough(folds, ENOUGH_HELD_OUT, 2)
-        ]
-        data = _Binned(self, records, judges)
-        growers = each(lambda judge: _Grower(data, judge), judges)
+        """Cautious trees first. Where they find a strong signal, bolder ones may find more of it."""
+        judges = judges_for(records, folds, metric, ENOUGH_HELD_OUT, 2)
+        fold_data = each(lambda judge: _FoldData(self, records, judge), judges)
+        usual = self._sized(usual_size(len(records)))
+        # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
+        styles: list[Settings] = [{"cuts": "random"}, {}] if len(records) < FEW_RECORDS else [{}]
+        if self._sized(LARGER) != usual:
+            styles.append(self._open_among(LARGER))
+        trials: list[Trial] = []
+        for style in styles:
+            trial, explained = replace(usual, **style)._stopped(records, fold_data)
+            trials.append(replace(trial, settings=style))
+            if explained < STRONG_SIGNAL:
+                break
+        return min(trials, key=lambda trial: trial.badness)
+
+    def _open_among(self, size: Settings) -> Settings:
+        """Those of the settings that the protocol leaves to us."""
+        given = {"leaves": self.leaves or self.depth, "min_leaf": self.min_leaf}
+        return {name: value for name, value in size.items() if not given[name]}
+
+    def _sized(self, size: Settings) -> "Boosting":
+        return replace(self, **self._open_among(size))
+
+    def _stopped(self, records: Records, fold_data: list["_FoldData"]) -> tuple[Trial, float]:
+        """Also gives the share of the held-out deviance that the best number of trees explains."""
+        growers = each(partial(_Grower, self), fold_data)
+        sizes, metric = [data.judge.size for data in fold_data], fold_data[0].judge.scorers[0].metric
         rounds: list[int] = []
         curve: list[Array] = []
-        patience, last_gain = int(np.clip(3 / self.learning_rate, 10, 300)), 0
+        patience, last_gain, lows = int(np.clip(3 / self.learning_rate, 10, 300)), 0, np.full(2, np.inf)
         while not rounds or (rounds[-1] < min(last_gain + patience, MOST_TREES)):
             done = rounds[-1] if rounds else 0
             more = int(np.clip(done // 10, 1, 10))
             rounds.append(done + more)
             scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
-            curve.append(
-                np.array([pooled([judge.size for judge in judges], column, metric) for column in scores.T])
-            )
+            curve.append(np.array([pooled(sizes, column, metric) for column in scores.T]))
             # Progress is a new low in the metric, or in the family's own deviance, which is smooth.
-            lows = np.nan_to_num(np.array(curve)[:, :2], nan=np.inf)
-            if (
-                len(curve) == 1
-                or (lows[-1] < lows[:-1].min(axis=0) - 1e-9 * np.abs(np.minimum(lows[-1], 1e300))).any()
-            ):
-                last_gain = rounds[-1]
+            if (curve[-1][:2] + 1e-6 * np.abs(curve[-1][:2]) < lows).any():
+                last_gain, lows = rounds[-1], np.fmin(lows, curve[-1][:2])
         held_out, smooth, fitting = np.array(curve).T
         chosen = int(np.lexsort((smooth, held_out))[0])
-        return make_trial(
-            metric.on(observed_in(records)), [{"trees": count} for count in rounds], held_out, fitting, chosen
-        )
+        ladder = [{"trees": count} for count in rounds]
+        trial = make_trial(metric.on(observed_in(records)), ladder, held_out, fitting, chosen)
+        return trial, float(np.mean([grower.explained() for grower in growers]))
+
+
+def usual_size(records: int) -> Settings:
+    leaves = 4 if records < FEW_RECORDS else 8 if records < 20_000 else 16 if records < 200_000 else 31
+    return {"leaves": leaves, "min_leaf": int(np.clip(records // 200, 5, ML)) if records > 20 else 1}
 
 
 class _Binned:
-    """The records as LightGBM takes them: binned once for all folds, with identical rows as one."""
+    """The records as LightGBM takes them. Identical rows are joined, which changes no sum that it uses."""
 
-    def __init__(self, learner: Boosting, records: Records, judges: "list[Judge] | tuple[()]") -> None:
-        learner.family.check(records)
-        self.learner, self.records, family = learner, records, learner.family
-        self.table = Table.learn(records.only(learner.predictors))
-        columns = self.table.columns(records.inputs)
-        self.scale = (
-            Scale() if family.has_classes else Scale(0, float(records.weight.sum() / records.mass.sum()))
-        )
-        if family.name == "gaussian":
-            self.scale = Scale.standard(records)
-        label = (
-            records.outcome.argmax(axis=1)
-            if records.outcome.ndim > 1
-            else (records.rate - self.scale.centre) / self.scale.unit
-        )
-        role = np.zeros((len(judges), len(records)), dtype=np.int8)
-        for own, judge in zip(role, judges, strict=True):
-            own[judge.fold.fit], own[judge.fold.held] = 1, 2
-        self.cells = cells = find_cells([*columns, *role, *([label] if family.has_classes else [])])
-        self.cell_of = np.arange(len(records)) if isinstance(cells.of_record, slice) else cells.of_record
-        weight = records.mass / records.mass.mean()
+    def __init__(self, learner: Boosting, records: Records, folds: Folds) -> None:
+        family = learner.family
+        family.check(records)
+        self.size, self.target = len(records), Target.learn(family, records)
+        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, MOST_RANKS, True)
+        label, weight = self.target.labels(records), record_weights(records)
+        self.cells = cells = find_cells([*matrix.T, *([label] if family.has_classes else [])])
         label = label[cells.example] if family.has_classes else cells.means(label, weight)
-        matrix = as_matrix([column[cells.example] for column in columns], len(label))
-        self.dataset = dataset(learner, self.table, matrix, label, cells.sums(weight))
-
-    def booster(self, data: Any) -> Any:
-        learner, family, size = self.learner, self.learner.family, len(self.records)
-        cells_per_record = self.dataset.num_data() / size
-        settings = {
-            "objective": OBJECTIVES.get(family.name, family.name),
-            "learning_rate": learner.learning_rate,
-            "num_leaves": learner.leaves
-            or (min(2 ** min(learner.depth, 12), 4096) if learner.depth else usual_leaves(size)),
-            "min_data_in_leaf": max(round((learner.min_leaf or usual_min_leaf(size)) * cells_per_record), 1),
-            "min_data_per_group": max(round(min(100, size / 20) * cells_per_record), 1),
-        }
-        if family.name == "tweedie":
-            settings["tweedie_variance_power"] = family.power
-        if family.name == "multinomial":
-            settings["num_class"] = len(self.records.classes)
-        return booster(learner, data, **settings)
+        self.weight, self.ordinary_weight = cells.sums(weight), cells.sums(tempered(weight))
+        self.dataset = dataset(
+            self.ranking,
+            matrix[cells.example],
+            label,
+            weight=self.weight,
+            init_score=self.target.starts(len(label)),
+        )
 
 
-def usual_leaves(records: int) -> int:
-    return 4 if records < 2000 else 8 if records < 20_000 else 16 if records < 200_000 else 31
+class _Booster:
+    def __init__(self, learner: Boosting, data: _Binned) -> None:
+        sized = learner._sized(usual_size(data.size))
+        self.data, self.fewest = data, sized.min_leaf or 1
+        leaves = min(sized.leaves or 4096, data.size / self.fewest)
+        settings = data.target.settings() | {"learning_rate": sized.learning_rate}
+        settings |= {"extra_trees": sized.cuts == "random", "extra_seed": sized.seed % 2**30}
+        self.model = booster(sized, sized.directions(data.ranking), data.dataset, leaves, **settings)
+        self.rounds, self.information = 0, np.inf
+
+    def grow(self, rounds: int) -> None:
+        for _ in range(rounds):
+            if not self.rounds or (self.data.target.family.has_classes and self.rounds % 10 == 0):
+                self._limit_leaves()
+            self.rounds += 1
+            grow(self.model, 1)
+
+    def _limit_leaves(self) -> None:
+        """As classes are told apart each record holds less information, and the limit must follow."""
+        information = self.data.target.information(current(self.model, 0), self.data.ordinary_weight)
+        if information < 0.8 * self.information:
+            self.information = max(information, 1e-9)
+            limit = (self.fewest - 0.01) * self.information
+            self.model.reset_parameter({"min_sum_hessian_in_leaf": limit})
 
 
-def usual_min_leaf(records: int) -> int:
-    return int(np.clip(records // 200, 5, 100)) if records > 20 else 1
+class _FoldData:
+    """One fold's records, encoded by what its fitting records alone have shown."""
+
+    def __init__(self, learner: Boosting, records: Records, judge: Judge) -> None:
+        fitting = records.only(learner.predictors).take(judge.fold.fit)
+        self.judge, self.mean, self.floor = judge, fitting.mean_rate(), floor_of(learner.family, fitting)
+        self.binned = binned = _Binned(learner, fitting, judge.inner_folds)
+        matrix = binned.ranking.matrix(judge.held.inputs)
+        self.held_cells = find_cells(list(matrix.T))
+        matrix = matrix[self.held_cells.example]
+        self.held = dataset(
+            binned.ranking,
+            matrix,
+            np.ones(len(matrix)),
+            init_score=binned.target.starts(len(matrix)),
+            reference=binned.dataset,
+        )
+        cell_of_record = np.arange(len(fitting))[binned.cells.of_record]
+        self.fitting_cells = cell_of_record[np.searchsorted(judge.fold.fit, judge.fitting_rows)]
 
 
 class _Grower:
     """One fold's booster."""
 
-    def __init__(self, data: _Binned, judge: Judge) -> None:
-        self.data, self.judge, self.checks = data, judge, 0
-        data.learner.family.check(data.records.only(()).take(judge.fold.fit))
-        fit, held = (
-            np.flatnonzero(np.bincount(data.cell_of[rows])) for rows in (judge.fold.fit, judge.fold.held)
-        )
-        self.held_cells = np.searchsorted(held, data.cell_of[judge.held_rows])
-        self.fitting_cells = np.searchsorted(fit, data.cell_of[judge.fitting_rows])
-        self.model = data.booster(data.dataset.subset(fit.tolist()))
-        self.model.add_valid(data.dataset.subset(held.tolist()), "held")
+    def __init__(self, learner: Boosting, data: _FoldData) -> None:
+        self.data, self.family, self.checks = data, learner.family, 0
+        self.booster = _Booster(learner, data.binned)
+        self.model = self.booster.model
+        self.model.add_valid(data.held, "held")
+        self.best_rates, self.least = np.full(data.judge.held.rate.shape, data.mean), np.inf
 
     def advance(self, rounds: int) -> tuple[float, float, float]:
         """Badness when held out, the same by a smooth measure, and badness on fitting records."""
-        grow(self.model, rounds)
-        judge, scale = self.judge, self.data.scale
-        rates = scale.back(current(self.model, 1)[self.held_cells])
+        self.booster.grow(rounds)
+        data, judge, target = self.data, self.data.judge, self.data.binned.target
+        as_fitted = target.rates_of_means(current(self.model, 0))
+        balance = Balance.to_mean(self.family, data.mean, data.floor, as_fitted, data.binned.weight)
+        rates = balance.apply(target.rates_of_means(current(self.model, 1)))[data.held_cells.of_record]
         smooth = badness = judge.held_out(rates)
         if judge.scorers[0].metric.base in STEPPED:
-            smooth = float(
-                judge.held.mass
-                @ self.data.learner.family.deviance(judge.held.rate, rates)
-                / judge.held.mass.sum()
-            )
+            smooth = self._deviance(rates)
+        if smooth < self.least:
+            self.best_rates, self.least = rates, smooth
         self.checks += 1
-        if len(self.data.records) > ENOUGH_HELD_OUT and self.checks % 5:  # it is only for the eye
+        if len(as_fitted) > ENOUGH_HELD_OUT and self.checks % 5:  # it is only for the eye
             return badness, smooth, np.nan
-        return badness, smooth, judge.on_fitting(scale.back(current(self.model, 0)[self.fitting_cells]))
+        return badness, smooth, judge.on_fitting(balance.apply(as_fitted[data.fitting_cells]))
+
+    def explained(self) -> float:
+        at_start = self._deviance(np.full(self.best_rates.shape, self.data.mean))
+        return 1 - self._deviance(self.best_rates) / at_start if 0 < at_start < np.inf else 0.0
+
+    def _deviance(self, rates: Array) -> float:
+        held = self.data.judge.held
+        return float(held.mass @ self.family.deviance(held.rate, rates) / held.mass.sum())

@@ -80,7 +80,7 @@ class _Maker:
         options = tuple((point, self.plain(candidate.model, settings, point)) for point in grid(tune))
         if len(options) == 1 and not options[0][1].is_open:
             return options[0][1]
-        return Tuned(options, self.metric, settings.get("lambda_rule", "min"))
+        return Tuned(options, self.metric)
 
     def part(self, candidate: Candidate, family: str) -> Learner:
         """The study's metric does not score a count or a claim size, so a part tunes by its deviance."""
@@ -114,7 +114,13 @@ class _Maker:
         terms = self.terms(settings.get("formula", "."))
         if model in LASSO_SHARES:
             lambdas = tuple(sorted(map(float, settings["lambdas"]), reverse=True))
-            return Penalized(terms, family, float(settings.get("alpha", LASSO_SHARES[model])), lambdas)
+            return Penalized(
+                terms,
+                family,
+                float(settings.get("alpha", LASSO_SHARES[model])),
+                lambdas,
+                settings.get("lambda_rule", "min"),
+            )
         search = (
             Search(settings["search"], settings.get("criterion", "aic"), settings.get("by", "term"))
             if "search" in settings

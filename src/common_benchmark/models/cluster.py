@@ -7,12 +7,13 @@ from typing import Any
 
 from ..cohort.records import Records
 from ..features.failure import Failure
+from ..partitions.folds import Resample
 from ..protocol.problems import InvalidInput, Problem
 from .base import Fitted, Learner
 from .cache import code_digest
 from .codec import Unstorable, encode
 from .parallel import cores
-from .run import Rows, Run, preload, run
+from .run import Run, preload, run
 
 SECONDS_TO_ANSWER = 10
 SECONDS_WITHOUT_WORKERS = 30
@@ -25,7 +26,7 @@ class _Batch:
     """Goes to each worker once. A task is then only a position in it."""
 
     records: Records
-    units: list[tuple[Learner, Rows]]
+    units: list[tuple[Learner, Resample]]
 
 
 def _run_unit(batch: _Batch, position: int) -> Result:
@@ -45,7 +46,7 @@ def _run_unit(batch: _Batch, position: int) -> Result:
 
 
 def run_on_cluster(
-    address: str, records: Records, units: list[tuple[Learner, Rows]], keep: Callable[[int, Result], None]
+    address: str, records: Records, units: list[tuple[Learner, Resample]], keep: Callable[[int, Result], None]
 ) -> None:
     def refuse(cause: str, fix: str) -> InvalidInput:
         return InvalidInput(Problem(cause, fix, key=("--scheduler",)))

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Inputs, Records
 from ..features.encoding import Encoding
 from ..features.failure import Failure
-from ..partitions.split import Folds
+from ..partitions.folds import Folds
 from .base import Description, Fitted, Learner
-from .libraries import load
 
 
 @contextmanager

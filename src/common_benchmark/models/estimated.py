@@ -1,6 +1,6 @@
 """`when_late: estimate`: a first stage predicts late values from the other predictors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
 from ..features.failure import Failure
-from ..partitions.split import Folds
+from ..partitions.folds import NO_FOLDS, Folds
 from ..protocol.formula import Call
 from .base import Description, Fitted, Learner
 from .baseline import Baseline
@@ -47,10 +47,13 @@ class FirstStage:
                 if len(truth.levels) > 1
                 else Baseline()
             )
-            return cls(learner.fit(target, ()), truth.levels)
+            return cls(learner.fit(target, NO_FOLDS), truth.levels)
         ridge = Penalized(terms, Family.named("gaussian", "identity"), 0, (RIDGE * float(truth.std()),))
         return cls(
-            ridge.fit(Records(inputs, truth, known.weight), ()), (), float(truth.min()), float(truth.max())
+            ridge.fit(Records(inputs, truth, known.weight), NO_FOLDS),
+            (),
+            float(truth.min()),
+            float(truth.max()),
         )
 
     def fill(self, column: Column, rows: Array, inputs: Inputs) -> Column:
@@ -85,6 +88,9 @@ class Staged(Fitted):
     def fitted_rate(self, inputs: Inputs) -> Array:
         return self.model.fitted_rate(inputs.with_columns(self.cross_fitted))
 
+    def models_inside(self) -> Iterable[Fitted]:
+        return (self.model,)
+
     def describe(self) -> Description:
         return self.model.describe()
 
@@ -95,16 +101,14 @@ class Staged(Fitted):
 @dataclass(frozen=True)
 class Estimated(Learner):
     learner: Learner
-    libraries = Penalized.libraries
+    libraries = ("scipy.linalg.lapack",)
 
     def inner(self) -> tuple[Learner, ...]:
         return (self.learner,)
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         """A fitting record's estimate comes from a first stage that has not seen its true value."""
-        block = np.zeros(len(records), dtype=int) if folds else np.arange(len(records)) % 5
-        for number, fold in enumerate(folds):
-            block[fold.held] = number + 1
+        block = folds.blocks_for_cross_fitting(len(records))
         columns = {}
         for name, late in records.inputs.late.items():
             blocks = np.unique(block[late])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Records
 from ..features.failure import Failure, refuse_records
 from ..scoring.deviance import class_deviance, negative_binomial_deviance, tweedie_deviance
@@ -19,12 +20,7 @@ class Link:
     of_mean: Callable[[Array], Array]
     mean: Callable[[Array], Array]
     slope: Callable[[Array, Array], Array]  # of the mean, given the linear predictor and the mean
-
-
-def _normal(function: str, x: Array) -> Array:
-    from scipy import special
-
-    return getattr(special, function)(x)
+    bend: Callable[[Array, Array], Array | float]  # the slope's own slope, over the slope
 
 
 def _chance(chance: Array) -> Array:
@@ -33,22 +29,27 @@ def _chance(chance: Array) -> Array:
 
 
 LINKS = {
-    "identity": Link(lambda mean: mean, lambda eta: eta, lambda eta, _: np.ones_like(eta)),
-    "log": Link(np.log, np.exp, lambda _, mean: mean),
-    "inverse": Link(np.reciprocal, np.reciprocal, lambda _, mean: -(mean**2)),
-    "sqrt": Link(np.sqrt, np.square, lambda eta, _: 2 * eta),
+    "identity": Link(lambda mean: mean, lambda eta: eta, lambda eta, _: np.ones_like(eta), lambda *_: 0.0),
+    "log": Link(np.log, np.exp, lambda _, mean: mean, lambda *_: 1.0),
+    "inverse": Link(np.reciprocal, np.reciprocal, lambda _, mean: -(mean**2), lambda _, mean: -2 * mean),
+    "sqrt": Link(np.sqrt, np.square, lambda eta, _: 2 * eta, lambda eta, _: 1 / eta),
     "logit": Link(
-        lambda p: np.log(p / (1 - p)), lambda eta: _chance(1 / (1 + np.exp(-eta))), lambda _, p: p * (1 - p)
+        lambda p: np.log(p / (1 - p)),
+        lambda eta: _chance(1 / (1 + np.exp(-eta))),
+        lambda _, p: p * (1 - p),
+        lambda _, p: 1 - 2 * p,
     ),
     "probit": Link(
-        lambda p: _normal("ndtri", p),
-        lambda eta: _chance(_normal("ndtr", eta)),
+        lambda p: load("scipy.special").ndtri(p),
+        lambda eta: _chance(load("scipy.special").ndtr(eta)),
         lambda eta, _: np.maximum(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi), EPSILON),
+        lambda eta, _: -eta,
     ),
     "cloglog": Link(
         lambda p: np.log(-np.log1p(-p)),
         lambda eta: _chance(-np.expm1(-np.exp(eta))),
-        lambda eta, _: np.maximum(np.exp(eta - np.exp(eta)), EPSILON),
+        lambda eta, _: np.maximum(np.exp(eta - np.exp(np.minimum(eta, 700))), EPSILON),
+        lambda eta, _: 1 - np.exp(np.minimum(eta, 4)),
     ),
 }
 
@@ -86,6 +87,13 @@ class Family:
     def is_unbounded(self) -> bool:
         """Whether every linear predictor gives a valid mean, and a unit of it is a modest change."""
         return self.link in ("logit", "probit", "cloglog") or (self.link == "log" and not self.has_classes)
+
+    @property
+    def valid_side(self) -> int:
+        """The sign that the linear predictor must have for a valid mean, or 0 if any will do."""
+        if self.link == "log":
+            return -1 if self.has_classes else 0
+        return int(self.link == "sqrt" or (self.link in ("identity", "inverse") and self.name != "gaussian"))
 
     def check(self, records: Records) -> None:
         y, ids = records.outcome, records.inputs.ids
@@ -140,18 +148,28 @@ class Family:
         return LINKS[self.link].slope(eta, mean) / self.variance(mean, exposure)
 
     def curvature(self, y: Array, eta: Array, mean: Array, exposure: Array | float, expected: bool) -> Array:
-        """Observed information converges faster, and is used where it cannot be negative."""
-        slope, leverage = LINKS[self.link].slope(eta, mean), self.leverage(eta, mean, exposure)
+        """Each record's expected or observed information. Only the observed can be negative."""
+        link, leverage = LINKS[self.link], self.leverage(eta, mean, exposure)
+        slope = link.slope(eta, mean)
         if leverage is None:
             return slope
-        if not expected and self.link == "log" and self.power and self.power <= 2:
+        if expected:
+            return leverage * slope
+        if self.link == "log" and self.power:  # in this form, rounding cannot turn it negative
             return leverage * ((2 - self.power) * mean + (self.power - 1) * y)
-        return leverage * slope
+        leverage_growth = link.bend(eta, mean) - slope * self._variance_growth(mean, exposure)
+        return leverage * (slope + (mean - y) * leverage_growth)
+
+    def _variance_growth(self, mean: Array, exposure: Array | float) -> Array | float:
+        """The slope of the variance, over the variance."""
+        if self.power is not None:
+            return self.power / mean if self.power else 0.0
+        slope = 1 - 2 * mean if self.has_classes else 1 + 2 * mean * exposure / self.theta
+        return slope / self.variance(mean, exposure)
 
     def log_likelihood(self, records: Records, rate: Array, deviance: float) -> float | None:
         """As R's `logLik` has it. There is none for Tweedie."""
-        from scipy.special import gammaln, xlogy
-
+        gammaln, xlogy = load("scipy.special").gammaln, load("scipy.special").xlogy
         y, weight = records.rate, records.mass
         if self.has_classes:
             return -deviance / 2

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.records import Records
-from ..partitions.split import Folds
+from ..partitions.folds import Folds
 from ..protocol.formula import Term
 from .base import Fitted, Learner
 from .families import Family
 from .likelihood import Likelihood
-from .linear import LinearFit, maximize
-from .newton import Newton
+from .linear import LinearFit, linear_libraries
+from .maximum import maximize
 from .quadratic import Penalty
 from .search import Search, Searcher
 
@@ -21,7 +21,10 @@ class Glm(Learner):
     terms: tuple[Term, ...]
     family: Family
     search: Search | None = None
-    libraries = ("scipy.linalg", "scipy.special")
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return linear_libraries(self.terms, self.family)
 
     def check(self, records: Records) -> None:
         self.family.check(records)
@@ -29,10 +32,10 @@ class Glm(Learner):
     def fit(self, records: Records, folds: Folds) -> Fitted:
         likelihood = Likelihood.of(records, self.terms, self.family)
         kept = likelihood.independent(np.ones(likelihood.design.width, dtype=bool))
-        aliased, start = ~kept, likelihood.start.beta
+        aliased, start = ~kept, likelihood.start_beta
         if self.search:
             wanted, start, steps = Searcher(likelihood, self.search).run()
             kept = likelihood.independent(wanted)
-        beta, diverging = maximize(Newton(likelihood.at(start)), Penalty.none(likelihood.free(kept)))
-        fitted = LinearFit.of(likelihood, beta, kept, aliased & ~kept, diverging)
+        maximum = maximize(likelihood.at(start), Penalty.none(likelihood.free(kept)))
+        fitted = LinearFit.of(maximum, kept, aliased & ~kept)
         return replace(fitted, steps=steps, criterion=self.search.criterion) if self.search else fitted

@@ -1,15 +1,16 @@
 """What the solver minimizes: half the deviance of a linear model, summed over cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Self
-from weakref import proxy
 
 import numpy as np
 
 from ..cohort.records import Array, Records
-from ..features.cells import ONE_EACH, find_cells
+from ..features.cells import ONE_EACH, Cells, find_cells
+from ..features.design import Design
 from ..features.encoding import Encoding
 from ..protocol.formula import Term
 from .families import LINKS, Family
@@ -34,99 +35,176 @@ class Position:
         return self.likelihood.family.mean(self.eta)
 
     @cached_property
+    def room(self) -> float:
+        """How far the nearest linear predictor is from the end of its valid range."""
+        side = self.likelihood.family.valid_side
+        return float((side * self.eta).min() / self.likelihood.eta_unit) if side else np.inf
+
+    @cached_property
     def loss(self) -> float:
-        problem, family = self.likelihood, self.likelihood.family
-        if problem.on_gram:
-            step = self.beta - problem.start.beta
-            return problem.start_loss + step @ (problem.start_gradient + self.gradient) / 2
-        if (family.link == "sqrt" and self.eta.min() <= 0) or (
-            family.has_classes and self.mean.max() >= 1 and family.link == "log"
-        ):
+        problem = self.likelihood
+        if not self.room > 0:
             return np.nan
-        return float(problem.weight @ family.deviance(problem.y, self.mean, problem.exposure)) / 2
+        losses = problem.family.deviance(problem.y, self.mean, problem.exposure)
+        if problem.barrier:
+            losses = losses - 2 * problem.barrier * np.log(np.abs(self.eta) / problem.eta_unit)
+        return float(problem.weight @ losses) / 2
 
     @cached_property
     def gradient(self) -> Array:
         problem = self.likelihood
-        if problem.on_gram:
-            return problem.start_gradient + problem.gram @ (self.beta - problem.start.beta)
         excess = (self.mean - problem.y).T
         excess *= problem.weight
         if (leverage := problem.family.leverage(self.eta, self.mean, problem.exposure)) is not None:
             excess *= leverage
+        if problem.barrier:
+            excess -= problem.weight * problem.barrier / self.eta
         return np.concatenate([problem.design.sums(row) for row in np.atleast_2d(excess)])
 
     def hessian(self, expected: bool = False) -> Array:
+        """Observed information converges faster, and is used wherever it curves the right way."""
         problem = self.likelihood
         if problem.family.is_least_squares:
             return problem.gram
-        if problem.rows == 1:
-            curvature = problem.family.curvature(problem.y, self.eta, self.mean, problem.exposure, expected)
-            return problem.design.gram(problem.weight * curvature)
-        chance, classes = self.mean.T, range(problem.rows)
-        cross = {
-            (k, j): -problem.design.gram(problem.weight * chance[k] * chance[j])
-            for k in classes
-            for j in range(k)
-        }
-        blocks = [[cross.get((max(k, j), min(k, j)), 0) for j in classes] for k in classes]
-        return np.block(
-            [[-sum(row) if j == k else block for j, block in enumerate(row)] for k, row in enumerate(blocks)]
-        )
+        if problem.rows > 1:
+            return self._hessian_of_classes()
+        curvature = self._curvature(expected)
+        if curvature.min() >= 0:
+            return problem.design.gram(curvature)
+        upward, downward = (problem.design.gram(np.maximum(sign * curvature, 0)) for sign in (1, -1))
+        if _is_positive(upward - downward, upward.diagonal()):
+            return upward - downward
+        return problem.design.gram(np.maximum(curvature, self._curvature(expected=True)))
+
+    def _curvature(self, expected: bool) -> Array:
+        problem = self.likelihood
+        curvature = problem.family.curvature(problem.y, self.eta, self.mean, problem.exposure, expected)
+        return problem.weight * (curvature + problem.barrier / self.eta**2 if problem.barrier else curvature)
+
+    def _hessian_of_classes(self) -> Array:
+        problem, chance = self.likelihood, self.mean.T
+        width = problem.design.width
+        blocks = np.zeros((problem.rows, width, problem.rows, width))
+        for first, second in combinations(range(problem.rows), 2):
+            shared = problem.design.gram(problem.weight * chance[first] * chance[second])
+            blocks[first, :, second] = blocks[second, :, first] = -shared
+            blocks[first, :, first] += shared
+            blocks[second, :, second] += shared
+        return blocks.reshape(len(self.beta), -1)
 
 
+@dataclass(frozen=True, eq=False)
+class SquaresPosition(Position):
+    """For least squares, all follows from one Gram matrix, with no pass over the records."""
+
+    likelihood: "Squares"
+
+    @cached_property
+    def loss(self) -> float:
+        problem = self.likelihood
+        step = self.beta - problem.start_beta
+        return problem.start_loss + step @ (problem.start_gradient + self.gradient) / 2
+
+    @cached_property
+    def gradient(self) -> Array:
+        problem = self.likelihood
+        return problem.start_gradient + problem.gram @ (self.beta - problem.start_beta)
+
+
+def _is_positive(matrix: Array, diagonal_size: Array) -> bool:
+    """Aliased columns do not count against it."""
+    try:
+        np.linalg.cholesky(matrix + np.diag(1e-10 * diagonal_size + 1e-300))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
 class Likelihood:
-    def __init__(self, records: Records, encoding: Encoding, family: Family) -> None:
-        self.records, self.encoding, self.family = records, encoding, family
-        design = encoding.design(records.inputs)
-        # The negative binomial's variance depends on each record's own exposure.
-        self.cells = cells = ONE_EACH if family.name == "negative_binomial" else find_cells(design.arrays())
-        self.exposure = (
-            records.inputs.exposure
-            if family.name == "negative_binomial" and records.inputs.exposure is not None
-            else 1.0
-        )
-        self.design = design.take(cells.example)
-        self.centres, self.scales = self.design.standardize()
-        self.weight, self.y = cells.sums(records.mass), cells.means(records.rate, records.mass)
-        self.classes = np.arange(0)
-        if family.name == "multinomial":  # the commonest class first, as the reference
-            sizes = records.outcome.sum(axis=0)
-            self.classes = np.array(sorted(np.flatnonzero(sizes), key=lambda k: k != sizes.argmax()))
-            self.y = self.y[:, self.classes]
-        self.rows = max(len(self.classes), 1)
-        self.on_gram = False
+    records: Records
+    encoding: Encoding
+    family: Family
+    cells: Cells
+    design: Design  # standardized, with a row for each cell
+    centres: Array
+    scales: Array
+    weight: Array
+    y: Array
+    exposure: Array | float
+    classes: Array  # those that occur, with the commonest first as the reference
+    barrier: float = 0.0  # how hard each linear predictor is pushed from the end of its valid range
 
     @classmethod
     def of(cls, records: Records, terms: Sequence[Term], family: Family) -> Self:
         family.check(records)
+        class_count = len(records.classes) if records.outcome.ndim > 1 else 1
+        return cls.encoded(records, Encoding.learn(terms, records, class_count), family)
+
+    @classmethod
+    def encoded(cls, records: Records, encoding: Encoding, family: Family) -> Self:
+        design, exposure = encoding.design(records.inputs), records.inputs.exposure
+        # The negative binomial's variance depends on each record's own exposure.
+        by_record = family.name == "negative_binomial"
+        cells = ONE_EACH if by_record else find_cells(design.arrays())
+        design = design.take(cells.example)
+        centres, scales = design.standardize()
+        y, classes = cells.means(records.rate, records.mass), np.arange(0)
+        if family.name == "multinomial":
+            sizes = records.outcome.sum(axis=0)
+            classes = np.array(sorted(np.flatnonzero(sizes), key=lambda k: k != sizes.argmax()))
+            y = y[:, classes]
         return cls(
             records,
-            Encoding.learn(terms, records, max(len(records.classes), 1) if records.outcome.ndim > 1 else 1),
+            encoding,
             family,
+            cells,
+            design,
+            centres,
+            scales,
+            weight=cells.sums(records.mass),
+            y=y,
+            exposure=exposure if by_record and exposure is not None else 1.0,
+            classes=classes,
         )
+
+    @property
+    def rows(self) -> int:
+        return max(len(self.classes), 1)
 
     def at(self, beta: Array) -> Position:
         return Position(self, beta)
 
-    def set_theta(self, theta: float) -> None:
-        self.family = replace(self.family, theta=theta)
-        for stale in ("start", "null_deviance"):
-            vars(self).pop(stale, None)
+    def with_theta(self, theta: float) -> Self:
+        return replace(self, family=replace(self.family, theta=theta))
 
-    def use_gram(self) -> None:
-        """For least squares, stop going back to the records: every fit follows from one Gram matrix."""
-        if self.family.is_least_squares and not self.on_gram:
-            self.start_loss, self.start_gradient = self.start.loss, self.start.gradient
-            self.on_gram = True
+    def for_many_fits(self) -> "Likelihood":
+        """Quicker for least squares, at the cost of a few digits."""
+        if not self.family.is_least_squares:
+            return self
+        return Squares(**{field.name: getattr(self, field.name) for field in fields(self)})
 
     @cached_property
-    def start(self) -> Position:
-        """The model with only an intercept."""
+    def start_beta(self) -> Array:
         mean = self.weight @ self.y / self.weight.sum()
         beta = np.zeros((self.rows, self.design.width))
         beta[:, 0] = np.log(mean / mean[0]) if self.rows > 1 else LINKS[self.family.link].of_mean(mean)
-        return Position(proxy(self), beta.ravel())  # a cycle would keep the design in memory
+        return beta.ravel()
+
+    @property
+    def start(self) -> Position:
+        """The model with only an intercept."""
+        return self.at(self.start_beta)
+
+    @cached_property
+    def start_loss(self) -> float:
+        return Position(self, self.start_beta).loss
+
+    @cached_property
+    def eta_unit(self) -> float:
+        """A large change in the linear predictor. Under some links it has the outcome's unit."""
+        has_unit = self.family.link in ("identity", "sqrt", "inverse")
+        return (has_unit and abs(float(self.start_beta[0]))) or 1.0
 
     @cached_property
     def null_deviance(self) -> float:
@@ -140,15 +218,15 @@ class Likelihood:
 
         It stays above zero if the outcome is constant.
         """
-        mean = self.start.mean.reshape(-1)[:1] if self.family.has_dispersion else np.ones(1)
-        level = abs(mean[0]) ** (2 - (self.family.power or 0))
+        mean = float(self.records.mean_rate()) if self.family.has_dispersion else 1.0
+        level = abs(mean) ** (2 - (self.family.power or 0))
         return self.null_deviance + 1e-10 * self.weight.sum() * (level or 1)
 
     def deviance(self, position: Position) -> float:
         """Over the records. It differs from that over the cells by a constant."""
         if self.cells is ONE_EACH:
             return max(2 * position.loss, 0)
-        return max(self.null_deviance + 2 * (position.loss - self.start.loss), 0)
+        return max(self.null_deviance + 2 * (position.loss - self.start_loss), 0)
 
     def record_rates(self, position: Position) -> Array:
         return position.mean[self.cells.of_record]
@@ -192,3 +270,13 @@ class Likelihood:
         raw = beta.reshape(*beta.shape[:-1], self.rows, -1) / self.scales
         raw[..., 0] -= raw @ self.centres
         return raw
+
+
+@dataclass(frozen=True, eq=False)
+class Squares(Likelihood):
+    def at(self, beta: Array) -> Position:
+        return SquaresPosition(self, beta)
+
+    @cached_property
+    def start_gradient(self) -> Array:
+        return Position(self, self.start_beta).gradient

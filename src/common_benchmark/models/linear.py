@@ -1,20 +1,17 @@
-"""A fitted linear model, and the maximum-likelihood fit that GLMs, searches and tests share."""
+"""A fitted linear model."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..cohort.records import Array, Inputs
 from ..features.encoding import Encoding
-from ..features.failure import Failure
+from ..protocol.formula import Call, Term
 from ..protocol.words import counted, listed
 from .base import Description, Fitted
 from .families import Family
-from .likelihood import Likelihood, Position
-from .newton import TIGHT, Newton
-from .quadratic import Penalty
-
-THETA_RANGE = (1e-4, 1e6)
+from .maximum import PRIOR_SPREAD, THETA_RANGE, Maximum
 
 
 @dataclass(frozen=True)
@@ -32,35 +29,30 @@ class LinearFit(Fitted):
     kept: Array  # the columns that were estimated
     classes: Array  # the outcome's column for each row of coefficients
     class_count: int
+    prior: Array  # as a ridge on the standardized coefficients
+    is_at_bound: bool
     notes: tuple[str, ...] = ()
     is_penalized: bool = False
     criterion: str = ""
     steps: tuple[SearchStep, ...] = ()
 
     @classmethod
-    def of(
-        cls, likelihood: Likelihood, beta: Array, kept: Array, aliased: Array, diverging: Array | None = None
-    ) -> "LinearFit":
-        encoding, family, notes = likelihood.encoding, likelihood.family, []
-        dropped = [encoding.names[column] for column in np.flatnonzero(aliased)]
-        dropped += [
-            term.label for term, width in zip(encoding.terms, encoding.widths, strict=True) if not width
-        ]
-        if dropped:
-            notes.append(f"dropped {listed(dropped)}: constant, or a combination of other columns")
-        if (
-            diverging is not None
-            and (columns := np.flatnonzero(diverging.reshape(likelihood.rows, -1).sum(axis=0)[1:]) + 1).size
-        ):
-            what = (
-                "the classes are separated" if family.has_classes else "some records' outcomes are all zero"
-            )
-            names = listed((encoding.names[column] for column in columns), most=6)
-            notes.append(f"coefficients run to extremes for {names}, as {what} there; use pool, or a ridge")
-        if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
-            notes.append("the counts vary no more than Poisson counts do, so theta is at its upper limit")
-        classes = likelihood.classes, len(likelihood.records.classes)
-        return cls(encoding, family, likelihood.unscaled(beta), kept, *classes, tuple(notes))
+    def of(cls, maximum: Maximum, kept: Array, aliased: Array) -> "LinearFit":
+        likelihood = maximum.position.likelihood
+        return cls(
+            likelihood.encoding,
+            likelihood.family,
+            likelihood.unscaled(maximum.position.beta),
+            kept,
+            likelihood.classes,
+            len(likelihood.records.classes),
+            maximum.prior,
+            maximum.is_at_bound,
+            tuple(_notes(maximum, aliased)),
+        )
+
+    def cautions(self, inputs: Inputs) -> list[str]:
+        return self.encoding.cautions(inputs)
 
     def rate(self, inputs: Inputs) -> Array:
         return self.rate_of(self.encoding.design(inputs).times(self.coefficients))
@@ -81,39 +73,36 @@ class LinearFit(Fitted):
         return Description(counted(int(count), "coef"), notes=self.notes)
 
 
-def maximize(newton: Newton, penalty: Penalty, tolerance: float = TIGHT) -> tuple[Array, Array]:
-    """The coefficients, and which of them diverge. A negative binomial's theta is estimated with them."""
-    likelihood = newton.likelihood
-    for _ in range(100):
-        beta = newton.solve(penalty, tolerance)
-        if likelihood.family.name != "negative_binomial":
-            break
-        theta, before = _best_theta(likelihood.at(beta)), likelihood.family.theta
-        likelihood.set_theta(theta)
-        if abs(1 / theta - 1 / before) < tolerance**0.5 * (1 + 1 / theta):
-            break
-        newton = Newton(likelihood.at(beta))
-    else:
-        raise Failure("theta did not converge; use the poisson family")
-    return beta, newton.diverging
+def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
+    likelihood = maximum.position.likelihood
+    encoding, family = likelihood.encoding, likelihood.family
+    dropped = [encoding.names[column] for column in np.flatnonzero(aliased)]
+    dropped += [term.label for term, width in zip(encoding.terms, encoding.widths, strict=True) if not width]
+    if dropped:
+        yield f"dropped {listed(dropped)}: constant, or a combination of other columns"
+    if maximum.prior.any():
+        columns = np.flatnonzero(maximum.prior.reshape(likelihood.rows, -1).any(axis=0))
+        cause = "the classes are separated" if family.has_classes else "no outcome is above zero"
+        yield (
+            f"coefficients would run to extremes for {listed((encoding.names[c] for c in columns), most=6)}, "
+            f"as {cause} there. These alone are held back, by a normal prior with a standard deviation of "
+            f"{PRIOR_SPREAD}"
+        )
+    if maximum.is_at_bound:
+        what, safe_link = ("probability", "logit") if family.has_classes else ("mean", "log")
+        bound = "1" if family.has_classes else "infinity" if family.link == "inverse" else "0"
+        yield (
+            f"a fitted {what} reaches its bound of {bound}, so this is the best fit that stays inside it. "
+            f"Other records may be predicted beyond the bound; the {safe_link} link has none"
+        )
+    if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
+        yield "the counts vary no more than Poisson counts do, so theta is at its upper limit"
 
 
-def _best_theta(position: Position) -> float:
-    from scipy.optimize import brentq
-    from scipy.special import digamma
-
-    records = position.likelihood.records
-    count, mean = records.outcome, position.mean * position.likelihood.exposure
-    counts, index = np.unique(count, return_inverse=True)
-    frequencies = np.bincount(index, records.weight)
-
-    def score(log_theta: float) -> float:
-        theta = np.exp(log_theta)
-        rest = (mean - count) / (mean + theta) - np.log1p(mean / theta)
-        return theta * (frequencies @ (digamma(counts + theta) - digamma(theta)) + records.weight @ rest)
-
-    # Beyond ten thousand the score is lost in rounding, and the model is Poisson for all purposes.
-    low, high = np.log(THETA_RANGE[0]), np.log(1e4)
-    if score(high) >= 0 or score(low) <= 0:
-        return THETA_RANGE[1] if score(high) >= 0 else THETA_RANGE[0]
-    return float(np.exp(brentq(score, low, high, xtol=1e-13)))
+def linear_libraries(terms: Sequence[Term], family: Family) -> tuple[str, ...]:
+    needed = ["scipy.linalg.lapack", "scipy.special"]
+    if family.name == "negative_binomial":
+        needed.append("scipy.optimize")
+    if any(isinstance(factor, Call) and factor.function == "spline" for term in terms for factor in term):
+        needed.append("scipy.interpolate")
+    return tuple(needed)

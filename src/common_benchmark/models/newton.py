@@ -4,14 +4,26 @@ import numpy as np
 
 from ..cohort.records import Array
 from ..features.failure import Failure
-from .likelihood import Position
+from .likelihood import Position, Squares
 from .quadratic import Penalty, Quadratic
 
 TIGHT = 1e-19  # the gain still to be had, as a share of the null deviance
 FLAT = 1e-12
+AS_R_STOPS = 1e-8  # good enough, once the steps have run out
 MOST_STEPS = 300
 GENTLE = 0.3  # so small a change in the linear predictor cannot overshoot
-CURES = "try another link, fewer terms, or a ridge penalty"
+AT_THE_BOUND = 1e-9
+
+
+class Stuck(Failure):
+    """The steps found no maximum."""
+
+    def __init__(self) -> None:
+        super().__init__("the fit did not converge; try another link, fewer terms, or a ridge penalty")
+
+
+class Runaway(Stuck):
+    """Long steps for no gain: some coefficients may be on their way to infinity."""
 
 
 class Newton:
@@ -20,15 +32,17 @@ class Newton:
     def __init__(self, position: Position, quadratic: Quadratic | None = None) -> None:
         self.position, self.quadratic = position, quadratic
         self.likelihood = position.likelihood
-        self.diverging = np.zeros(len(position.beta), dtype=bool)
 
-    def solve(self, penalty: Penalty, tolerance: float = TIGHT) -> Array:
+    def solve(self, penalty: Penalty, tolerance: float = TIGHT, may_run_away: bool = True) -> Array:
+        """Raises Stuck, and leaves `position` where it got to."""
         with np.errstate(all="ignore"):
-            return self._solve(penalty, tolerance * self.likelihood.scale)
+            return self._solve(penalty, tolerance * self.likelihood.scale, may_run_away)
 
-    def _solve(self, penalty: Penalty, enough: float) -> Array:
+    def _solve(self, penalty: Penalty, enough: float, may_run_away: bool) -> Array:
         likelihood = self.likelihood
         last_gain, last_reach, fresh = np.inf, 0.0, False
+        flat = FLAT * likelihood.scale
+        may_run_away &= not likelihood.family.is_least_squares
         for _ in range(MOST_STEPS):
             if self.quadratic is None:
                 self.quadratic, fresh = Quadratic(self.position.hessian()), True
@@ -37,43 +51,42 @@ class Newton:
             step = target - beta
             gain = step @ (self.quadratic.hessian @ step + penalty.l2 * step)
             if not np.isfinite(gain):
-                break
-            if gain <= enough or likelihood.on_gram:
-                self.position = likelihood.at(target) if likelihood.on_gram else self.position
+                raise Stuck
+            if isinstance(likelihood, Squares):
+                self.position = likelihood.at(target)
+                return target
+            if gain <= enough and likelihood.at(target).room > 0:
                 return target
             if gain > 0.02 * last_gain and not fresh:
                 self.quadratic = None
                 continue
-            if gain < FLAT * likelihood.scale:
-                # Long steps for no gain: some coefficients are on their way to infinity.
-                if likelihood.family.is_unbounded and last_reach > 0.01 and gain > 0.02 * last_gain:
-                    self.diverging = np.abs(step) > 0.01 * np.abs(step).max()
-                    return target
-                if gain >= last_gain:  # only rounding errors are left
-                    return target
+            if may_run_away and 0.02 * last_gain < gain < flat and last_reach > 0.01:
+                raise Runaway
+            if last_gain <= gain < flat and likelihood.at(target).room > 0:  # only rounding errors are left
+                return target
             last_reach = self._advance(step, gain, penalty)
             last_gain, fresh = gain, False
-        raise Failure(f"the fit did not converge in {MOST_STEPS} steps; {CURES}")
+        if last_gain < AS_R_STOPS * likelihood.scale:
+            return self.position.beta
+        raise Stuck
 
     def _advance(self, step: Array, gain: float, penalty: Penalty) -> float:
         """Take as much of the step as helps. Gives the largest change in a linear predictor."""
-        here, family = self.position, self.likelihood.family
+        here, likelihood, family = self.position, self.likelihood, self.likelihood.family
         for halvings in range(60):
-            there = self.likelihood.at(here.beta + step / 2**halvings)
+            there = likelihood.at(here.beta + step / 2**halvings)
             change = there.eta - here.eta
-            reach = max(change.max(), -change.min())
-            if not (
-                family.is_least_squares
-                or (family.is_unbounded and reach < GENTLE and family.power in (None, 1))
-            ):
+            reach = max(change.max(), -change.min()) / likelihood.eta_unit
+            is_gentle = family.is_unbounded and reach < GENTLE and family.power in (None, 1)
+            if not (family.is_least_squares or is_gentle):
                 before = here.loss + penalty.of(here.beta)
-                wanted = before - 1e-4 * gain / 2**halvings + 1e-13 * (abs(before) + self.likelihood.scale)
+                wanted = before - 1e-4 * gain / 2**halvings + 1e-13 * (abs(before) + likelihood.scale)
                 if not there.loss + penalty.of(there.beta) <= wanted:
                     continue
             self.position = there
-            if halvings or (family.is_unbounded and reach > 1):
+            if halvings and there.room < AT_THE_BOUND and not likelihood.barrier:
+                break
+            if halvings or (family.is_unbounded and reach > 1) or there.room < 0.1:
                 self.quadratic = None
             return float(reach)
-        raise Failure(
-            f"the fit did not converge: no step keeps the means in the {family.name} family's range; {CURES}"
-        )
+        raise Stuck

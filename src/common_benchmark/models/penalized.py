@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
-from ..partitions.split import Folds
+from ..partitions.folds import Folds
 from ..protocol.formula import Term
-from .base import Fitted, Learner, Path, Settings
+from ..scoring.metrics import Metric
+from .base import Fitted, Learner, Settings, Trial
 from .families import Family
 from .likelihood import ALIASED, Likelihood
-from .linear import LinearFit, maximize
-from .newton import Newton
+from .linear import LinearFit, linear_libraries
+from .maximum import BARRIERS, Maximum, at_fixed_theta, maximize, with_barrier
+from .newton import TIGHT, Newton, Stuck
 from .quadratic import Penalty
+from .tuning import Path, climb
 
 STEPS = 100
 # The last step, taken without another pass over the records, leaves a small share of this.
@@ -27,7 +30,11 @@ class Penalized(Learner):
     family: Family
     alpha: float
     lambdas: tuple[float, ...] = ()  # empty: a path from where the first coefficient enters
-    libraries = ("scipy.linalg",)
+    rule: str = "min"
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return linear_libraries(self.terms, self.family)
 
     @property
     def is_open(self) -> bool:
@@ -41,20 +48,22 @@ class Penalized(Learner):
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         problem = _Problem(self, records)
-        newton = Newton(problem.likelihood.start)
-        return problem.fitted(newton.solve(problem.penalty(self.lambdas[0])), newton.diverging)
+        return problem.fitted(
+            at_fixed_theta(problem.likelihood.start, problem.penalty(self.lambdas[0]), TIGHT)
+        )
 
-    def ladder(self, records: Records) -> list[Settings]:
-        lambdas = self.lambdas or _Problem(self, records).lambdas()
-        return [{"lambda": float(value)} for value in lambdas]
+    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
+        lambdas = [float(value) for value in self.lambdas or _Problem(self, records).lambdas()]
+        ladder = [{"lambda": value} for value in lambdas]
+        return climb(
+            records, folds, metric, ladder, lambda fit, _: self._path(fit, lambdas), self.rule == "1se"
+        )
 
-    def path(self, records: Records, ladder: list[Settings]) -> Path:
+    def _path(self, records: Records, lambdas: list[float]) -> Path:
         problem = _Problem(self, records)
-        likelihood = problem.likelihood
-        likelihood.use_gram()
-        newton = Newton(likelihood.start)
-        betas = np.array([newton.solve(problem.penalty(step["lambda"]), ON_PATH) for step in ladder])
-        coefficients, model = likelihood.unscaled(betas), problem.fitted(betas[-1])
+        betas = np.array(list(problem.along(lambdas)))
+        coefficients = problem.likelihood.unscaled(betas)
+        model = problem.fitted(Maximum(problem.likelihood.at(betas[-1]), np.zeros_like(betas[-1])))
 
         def rates(inputs: Inputs, steps: Sequence[int]) -> Iterator[Array]:
             design = model.encoding.design(inputs)
@@ -92,11 +101,22 @@ class _Problem:
         if learner.family.is_least_squares:
             self.outcome_spread = (likelihood.null_deviance / self.total) ** 0.5 or 1.0
         if learner.family.name == "negative_binomial":  # theta comes from a fit with next to no penalty
-            maximize(
-                Newton(likelihood.start),
-                Penalty(self.free, 0 * self.spread, 1e-8 * self.total * self.spread**2),
-                1e-14,
-            )
+            slight = Penalty(self.free, 0 * self.spread, 1e-8 * self.total * self.spread**2)
+            self.likelihood = maximize(likelihood.start, slight, 1e-14, steady=False).position.likelihood
+
+    def along(self, strengths: list[float]) -> Iterator[Array]:
+        """The coefficients at each strength, each solved from the last."""
+        likelihood = self.likelihood.for_many_fits()
+        newton = Newton(likelihood.start)
+        for strength in strengths:
+            penalty = self.penalty(strength)
+            try:
+                beta = newton.solve(penalty, ON_PATH if strength else TIGHT)
+            except Stuck:
+                beta = at_fixed_theta(likelihood.start, penalty, ON_PATH if strength else TIGHT).position.beta
+                # A mean that has reached its bound would stop every later step too.
+                newton = Newton(with_barrier(likelihood, BARRIERS[1]).at(beta))
+            yield beta
 
     def penalty(self, strength: float) -> Penalty:
         size = strength * self.total * self.spread
@@ -113,8 +133,8 @@ class _Problem:
         further = int(np.log(share) / np.log(step)) if share < 0.05 else 0
         return first / share * step ** np.arange(STEPS + further)
 
-    def fitted(self, beta: Array, diverging: Array | None = None) -> LinearFit:
-        fitted = LinearFit.of(self.likelihood, beta, self.kept, ~self.kept, diverging)
+    def fitted(self, maximum: Maximum) -> LinearFit:
+        fitted = LinearFit.of(maximum, self.kept, ~self.kept)
         if self.likelihood.rows > 1:
             fitted.coefficients[:, 0] -= fitted.coefficients[:, 0].mean()
         return replace(fitted, is_penalized=True)

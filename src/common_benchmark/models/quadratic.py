@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array
 from ..features.failure import Failure
-from .libraries import load
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,32 +9,25 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Records
 from ..features.failure import Failure
-from ..partitions.split import Folds
+from ..partitions.folds import Resample
 from .base import Description, Fitted, Learner, totals
-from .libraries import load
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    fit: Array
-    folds: Folds  # as positions in `fit`
-    score: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     predictions: Array
-    on_fit: Array  # predictions for the fitting records
+    on_fit: Array  # predictions for the fitting records; a fold's run has none
     description: Description
     seconds: float
 
 
-_taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Rows], Records]()
+_taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Resample], Records]()
 
 
-def _fitting_records(records: Records, rows: Rows) -> Records:
+def _fitting_records(records: Records, rows: Resample) -> Records:
     """Fits that run at the same time share one copy."""
     with _taking:
         if (found := _taken.get((records, rows))) is None:
@@ -53,7 +46,7 @@ def preload(learners: Iterable[Learner]) -> None:
 
 
 def run(
-    learner: Learner, records: Records, rows: Rows, fitted: Fitted | None = None
+    learner: Learner, records: Records, rows: Resample, fitted: Fitted | None = None
 ) -> tuple[Run, Fitted] | Failure:
     """Fit, unless `fitted` is given, and predict. The scored rows go in without their outcomes."""
     start, fitting = time.perf_counter(), _fitting_records(records, rows)
@@ -63,9 +56,9 @@ def run(
             fitted.predict(records.inputs.take(rows.score)) if len(rows.score) else records.outcome[:0]
         )
         seconds = time.perf_counter() - start
-        on_fit = (
-            totals(fitted.fitted_rate(fitting.inputs), fitting.inputs) if len(fitting) else fitting.outcome
-        )
+        on_fit = records.outcome[:0]
+        if len(fitting) and rows.left_out is None:
+            on_fit = totals(fitted.fitted_rate(fitting.inputs), fitting.inputs)
     except Failure as failure:
         return failure
     except MemoryError:

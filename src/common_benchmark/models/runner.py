@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.fingerprint import digest_of
 from ..cohort.records import Array, Records
 from ..features.failure import Failure
-from ..partitions.split import nested
+from ..partitions.folds import Resample
 from ..protocol.words import counted
 from .base import Description, Fitted, Learner
 from .blend import Blend, Mixture, mixed
@@ -18,8 +18,8 @@ from .cache import Cache
 from .custom import Custom
 from .external import External
 from .parallel import cores, each
-from .run import Rows, Run, preload, run
-from .tuning import NO_FOLDS
+from .run import Run, preload, run
+from .tuning import CANNOT_TUNE
 from .two_part import TwoPart
 
 Progress = Callable[[int, int], None]
@@ -28,15 +28,14 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True, eq=False)
 class Job:
     learner: Learner | Blend
-    rows: Rows
+    rows: Resample
 
     @cached_property
     def members(self) -> list[list["Job"]]:
         """For each member of a blend: its job on the same rows, then, for a stack, on each fold."""
         if not isinstance(self.learner, Blend):
             return []
-        fit, pairs = self.rows.fit, nested(self.rows.folds) if self.learner.metric else []
-        rows = [self.rows, *(Rows(fit[fold.fit], inner, fit[fold.held]) for fold, inner in pairs)]
+        rows = [self.rows, *(self.rows.out_of_fold() if self.learner.metric else [])]
         return [[Job(member, own) for own in rows] for member in self.learner.members.values()]
 
 
@@ -68,7 +67,7 @@ class Runner:
     _runs: dict[str, Run | Failure] = field(default_factory=dict)
     _models: dict[str, Fitted] = field(default_factory=dict)
     _keys: dict[Job, tuple[str, str]] = field(default_factory=dict)
-    _row_keys: dict[Rows, tuple[str, str]] = field(default_factory=dict)
+    _row_keys: dict[Resample, tuple[str, str]] = field(default_factory=dict)
 
     def keys(self, job: Job) -> tuple[str, str]:
         """Of the fitted model, and of its run."""
@@ -76,7 +75,7 @@ class Runner:
             assert isinstance(job.learner, Learner)
             rows = job.rows
             if rows not in self._row_keys:
-                folds = [part for fold in rows.folds for part in (fold.fit, "held", fold.held, "fit")]
+                folds = vars(rows.folds).values()
                 self._row_keys[rows] = digest_of(self.fingerprint, rows.fit, *folds), digest_of(rows.score)
             fit, score = self._row_keys[rows]
             model = digest_of(fit, repr(job.learner), *private_values(job.learner, self.records, rows.fit))
@@ -128,7 +127,7 @@ class Runner:
                 if result[1] and model_key not in self._models:
                     self.cache.put(model_key, result[1])
                     # A fold's model is not asked for again, and a forest is large.
-                    if here or len(job.rows.fit) >= max(len(other.rows.fit) for other in jobs):
+                    if here or job.rows.left_out is None:
                         self._models[model_key] = result[1]
                 self.cache.put(run_key, result[0])
             done.append(job)
@@ -166,7 +165,7 @@ class Runner:
         if job.learner.metric is None:
             return np.full(len(runs), 1 / len(runs))
         if len(runs[0]) == 1:
-            raise Failure(NO_FOLDS)
+            raise Failure(CANNOT_TUNE)
         held = np.concatenate([own.rows.score for own in job.members[0][1:]])
         return job.learner.stacked(
             self.records.take(held), [np.concatenate([r.predictions for r in found[1:]]) for found in runs]

@@ -13,9 +13,9 @@ import numpy as np
 from ..cohort.records import Array
 from ..features.failure import Failure
 from .likelihood import Likelihood, Position
-from .linear import SearchStep, maximize
-from .newton import Newton
-from .quadratic import Penalty, Quadratic
+from .linear import SearchStep
+from .maximum import at_fixed_theta, maximize
+from .quadratic import Penalty
 
 MOST_SUBSET_TERMS = {True: 25, False: 15}  # for least squares, and for the rest
 ROUGH = 1e-11
@@ -44,12 +44,15 @@ class _Model:
 
     @cached_property
     def hessian(self) -> Array:
-        return self.position.hessian()
+        # At the end of a mean's range, only the expected information is sure to be above zero.
+        return self.position.hessian(expected=bool(self.position.likelihood.family.valid_side))
 
     @cached_property
     def covariance(self) -> Array:
         inner, full = np.ix_(self.free, self.free), np.zeros_like(self.hessian)
-        full[inner] = np.linalg.inv(self.hessian[inner] + 1e-13 * np.diag(self.hessian.diagonal()[self.free]))
+        full[inner] = np.linalg.inv(
+            self.hessian[inner] + np.diag(1e-13 * self.hessian.diagonal()[self.free] + 1e-300)
+        )
         return full
 
 
@@ -57,7 +60,8 @@ class Searcher:
     """A unit is what moves: a whole term, or one column."""
 
     def __init__(self, likelihood: Likelihood, search: Search) -> None:
-        self.likelihood, self.search, encoding = likelihood, search, likelihood.encoding
+        self.likelihood = likelihood = likelihood.for_many_fits()
+        self.search, encoding = search, likelihood.encoding
         self.count = len(likelihood.records)
         self.price = 2.0 if search.criterion == "aic" else float(np.log(self.count))
         owner = encoding.term_of_column
@@ -95,9 +99,8 @@ class Searcher:
                 f"best_subset takes up to {limit} terms here, and there are {len(self.terms)}; "
                 "use search: both, or a lasso"
             )
-        self.likelihood.use_gram()
         units = frozenset(() if self.search.direction == "forward" else range(len(self.terms)))
-        model = self._settle(self._fit(units, self.likelihood.start.beta, None))
+        model = self._settle(self._fit(units, self.likelihood.start_beta, None))
         if model.size >= self.count:
             raise Failure(
                 "there are no more records than coefficients, so the search cannot start; use search: "
@@ -106,7 +109,6 @@ class Searcher:
         model, steps = (
             self._best_subset(model) if self.search.direction == "best_subset" else self._stepwise(model)
         )
-        self.likelihood.on_gram = False
         return self._wanted(model.units), model.position.beta, steps
 
     def _wanted(self, units: Units, intercept: bool = True) -> Array:
@@ -122,22 +124,18 @@ class Searcher:
         likelihood, free = self.likelihood, self._free(units)
         with np.errstate(all="ignore"):
             position = likelihood.at(start * free)
-            if not position.loss <= likelihood.start.loss:
+            if not position.loss <= likelihood.start_loss:
                 position, hessian = likelihood.start, None
-        beta = Newton(position, None if hessian is None else Quadratic(hessian)).solve(
-            Penalty.none(free), ROUGH
-        )
-        position = likelihood.at(beta)
+        position = at_fixed_theta(position, Penalty.none(free), ROUGH, hessian, steady=False).position
         return _Model(units, free, position, likelihood.deviance(position))
 
     def _settle(self, model: _Model) -> _Model:
         """As in R, moves are judged at the current model's theta or dispersion."""
         likelihood = self.likelihood
         if likelihood.family.name == "negative_binomial":
-            position = likelihood.at(
-                maximize(Newton(likelihood.at(model.position.beta)), Penalty.none(model.free), ROUGH)[0]
-            )
-            return _Model(model.units, model.free, position, likelihood.deviance(position))
+            position = maximize(model.position, Penalty.none(model.free), ROUGH, steady=False).position
+            self.likelihood = position.likelihood
+            return _Model(model.units, model.free, position, self.likelihood.deviance(position))
         if likelihood.family.has_dispersion and likelihood.family.name != "gaussian":
             self.dispersion = likelihood.pearson(model.position) / max(self.count - model.size, 1) or 1.0
         return model
@@ -163,15 +161,13 @@ class Searcher:
     def _least_deviance(self, model: _Model, unit: int) -> float:
         """The lowest deviance that adding or dropping the unit could give."""
         own = self.coefficients[unit]
+        if self.has_aliases or model.position.room < 1e-3:  # the statistics say nothing, so all is refitted
+            return model.deviance if unit in model.units else 0.0
         if unit in model.units:
-            if self.has_aliases:
-                return model.deviance
             return (
                 model.deviance
                 + _form(model.position.beta[own], model.covariance[own[:, None], own]) / self.slack
             )
-        if self.has_aliases:
-            return 0.0
         cross = model.hessian[own]
         unexplained = cross[:, own] - cross @ model.covariance @ cross.T
         return max(model.deviance - self.slack * _form(model.position.gradient[own], unexplained), 0)

@@ -1,13 +1,13 @@
 """Fit on the log or the square root of the outcome, and predict on its own scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import refuse_records
-from ..partitions.split import Folds
+from ..partitions.folds import Folds
 from .base import Description, Fitted, Learner
 
 
@@ -42,6 +42,9 @@ class BackTransformed(Fitted):
                 else fitted**2 + self.correction
             )
         return mean - self.transform.shift
+
+    def models_inside(self) -> Iterable[Fitted]:
+        return (self.model,)
 
     def describe(self) -> Description:
         return self.model.describe()

@@ -2,47 +2,51 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Inputs, Records
-from ..features.factors import median_of
-from ..features.table import Table
-from ..partitions.split import Folds
+from ..features.ranking import Feature, IsMissing, RankedLevels, RankedNumber, Ranking, learn_ranking
+from ..features.weights import tempered
+from ..partitions.folds import Folds
 from ..protocol.words import counted, listed
-from .base import Description, Fitted, Path, Settings
-from .boosters import TreeLearner
-from .libraries import load
+from ..scoring.metrics import Metric
+from .balance import Balance
+from .base import Description, Fitted, Settings, Trial
+from .boosters import Scale, TreeLearner, for_scoring, record_weights
+from .tuning import Path, climb
 
+MOST_RANKS = 2**20  # whole numbers that single precision holds, with the halves between them
 USUAL_LEAVES = 256
+SMALL_LEAF = 5
 # As rpart's cp: the share of the root's deviance that each further leaf must remove.
 COMPLEXITIES = [1.0, *(float(f"{value:.2g}") for value in np.geomspace(0.3, 1e-6, 34))]
+Ranges = dict[Feature, tuple[int, int]]  # the lowest and the highest rank
+EVERY_RANK = (0, MOST_RANKS)
 
 
 @dataclass(frozen=True, eq=False)
 class GrownTree(Fitted):
     """Nodes in arrays. A child always comes after its parent, and a leaf has -1 for children."""
 
-    table: Table
-    fill: Array  # for missing values; NaN where the tree places them itself
+    ranking: Ranking
     children: Array
     feature: Array
-    threshold: Array
-    missing_left: Array
+    threshold: Array  # the highest rank that goes left
     value: Array
     records: Array
     gain: Array
     splits: Array  # the nodes that pruning left standing
 
     def leaf_of(self, inputs: Inputs) -> Array:
-        matrix, node = _filled(self.table.matrix(inputs), self.fill), np.zeros(len(inputs), dtype=int)
+        matrix, node = self.ranking.matrix(inputs), np.zeros(len(inputs), dtype=int)
         moving = np.flatnonzero(self.splits[node])
         while len(moving):
             at = node[moving]
-            x = matrix[moving, self.feature[at]]
-            node[moving] = self.children[
-                at, np.where(np.isnan(x), ~self.missing_left[at], x > self.threshold[at]) * 1
-            ]
+            goes_right = matrix[moving, self.feature[at]] > self.threshold[at]
+            node[moving] = self.children[at, goes_right.astype(int)]
             moving = moving[self.splits[node[moving]]]
         return node
 
@@ -68,39 +72,59 @@ class GrownTree(Fitted):
 
     def rules(self) -> Iterator[tuple[tuple[str, ...], int]]:
         """Each leaf, with the conditions on the way to it."""
-        waiting: list[tuple[int, dict[str, tuple[float, float, bool]]]] = [(0, {})]
+        waiting: list[tuple[int, Ranges]] = [(0, {})]
         while waiting:
             node, ranges = waiting.pop()
             if not self.splits[node]:
-                yield tuple(self._condition(name, *span) for name, span in ranges.items()), node
+                yield _conditions(ranges), node
                 continue
-            name, cut = self.table.names[self.feature[node]], float(self.threshold[node])
-            low, high, missing = ranges.get(
-                name, (-np.inf, np.inf, bool(np.isnan(self.fill[self.feature[node]])))
-            )
-            left = bool(self.missing_left[node])
-            waiting.append((self.children[node, 1], ranges | {name: (cut, high, missing and not left)}))
-            waiting.append((self.children[node, 0], ranges | {name: (low, cut, missing and left)}))
-
-    def _condition(self, name: str, low: float, high: float, missing: bool) -> str:
-        if name in self.table.levels:
-            levels = (level for i, level in enumerate(self.table.levels[name].labels) if low < i <= high)
-            return f"{name} is {listed(sorted(levels), 'or')}"
-        ends = [
-            f"{sign} {self.table.decoded(name, end):.6g}"
-            for sign, end in ((">", low), ("<=", high))
-            if np.isfinite(end)
-        ]
-        if not ends:
-            return f"{name} is missing" if missing else f"{name} is given"
-        return f"{name} {' and '.join(ends)}" + (" or missing" if missing else "")
+            feature, cut = self.ranking.features[self.feature[node]], int(self.threshold[node])
+            lowest, highest = ranges.get(feature, EVERY_RANK)
+            waiting.append((self.children[node, 1], ranges | {feature: (cut + 1, highest)}))
+            waiting.append((self.children[node, 0], ranges | {feature: (lowest, cut)}))
 
     def describe(self) -> Description:
-        return Description(counted(sum(1 for _ in self.rules()), "leaf", "leaves"))
+        reached = self.homes(self.splits[:, None])[self.children[:, 0] < 0]
+        return Description(counted(len(np.unique(reached)), "leaf", "leaves"))
 
 
-def _filled(matrix: Array, fill: Array) -> Array:
-    return np.where(np.isnan(matrix), fill.astype(np.float32), matrix)
+def _conditions(ranges: Ranges) -> tuple[str, ...]:
+    by_predictor: dict[str, Ranges] = {}
+    for feature, span in ranges.items():
+        by_predictor.setdefault(feature.predictor, {})[feature] = span
+    return tuple(_condition(name, own) for name, own in by_predictor.items())
+
+
+def _condition(name: str, ranges: Ranges) -> str:
+    """What the ranges of one predictor's features say in its own values."""
+    allowed: list[set[str]] = []
+    ends, may_be_missing = [], True
+    for feature, (lowest, highest) in ranges.items():
+        match feature:
+            case RankedLevels(levels=levels, rank_of_level=ranks):
+                allowed.append(
+                    {levels.labels[i] for i in np.flatnonzero((ranks >= lowest) & (ranks <= highest))}
+                )
+            case IsMissing() if lowest:
+                return f"{name} is missing"
+            case IsMissing():
+                may_be_missing = False
+            case RankedNumber(cuts=cuts):
+                ends += [f"> {cuts[lowest - 1]:.6g}"] if lowest else []
+                ends += [f"<= {cuts[highest]:.6g}"] if highest < len(cuts) else []
+                holds_median = lowest <= np.searchsorted(cuts, feature.median) <= highest
+                may_be_missing &= bool(feature.had_blanks and holds_median)
+    if allowed:
+        return (
+            f"{name} is {listed(sorted(set.intersection(*allowed)), 'or') or 'a level not seen in the fit'}"
+        )
+    if not ends:
+        return f"{name} is given"
+    return f"{name} {' and '.join(ends)}" + (" or missing" if may_be_missing else "")
+
+
+def _usual_min_leaf(records: int) -> int:
+    return int(np.clip(records // 100, SMALL_LEAF, 50))
 
 
 @dataclass(frozen=True)
@@ -112,16 +136,30 @@ class Tree(TreeLearner):
     def is_open(self) -> bool:
         return self.complexity is None
 
-    def ladder(self, records: Records) -> list[Settings]:
-        return [{"complexity": value} for value in COMPLEXITIES]
+    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
+        """Large leaves withstand noise, and small ones can follow a clean signal."""
+        ladder, scored = [{"complexity": value} for value in COMPLEXITIES], for_scoring(records)
+        trial = climb(records, folds, metric, ladder, self._path, scored_as=scored)
+        if self.min_leaf is None and _usual_min_leaf(len(records)) > SMALL_LEAF:
+            finer = climb(
+                records, folds, metric, ladder, replace(self, min_leaf=SMALL_LEAF)._path, scored_as=scored
+            )
+            if finer.badness < trial.badness:
+                return replace(finer, settings={"min_leaf": SMALL_LEAF})
+        return trial
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        tree = self._grow(records)
-        return replace(tree, splits=tree.worthwhile(np.array([self.complexity]))[:, 0])
+        grown = self._grow(records, folds)
+        tree = replace(grown, splits=grown.worthwhile(np.array([self.complexity]))[:, 0])
+        leaf = tree.leaf_of(records.inputs)
+        balance = Balance.learn(self.family, records, tree.value[leaf])
+        return replace(
+            tree, value=balance.apply(tree.value), records=np.bincount(leaf, minlength=len(tree.value))
+        )
 
-    def path(self, records: Records, ladder: list[Settings]) -> Path:
-        tree = self._grow(records)
-        homes = tree.homes(tree.worthwhile(np.array([step["complexity"] for step in ladder])))
+    def _path(self, records: Records, folds: Folds) -> Path:
+        tree = self._grow(records, folds)
+        homes = tree.homes(tree.worthwhile(np.array(COMPLEXITIES)))
 
         def rates(inputs: Inputs, steps: Sequence[int]) -> Iterator[Array]:
             leaf = tree.leaf_of(inputs)
@@ -129,58 +167,63 @@ class Tree(TreeLearner):
 
         return rates
 
-    def _grow(self, records: Records) -> GrownTree:
-        family, trees = self.family, load("sklearn.tree")
+    def _grow(self, records: Records, folds: Folds) -> GrownTree:
+        family = self.family
         family.check(records)
-        table = Table.learn(records.only(self.predictors), by_outcome=True)
-        matrix = table.matrix(records.inputs)
-        # scikit-learn cannot place missing values under a monotone constraint.
-        placed = [np.isnan(column).any() and not self.monotone for column in matrix.T]
-        fill = np.array(
-            [np.nan if own else median_of(column) for own, column in zip(placed, matrix.T, strict=True)]
-        )
+        ranking, matrix = learn_ranking(records.only(self.predictors), folds, MOST_RANKS, False)
         settings = {
             "max_depth": self.depth,
-            "max_leaf_nodes": self.leaves or USUAL_LEAVES,
+            "max_leaf_nodes": max(min(self.leaves or USUAL_LEAVES, len(records)), 2),
             "random_state": self.seed % 2**31,
-            "min_samples_leaf": self.min_leaf or int(np.clip(len(records) // 100, 5, 50)),
-            "monotonic_cst": self.directions() if self.monotone else None,
+            "min_samples_leaf": self.min_leaf or _usual_min_leaf(len(records)),
+            "monotonic_cst": self.directions(ranking) if self.monotone else None,
         }
-        mean, weight = records.mean_rate(), records.mass / records.mass.mean()
-        if family.has_classes:
-            label = (
-                records.outcome.argmax(axis=1) if records.outcome.ndim > 1 else records.outcome.astype(int)
-            )
-            model = trees.DecisionTreeClassifier(criterion="log_loss", **settings).fit(
-                _filled(matrix, fill), label, weight
-            )
-            value = np.zeros((model.tree_.node_count, len(records.classes)))
-            value[:, model.classes_] = model.tree_.value[:, 0]
-            value = value if records.outcome.ndim > 1 else value[:, 1]
-            # One record's worth of the overall shares keeps a pure leaf from claiming certainty.
-            count = len(records) if self.monotone else model.tree_.n_node_samples
-            value = mean + ((value - mean).T * count / (count + 1)).T
-        else:
-            centre, unit = (mean, records.rate.std() or 1) if family.name == "gaussian" else (0, mean)
-            model = trees.DecisionTreeRegressor(
-                criterion="squared_error" if family.name == "gaussian" else "poisson", **settings
-            )
-            value = (
-                model.fit(_filled(matrix, fill), (records.rate - centre) / unit, weight).tree_.value[:, 0, 0]
-                * unit
-                + centre
-            )
-        nodes = model.tree_
+        grower = self._classify if family.has_classes else self._regress
+        weight = record_weights(records)
+        nodes, value = grower(records, matrix, weight, settings)
         children = np.stack([nodes.children_left, nodes.children_right], axis=1)
-        root = weight @ family.deviance(records.rate, np.full(records.rate.shape, mean))
+        usual = tempered(weight)
+        mean = np.full(records.rate.shape, usual @ records.rate / usual.sum())
+        root = usual @ family.deviance(records.rate, mean)
         gain = sum(
             nodes.weighted_n_node_samples[side] * family.deviance(value[side], value) for side in children.T
-        ) / (root or 1)
-        arrays = (
+        )
+        return GrownTree(
+            ranking,
+            children,
             nodes.feature.copy(),
-            nodes.threshold.copy(),
-            nodes.missing_go_to_left > 0,
+            np.floor(nodes.threshold),
             value,
             nodes.n_node_samples.copy(),
+            gain=np.asarray(gain / (root or 1)),
+            splits=children[:, 0] >= 0,
         )
-        return GrownTree(table, fill, children, *arrays, np.asarray(gain), children[:, 0] >= 0)
+
+    def _classify(
+        self, records: Records, matrix: Array, weight: Array, settings: Settings
+    ) -> tuple[Any, Array]:
+        """scikit-learn's nodes, and what each predicts."""
+        is_binary = records.outcome.ndim == 1
+        label = records.outcome.astype(int) if is_binary else records.outcome.argmax(axis=1)
+        model = load("sklearn.tree").DecisionTreeClassifier(criterion="log_loss", **settings)
+        nodes = model.fit(matrix, label, weight).tree_
+        shares = np.zeros((nodes.node_count, len(records.classes)))
+        shares[:, model.classes_] = nodes.value[:, 0]
+        shares, overall = shares[:, 1] if is_binary else shares, records.mean_rate()
+        # One record's worth of the overall shares keeps a pure leaf from claiming certainty.
+        count = (
+            len(records) if self.monotone else np.maximum(nodes.n_node_samples, nodes.weighted_n_node_samples)
+        )
+        return nodes, overall + ((shares - overall).T * count / (count + 1)).T
+
+    def _regress(
+        self, records: Records, matrix: Array, weight: Array, settings: Settings
+    ) -> tuple[Any, Array]:
+        criterion, scale = "poisson", Scale(0, float(records.mean_rate()))
+        if self.family.name == "gaussian":
+            criterion, scale = "squared_error", Scale.standard(records.rate, weight)
+        model = load("sklearn.tree").DecisionTreeRegressor(criterion=criterion, **settings)
+        # In single precision, outcomes and weights are the same in any unit, and so ties fall the same way.
+        label, weight = (values.astype(np.float32) for values in (scale.forth(records.rate), weight))
+        nodes = model.fit(matrix, label, weight).tree_
+        return nodes, scale.back(nodes.value[:, 0, 0])

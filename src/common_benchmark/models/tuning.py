@@ -1,21 +1,22 @@
 """Pick settings by a metric on the folds, and on nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure
-from ..partitions.split import Folds, within
+from ..partitions.folds import Folds
 from ..scoring.metrics import Metric, Observed, Scorer
 from ..scoring.verdict import defined
-from .base import Curve, Description, Fitted, Learner, Point, Settings, totals
+from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals
 from .parallel import each
 
+# Predicted rates for some inputs, at each of the given steps of a ladder of settings.
+Path = Callable[[Inputs, Sequence[int]], Iterable[Array]]
 FEW_RECORDS = 5000
-NO_FOLDS = (
+CANNOT_TUNE = (
     "there is no fold to tune on; train needs more groups, or more dates than one outcome window spans "
     "(and 3 folds if there is no validation). Or fix the open settings, such as lambda or trees"
 )
@@ -25,27 +26,12 @@ def observed_in(records: Records) -> Observed:
     return Observed(records.outcome, records.weight, records.inputs.exposure)
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What the folds say of one learner's ladder."""
-
-    points: tuple[Point, ...]
-    chosen: int
-    badness: float
-
-
-@runtime_checkable
-class SelfTuning(Protocol):
-    """A learner that climbs its ladder on all folds at once, so that it can stop early."""
-
-    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial: ...
-
-
 class Judge:
     """One fold's scoring. The fitting error is taken on as many records as the held-out error, for speed."""
 
     def __init__(self, records: Records, folds: Folds, position: int, metric: Metric) -> None:
         self.fold = fold = folds[position]
+        self.inner_folds = folds.within(fold.fit)
         self.held_rows = fold.held
         if records.outcome.ndim > 1:  # no setting can help with a class that the fit has never seen
             known = records.outcome[fold.fit].any(axis=0)
@@ -82,7 +68,7 @@ def pooled(sizes: Sequence[float], badness: Array, metric: Metric) -> Array:
 
 def first_enough(folds: Folds, records: int, least: int) -> list[int]:
     """The last folds that hold out this many records between them. More would not change the choice."""
-    held = np.cumsum([len(fold.held) for fold in reversed(folds)])
+    held = np.cumsum(folds.sizes()[1][::-1])
     return list(range(len(folds)))[-max(int(np.searchsorted(held, records)) + 1, least) :]
 
 
@@ -102,25 +88,19 @@ def make_trial(
 class Tuned(Learner):
     options: tuple[tuple[Settings, Learner], ...]
     metric: Metric
-    rule: str = "min"
 
     def inner(self) -> tuple[Learner, ...]:
         return tuple(learner for _, learner in self.options)
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         if not folds:
-            raise Failure(NO_FOLDS)
+            raise Failure(CANNOT_TUNE)
         for option in self.inner():
             option.check(records)
         # A final fit may have validation records too. They are in no fold, and have no say in the settings.
-        in_folds = np.zeros(len(records), dtype=bool)
-        for fold in folds:
-            in_folds[fold.fit] = in_folds[fold.held] = True
-        rows = np.flatnonzero(in_folds)
-        on_folds = (
-            (records, folds) if len(rows) == len(records) else (records.take(rows), within(folds, rows))
-        )
-        trials = each(lambda learner: self._trial(learner, *on_folds), self.inner())
+        rows = np.flatnonzero(folds.block)
+        on_folds = (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
+        trials = each(lambda learner: _trial(learner, *on_folds, self.metric), self.inner())
         best = int(np.argmin([trial.badness for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
         if np.isinf(trial.badness):
@@ -136,43 +116,56 @@ class Tuned(Learner):
                 for (given, _), top in zip(self.options, tops, strict=True)
             )
             curves.insert(0, Curve(self.metric.base, tuple(points), best))
-        step = trial.points[trial.chosen].settings
+        step = trial.points[trial.chosen].settings | trial.settings
         fitted = (learner.settled(step) if step else learner).fit(records, folds)
         return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
 
-    def _trial(self, learner: Learner, records: Records, folds: Folds) -> Trial:
-        if learner.is_open and isinstance(learner, SelfTuning):
-            return learner.trial(records, folds, self.metric)
-        ladder = learner.ladder(records) if learner.is_open else [{}]
-        # On many records, the fitting error is for the eye and need not be known at every step.
-        sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
 
-        def climb(position: int) -> tuple[float, Array]:
-            judge = Judge(records, folds, position, self.metric)
-            fit = records.take(judge.fold.fit)
-            try:
-                path = learner.path(fit, ladder) if learner.is_open else Learner.path(learner, fit, ladder)
-                badness = np.full((2, len(ladder)), np.nan)
-                badness[0] = [judge.held_out(rates) for rates in path(judge.held.inputs, range(len(ladder)))]
-                badness[1, sparse] = [judge.on_fitting(rates) for rates in path(judge.fitting.inputs, sparse)]
-            except Failure as failure:
-                raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
-            return judge.size, badness
+def _trial(learner: Learner, records: Records, folds: Folds, metric: Metric) -> Trial:
+    if learner.is_open:
+        return learner.trial(records, folds, metric)
 
-        # A short path is all interpreter time, and threads would only wait for one another.
-        over_folds = map if learner.is_open and len(records) < FEW_RECORDS else each
-        sizes, results = zip(*over_folds(climb, range(len(folds))), strict=True)
-        held_out, fitting = np.moveaxis(np.array(results), 1, 0)
-        mean, chosen = pooled(sizes, held_out, self.metric), None
-        if self.rule == "1se" and len(folds) > 1 and not np.isnan(mean).all():
-            best = int(np.nanargmin(mean))
-            error = np.sqrt(
-                pooled(sizes, (held_out[:, best] - mean[best]) ** 2, self.metric) / (len(folds) - 1)
-            )
-            chosen = int(np.argmax(mean <= mean[best] + error))
-        return make_trial(
-            self.metric.on(observed_in(records)), ladder, mean, pooled(sizes, fitting, self.metric), chosen
-        )
+    def one_step(fitting: Records, inner_folds: Folds) -> Path:
+        model = learner.fit(fitting, inner_folds)
+        return lambda inputs, _: [model.rate(inputs)]
+
+    return climb(records, folds, metric, [{}], one_step)
+
+
+def climb(
+    records: Records,
+    folds: Folds,
+    metric: Metric,
+    ladder: list[Settings],
+    path_of: Callable[[Records, Folds], Path],
+    within_one_error: bool = False,
+    scored_as: Records | None = None,
+) -> Trial:
+    """Score a ladder of settings, from the simplest model up, whose steps come from one fit on each fold."""
+    # On many records, the fitting error is for the eye and need not be known at every step.
+    sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
+
+    def on_fold(position: int) -> tuple[float, Array]:
+        judge = Judge(scored_as or records, folds, position, metric)
+        try:
+            path = path_of(records.take(judge.fold.fit), judge.inner_folds)
+            badness = np.full((2, len(ladder)), np.nan)
+            badness[0] = [judge.held_out(rates) for rates in path(judge.held.inputs, range(len(ladder)))]
+            badness[1, sparse] = [judge.on_fitting(rates) for rates in path(judge.fitting.inputs, sparse)]
+        except Failure as failure:
+            raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
+        return judge.size, badness
+
+    # A short path is all interpreter time, and threads would only wait for one another.
+    over_folds = map if len(ladder) > 1 and len(records) < FEW_RECORDS else each
+    sizes, results = zip(*over_folds(on_fold, range(len(folds))), strict=True)
+    held_out, fitting = np.moveaxis(np.array(results), 1, 0)
+    mean, chosen = pooled(sizes, held_out, metric), None
+    if within_one_error and len(folds) > 1 and not np.isnan(mean).all():
+        best = int(np.nanargmin(mean))
+        error = np.sqrt(pooled(sizes, (held_out[:, best] - mean[best]) ** 2, metric) / (len(folds) - 1))
+        chosen = int(np.argmax(mean <= mean[best] + error))
+    return make_trial(metric.on(observed_in(records)), ladder, mean, pooled(sizes, fitting, metric), chosen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +178,9 @@ class Chosen(Fitted):
 
     def fitted_rate(self, inputs: Inputs) -> Array:
         return self.model.fitted_rate(inputs)
+
+    def models_inside(self) -> Iterable[Fitted]:
+        return (self.model,)
 
     def describe(self) -> Description:
         return self.model.describe() + self.choice

@@ -1,13 +1,13 @@
 """Frequency times severity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure, refuse_records
-from ..partitions.split import Folds, within
+from ..partitions.folds import Folds
 from .base import Description, Fitted, Learner
 from .parallel import each
 
@@ -41,6 +41,9 @@ class Product(Fitted):
     def rate(self, inputs: Inputs) -> Array:
         return self.frequency.rate(inputs) * self.severity.rate(inputs)
 
+    def models_inside(self) -> Iterable[Fitted]:
+        return self.frequency, self.severity
+
     def describe(self) -> Description:
         return self.frequency.describe().of_part("frequency") + self.severity.describe().of_part("severity")
 
@@ -70,5 +73,5 @@ class TwoPart(Learner):
 
         return Product(
             self.count,
-            *each(fit_part, [("frequency", counts, folds), ("severity", sizes, within(folds, rows))]),
+            *each(fit_part, [("frequency", counts, folds), ("severity", sizes, folds.within(rows))]),
         )

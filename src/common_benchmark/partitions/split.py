@@ -6,18 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ..cohort.records import Array
+from .folds import Folds
 
 NAMES = ("train", "validation", "test", "gap")
 TRAIN, VALIDATION, TEST, GAP = range(4)
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    fit: Array
-    held: Array
-
-
-Folds = tuple[Fold, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,32 +28,19 @@ class Split:
     def folds(self) -> Folds:
         """As positions among the training rows."""
         train = self.rows(TRAIN)
-        block = self.fold[train]
-        folds = []
-        for number in range(1, block.max(initial=0) + 1):
-            held = block == number
-            fit = ~held
-            if self.window:
-                start, end = (times[train] for times in self.window)
-                fit = (block < number) & (end <= start[held].min())
-            if fit.any():
-                folds.append(Fold(np.flatnonzero(fit), np.flatnonzero(held)))
+        block = self.fold[train].astype(np.int16)
+        numbers = range(1, block.max(initial=0) + 1)
+        usable_from = None
+        if self.window:
+            start, end = (times[train] for times in self.window)
+            openings = [start[block == number].min() for number in numbers]
+            usable_from = np.maximum(np.searchsorted(openings, end), block) + 1
+        folds = Folds(block, tuple((number, number) for number in numbers), usable_from)
+        fitting, held = folds.sizes()
+        if not self.window:
+            return folds.keeping(fitting > 0)
         # The gap can leave an early fold a handful of records, and settings tuned on those would mislead.
-        return tuple(
-            [fold for fold in folds if not self.window or 4 * len(fold.fit) >= len(fold.held)] or folds[-1:]
-        )
-
-
-def within(folds: Folds, kept: Array) -> Folds:
-    """The folds as they fall among some of the rows. `kept` is sorted."""
-    size = 1 + max([kept.max(initial=0), *(max(fold.fit[-1], fold.held[-1]) for fold in folds)])
-    position = np.full(size, -1)
-    position[kept] = np.arange(len(kept))
-    inner = [[rows[rows >= 0] for rows in (position[fold.fit], position[fold.held])] for fold in folds]
-    return tuple(Fold(fit, held) for fit, held in inner if len(fit) and len(held))
-
-
-def nested(folds: Folds) -> list[tuple[Fold, Folds]]:
-    """Each fold, with the folds to tune on inside it. In time, the first has none, and is left out."""
-    pairs = [(fold, within(folds, fold.fit)) for fold in folds]
-    return [pair for pair in pairs if pair[1]] or pairs
+        sound = 4 * fitting >= held
+        if not sound.any():
+            sound[np.flatnonzero(fitting)[-1:]] = True
+        return folds.keeping(sound)

@@ -9,9 +9,9 @@ from ..models.baseline import Constant
 from ..models.external import External
 from ..models.linear import LinearFit
 from ..models.parallel import cores
-from ..models.run import Rows
 from ..models.runner import Job
 from ..models.tree import GrownTree
+from ..partitions.folds import Resample
 from ..protocol.problems import CandidateError
 from ..report.comparison import settings_text
 from ..report.explanation import Explanation, Part
@@ -48,7 +48,7 @@ def explain(name: str, protocol: Location = PROTOCOL, *, options: Options = USUA
         )
 
 
-def fitted(study: Study, name: str, rows: Rows) -> Fitted:
+def fitted(study: Study, name: str, rows: Resample) -> Fitted:
     try:
         return study.runner.fitted(Job(study.learners[name], rows))
     except Failure as failure:

@@ -4,9 +4,9 @@ from typing import Any
 
 from ..cohort.fingerprint import digest_of
 from ..features.failure import Failure
-from ..models.run import Rows
 from ..models.runner import Job, private_values
 from ..partitions import store
+from ..partitions.folds import Resample
 from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..partitions.split import TEST
 from ..protocol.problems import CandidateError, InvalidInput, LockError, Problem
@@ -115,7 +115,7 @@ def _earlier(lock: Lock, signature: str, again: str | None) -> tuple[int | None,
     return (same[-1]["look"] if same else None), None
 
 
-def _signature(study: Study, names: list[str], rows: Rows) -> str:
+def _signature(study: Study, names: list[str], rows: Resample) -> str:
     """From the settings as written, so that it stays the same in later releases."""
     candidates = study.protocol.candidates
 

@@ -12,8 +12,9 @@ from ..cohort.cohort import Cohort
 from ..cohort.records import Array, Category, Inputs, Records
 from ..features.failure import Failure
 from ..models.external import External
-from ..models.run import Rows, Run
+from ..models.run import Run
 from ..models.tuning import observed_in
+from ..partitions.folds import Resample
 from ..partitions.split import TRAIN, VALIDATION
 from ..protocol.words import counted, listed
 from ..report.comparison import Comparison, Scored, Segment
@@ -101,7 +102,7 @@ def judge(
     study: Study,
     scene: Scene,
     results: Mapping[str, Run | Failure],
-    fit: Rows | None,
+    fit: Resample | None,
     chosen: str | None = None,
     look: int | None = None,
 ) -> Comparison:
@@ -164,7 +165,7 @@ def judge(
 
 
 class _Rows:
-    def __init__(self, study: Study, scene: Scene, verdict: Verdict, fit: Rows | None) -> None:
+    def __init__(self, study: Study, scene: Scene, verdict: Verdict, fit: Resample | None) -> None:
         self.study, self.scene, self.verdict = study, scene, verdict
         self.warnings: list[str] = []
         evaluation = study.protocol.evaluation

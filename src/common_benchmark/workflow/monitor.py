@@ -11,8 +11,9 @@ from ..cohort.reading import Reading
 from ..cohort.records import Array
 from ..features.failure import Failure
 from ..models.parallel import cores
-from ..models.run import Rows, Run
+from ..models.run import Run
 from ..models.runner import Job
+from ..partitions.folds import Resample
 from ..protocol.problems import Fault, InvalidInput, Problem
 from ..protocol.times import parse_date
 from ..protocol.words import counted
@@ -99,7 +100,7 @@ def _not_in_lock(study: Study, new: Reading, cohort: Cohort) -> Array:
     return np.flatnonzero(~(np.isin(positions, locked.records.inputs.ids) & has_grown))
 
 
-def _run(study: Study, name: str, rows: Rows, scene: Scene) -> Run | Failure:
+def _run(study: Study, name: str, rows: Resample, scene: Scene) -> Run | Failure:
     job, start = Job(study.learners[name], rows), time.perf_counter()
     if isinstance(fit := study.runner.runs([job])[0], Failure):
         return fit

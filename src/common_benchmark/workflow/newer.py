@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.plan import Use
 from ..cohort.reading import Reading, read_new
 from ..models.external import External
-from ..models.run import Rows
+from ..partitions.folds import Resample
 from ..protocol.problems import InvalidInput, Problem
 from .options import Location
 from .study import Study
@@ -54,7 +54,7 @@ def check_events_are_current(study: Study, new: Reading, events: Events, latest:
         raise InvalidInput(Problem(cause, fix, str(new.table.origin.file.path)))
 
 
-def rows_in_use(study: Study) -> Rows:
+def rows_in_use(study: Study) -> Resample:
     """A fit on train alone is the comparison's own, and so is in the cache."""
     on_train_alone = study.protocol.evaluation.final_fit == "train"
     return study.on_train if on_train_alone else study.final_rows(np.arange(0))

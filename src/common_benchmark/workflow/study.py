@@ -20,10 +20,10 @@ from ..models.catalog import file_source, learners_of
 from ..models.custom import Custom
 from ..models.external import External
 from ..models.parallel import core_count
-from ..models.run import Rows
 from ..models.runner import Runner
+from ..partitions.folds import Resample
 from ..partitions.lock import PARTITIONS_FILE, Lock
-from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Fold, Split, nested
+from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Split
 from ..protocol.problems import InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Protocol
 from ..protocol.words import shown, suggestion
@@ -130,29 +130,21 @@ class Study:
         return self.options.jobs or core_count()
 
     @cached_property
-    def on_train(self) -> Rows:
+    def on_train(self) -> Resample:
         """Fit on train, and score validation if there is one."""
-        return Rows(self.train, self.split.folds, self.split.rows(VALIDATION))
+        return Resample(self.train, self.split.folds, self.split.rows(VALIDATION))
 
     @cached_property
-    def scoring_rows(self) -> list[Rows]:
+    def scoring_rows(self) -> list[Resample]:
         """The fits whose predictions are compared: one, or with no validation, one for each fold."""
-        if len(self.on_train.score):
-            return [self.on_train]
-        return [
-            Rows(self.train[fold.fit], inner, self.train[fold.held])
-            for fold, inner in nested(self.split.folds)
-        ]
+        return [self.on_train] if len(self.on_train.score) else self.on_train.out_of_fold()
 
-    def final_rows(self, score: Array) -> Rows:
+    def final_rows(self, score: Array) -> Resample:
         """With `train+validation`, settings are still chosen on the folds of train."""
         if self.protocol.evaluation.final_fit == "train":
-            return Rows(self.train, self.split.folds, score)
+            return Resample(self.train, self.split.folds, score)
         fit = self.split.rows(TRAIN, VALIDATION)
-        position = np.searchsorted(fit, self.train)
-        return Rows(
-            fit, tuple(Fold(position[fold.fit], position[fold.held]) for fold in self.split.folds), score
-        )
+        return Resample(fit, self.split.folds.spread_over(len(fit), np.searchsorted(fit, self.train)), score)
 
     def need_train(self) -> Records:
         if not len(self.train):

@@ -1,0 +1,197 @@
+"""Predictors as the small whole numbers that trees split on.
+
+A tree needs only the order of values. As ranks they are the same in any unit, and survive single precision
+however far apart or close together they lie.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..cohort.records import Array, Category, Inputs, Records
+from ..partitions.folds import Folds
+from .credibility import Grouping, partial_residuals
+from .factors import median_of
+from .levels import Levels
+from .weights import tempered
+
+MANY_LEVELS = 16  # beyond this, an order that was learned from a record's own outcome would overfit
+MOST_SINGLED_OUT = 250
+FEWEST_TO_SINGLE_OUT = 20
+MOST_GAPS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class RankedNumber:
+    predictor: str
+    cuts: Array
+    median: float  # stands in for a missing value
+    had_blanks: bool
+
+    @classmethod
+    def learn(cls, predictor: str, values: Array, most_ranks: int) -> Self:
+        median, missing = median_of(values), np.isnan(values)
+        cuts = cuts_between(np.where(missing, median, values), most_ranks)
+        return cls(predictor, cuts, median, bool(missing.any()))
+
+    def ranks(self, inputs: Inputs) -> Array:
+        values = np.asarray(inputs.columns[self.predictor])
+        return np.searchsorted(self.cuts, np.where(np.isnan(values), self.median, values))
+
+
+@dataclass(frozen=True, eq=False)
+class IsMissing:
+    predictor: str
+
+    def ranks(self, inputs: Inputs) -> Array:
+        return np.isnan(np.asarray(inputs.columns[self.predictor]))
+
+
+@dataclass(frozen=True, eq=False)
+class RankedLevels:
+    predictor: str
+    levels: Levels
+    rank_of_level: Array
+    rank_of_unseen: int
+    is_ordered: bool = True  # if not, the ranks only tell levels apart, for splits of one against the rest
+
+    def ranks(self, inputs: Inputs) -> Array:
+        column = inputs.columns[self.predictor]
+        assert isinstance(column, Category)
+        codes = [self.levels.code_of.get(level, -1) for level in column.levels]
+        return np.append(self.rank_of_level, self.rank_of_unseen)[codes][column.codes]
+
+
+Feature = RankedNumber | IsMissing | RankedLevels
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    features: tuple[Feature, ...]
+    is_cross_fitted: bool = False  # whether the fitting records got other ranks than `matrix` gives them
+
+    @property
+    def unordered(self) -> list[int]:
+        """The positions of the features whose ranks only tell levels apart."""
+        return [
+            i for i, own in enumerate(self.features) if isinstance(own, RankedLevels) and not own.is_ordered
+        ]
+
+    def matrix(self, inputs: Inputs) -> Array:
+        return _as_matrix([feature.ranks(inputs) for feature in self.features], len(inputs))
+
+
+def learn_ranking(
+    records: Records, folds: Folds, most_ranks: int, singles_out: bool
+) -> tuple[Ranking, Array]:
+    """The ranking of the records' predictors, and the matrix to fit on.
+
+    With `singles_out`, a category also gets a feature by which one level can be split from the rest.
+    """
+    inputs = records.inputs
+    ranks: dict[Feature, Array] = {}
+    levels: dict[str, Levels] = {}
+    codes: dict[str, Array] = {}
+    for name, column in inputs.columns.items():
+        if isinstance(column, Category):
+            levels[name] = Levels.learn(column)
+            codes[name] = levels[name].codes(column)
+            continue
+        number = RankedNumber.learn(name, column, most_ranks)
+        ranks[number] = number.ranks(inputs)
+        if number.had_blanks:
+            ranks[IsMissing(name)] = np.isnan(column)
+    to_order = [name for name in levels if len(levels[name].labels) > 2]
+    for name in levels:
+        if name not in to_order:
+            ranks[RankedLevels(name, levels[name], np.arange(len(levels[name].labels)), 0)] = codes[name]
+    is_cross_fitted = False
+    if to_order:
+        weight = tempered(records.mass)
+        weight = weight / weight.mean()
+        groupings = [Grouping.of(codes[name], weight) for name in to_order]
+        others = [Grouping.of(_in_bands(own), weight) for own in ranks.values()]
+        residuals = partial_residuals(records.rate.reshape(len(records), -1).T, [*groupings, *others])
+        for name, grouping, residual in zip(to_order, groupings, residuals, strict=False):
+            if len(levels[name].labels) > MANY_LEVELS:
+                block = folds.blocks_for_cross_fitting(len(records))
+                ranks |= dict(_by_credibility(name, levels[name], grouping, residual, block, most_ranks))
+                is_cross_fitted = True
+            else:
+                ordered = _by_mean(name, levels[name], grouping, residual)
+                ranks[ordered] = ordered.rank_of_level[codes[name]]
+            if singles_out and len(levels[name].labels) > 3:
+                apart = _singled_out(name, levels[name], codes[name])
+                ranks[apart] = apart.rank_of_level[codes[name]]
+    varying = {feature: own for feature, own in ranks.items() if own.min() != own.max()}
+    return Ranking(tuple(varying), is_cross_fitted), _as_matrix(list(varying.values()), len(records))
+
+
+def cuts_between(values: Array, most_ranks: int) -> Array:
+    """Between all distinct values, or if they are too many, between bands of about equal size."""
+    distinct, counts = np.unique(values, return_counts=True)
+    gaps = np.diff(distinct)
+    below = np.arange(len(gaps))
+    if len(distinct) > most_ranks:
+        # By the root of the counts, a heap at one value does not use up the bands.
+        running, bands = np.cumsum(np.sqrt(counts)), most_ranks - 3 * MOST_GAPS
+        even = np.searchsorted(running, running[-1] * np.arange(1, bands) / bands)
+        heaps = _largest(counts, len(values) / bands)
+        # A special code, however rare, must not share a band with real values.
+        far_apart = _largest(gaps, distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
+        below = np.intersect1d(below, np.concatenate([even, heaps - 1, heaps, far_apart]))
+    # Just past the middle, so that rounding cannot move a value that lies exactly there.
+    return distinct[below] + gaps[below] * 0.50000001
+
+
+def _largest(values: Array, above: float) -> Array:
+    positions = np.flatnonzero(values > above)
+    return positions[np.argsort(-values[positions], kind="stable")[:MOST_GAPS]]
+
+
+def _in_bands(ranks: Array) -> Array:
+    """Few enough that each band's mean can be known."""
+    bands, count = int(np.clip(len(ranks) ** 0.5 / 2, 4, 64)), int(ranks.max()) + 1
+    return ranks.astype(np.intp) * min(bands, count) // count
+
+
+def _by_mean(name: str, levels: Levels, grouping: Grouping, residuals: Array) -> RankedLevels:
+    (residual,) = grouping.main_directions(residuals, 1)
+    means = np.round(grouping.sums(residual) / grouping.level_weight, 12)
+    rank = np.argsort(np.argsort(means, kind="stable"))
+    return RankedLevels(name, levels, rank, int(rank[levels.unseen]))
+
+
+def _by_credibility(
+    name: str, levels: Levels, grouping: Grouping, residuals: Array, block: Array, most_ranks: int
+) -> Iterator[tuple[RankedLevels, Array]]:
+    """Each fitting record is ranked by what the other blocks say of its level, as a new record will be."""
+    for residual in grouping.main_directions(residuals, 3):
+        effects = np.round(grouping.cross_fitted(residual, block), 12)
+        if grouping.foretells(effects, residual):
+            cuts = cuts_between(effects, most_ranks)
+            rank = np.searchsorted(cuts, grouping.effects(residual))
+            yield (
+                RankedLevels(name, levels, rank, int(np.searchsorted(cuts, 0))),
+                np.searchsorted(cuts, effects),
+            )
+
+
+def _singled_out(name: str, levels: Levels, codes: Array) -> RankedLevels:
+    sizes = np.bincount(codes)
+    has_many = len(sizes) > MANY_LEVELS
+    chosen = np.argsort(-sizes, kind="stable")[:MOST_SINGLED_OUT]
+    chosen = chosen[sizes[chosen] >= (FEWEST_TO_SINGLE_OUT if has_many else 0)]
+    rank = np.full(len(sizes), len(chosen))
+    rank[chosen] = np.arange(len(chosen))
+    return RankedLevels(name, levels, rank, len(chosen) if has_many else int(rank[levels.unseen]), False)
+
+
+def _as_matrix(columns: list[Array], size: int) -> Array:
+    """With no feature left, one constant column, on which no tree can split."""
+    matrix = np.zeros((max(len(columns), 1), size), dtype=np.float32)
+    for row, column in zip(matrix, columns, strict=False):
+        row[:] = column
+    return matrix.T
