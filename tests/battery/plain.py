@@ -5,7 +5,7 @@ import warnings
 import lightgbm
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, linear_model, metrics, model_selection, preprocessing, tree
+from sklearn import ensemble, linear_model, metrics, preprocessing, tree
 
 from .shapes import CLASS_FAMILIES
 
@@ -79,26 +79,24 @@ class Plain:
         ]
 
     def tree(self):
-        """With its number of leaves chosen by cross-validation."""
+        """As it comes."""
         kind = tree.DecisionTreeClassifier if self.has_classes else tree.DecisionTreeRegressor
         criterion = "squared_error" if self.problem.family == "gaussian" else "poisson"
-        search = model_selection.GridSearchCV(
-            kind(criterion="log_loss" if self.has_classes else criterion, min_samples_leaf=5, random_state=0),
-            {"max_leaf_nodes": [2, 4, 8, 16, 32, 64, 128, 256]},
-            scoring="neg_log_loss" if self.has_classes else "neg_mean_squared_error",
-            cv=model_selection.KFold(5, shuffle=True, random_state=0),
-        )
-        return [self.predictions(search, self.dummies(self.frame))]
+        settings = {"criterion": "log_loss" if self.has_classes else criterion, "random_state": 0}
+        return self.off_zero([self.predictions(kind(**settings), self.dummies(self.frame))])
 
     def forest(self, trees=100):
         """As it comes, and with the five records in a leaf that R's forests default to."""
         kind = ensemble.RandomForestClassifier if self.has_classes else ensemble.RandomForestRegressor
         matrix = self.dummies(self.frame)
         found = [self.predictions(kind(trees, min_samples_leaf=n, random_state=0), matrix) for n in (1, 5)]
+        return self.off_zero(found)
+
+    def off_zero(self, found):
+        """A prediction of zero would have no deviance at all, and make the peer too easy to beat."""
         if self.problem.family == "gaussian":
             return found
-        # A prediction of zero would have no deviance at all, and make the peer too easy to beat.
-        return [0.99 * own + 0.01 * own[self.train].mean(axis=0) for own in found]
+        return [0.995 * own + 0.005 * own[self.train].mean(axis=0) for own in found]
 
     def boosting(self):
         """As it comes, and stopped on a fifth of train and refitted."""

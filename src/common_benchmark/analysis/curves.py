@@ -1,6 +1,7 @@
 """Predictions against outcomes, summarized to a few points."""
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from ..cohort.records import Array, Category, Records
 
@@ -44,8 +45,6 @@ def smoothed(x: Array, y: Array) -> tuple[Array, Array]:
 
 def normal_quantiles(residuals: Array) -> tuple[Array, Array]:
     """Points of a Q-Q plot, evenly spread along the normal scale so that the tails show."""
-    from scipy.special import ndtr, ndtri
-
     size = len(residuals)
     reach = ndtri(1 - 0.5 / size)
     ranks = np.unique(np.clip((ndtr(np.linspace(-reach, reach, 2 * POINTS)) * size).astype(int), 0, size - 1))

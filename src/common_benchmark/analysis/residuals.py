@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from ..cohort.records import Array, Records
 from ..features.cells import row_hashes
@@ -32,8 +33,6 @@ def normal_residuals(family: Family, records: Records, rates: Array) -> tuple[st
 
     Raw residuals of counts and classes are far from normal even then, so those get Dunn and Smyth's.
     """
-    from scipy import special
-
     if family.has_dispersion:
         deviances = np.maximum(records.mass * family.deviance(records.rate, rates), 0)
         return "deviance", np.sign(records.rate - rates) * np.sqrt(deviances / (deviances.mean() or 1))
@@ -72,17 +71,12 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
                 + "."
             )
         return [Diagnostic("Pearson dispersion", None, reading)]
-    from statsmodels.stats.diagnostic import het_breuschpagan
-    from statsmodels.stats.stattools import jarque_bera
-
     residuals, fitted, found = pearson_residuals(inference) / inference.dispersion**0.5, inference.rates, []
     if np.ptp(fitted) > 0:
-        p_value = float(
-            het_breuschpagan(
-                residuals, np.column_stack([np.ones(len(fitted)), (fitted - fitted.mean()) / fitted.std()])
-            )[1]
-        )
-        way = "grows" if np.cov(residuals**2, fitted)[0, 1] > 0 else "shrinks"
+        squares = residuals**2
+        correlation = np.corrcoef(squares, fitted / np.ptp(fitted))[0, 1] if np.ptp(squares) else 0.0
+        p_value = float(special.chdtrc(1, len(fitted) * correlation**2))  # in Koenker's robust form
+        way = "grows" if correlation > 0 else "shrinks"
         doubt = (
             f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. "
             "Try another family or a transform."
@@ -97,7 +91,9 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
             )
         )
     if family.name == "gaussian":
-        _, p_value, skew, kurtosis = jarque_bera(residuals)
+        standard = (residuals - residuals.mean()) / (residuals.std() or 1)
+        skew, kurtosis = np.mean(standard**3), np.mean(standard**4)
+        p_value = special.chdtrc(2, len(standard) / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4))
         doubt = (
             f"The residuals are not normal (skewness {skew:.2f}, kurtosis {kurtosis:.1f}, against 0 and 3). "
             "With few records, the p-values are rough."

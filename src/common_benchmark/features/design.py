@@ -125,7 +125,8 @@ class Design:
         """For each column, by how much a record that differs from the usual value tends to differ."""
 
         def typical(values: Array) -> float:
-            return float(np.median(np.abs(values[values != 0]))) if values.any() else 1.0
+            apart = values[values != 0]
+            return float(np.median(np.abs(apart[:: 1 + len(apart) // 1000]))) if len(apart) else 1.0
 
         sizes = np.ones(self.width)
         sizes[self.dense_columns] = [typical(row) for row in self.dense]

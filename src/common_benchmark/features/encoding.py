@@ -128,9 +128,6 @@ class Encoding:
                 width *= count
         return joint, width
 
-    def cautions(self, inputs: Inputs) -> list[str]:
-        return [text for f in self.factors if isinstance(f, LevelFactor) for text in f.cautions(inputs)]
-
     def design(self, inputs: Inputs) -> Design:
         return Design.of(self.blocks(inputs), len(inputs))
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Inputs, Records
 from ..protocol.formula import Call, Factor
-from ..protocol.words import counted
 from .bases import BASES, Components, NaturalSpline, Polynomial
 from .failure import refuse_records
 from .levels import Levels, binned, quantile_cuts
@@ -83,17 +82,12 @@ class LevelFactor:
     def codes(self, inputs: Inputs) -> Array:
         return self.levels.codes(self.category(inputs))
 
-    def cautions(self, inputs: Inputs) -> list[str]:
+    def in_empty_bands(self, inputs: Inputs) -> dict[str, int]:
         if not self.empty_bands:
-            return []
+            return {}
         bands = self.category(inputs)
         counts = bands.counts()
-        return [
-            f"the band {bands.levels[band]} of {self.label} has no fitting record, "
-            f"so it is predicted as its nearest neighbour, in {counted(int(counts[band]), 'record')}"
-            for band in self.empty_bands
-            if counts[band]
-        ]
+        return {f"{self.label}[{bands.levels[i]}]": int(counts[i]) for i in self.empty_bands if counts[i]}
 
 
 @dataclass(frozen=True, eq=False)

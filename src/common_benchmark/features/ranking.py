@@ -18,6 +18,7 @@ from .levels import Levels
 from .weights import tempered
 
 MANY_LEVELS = 16  # beyond this, an order that was learned from a record's own outcome would overfit
+AMPLE = 2000  # records for each level, with which it would not
 MOST_SINGLED_OUT = 250
 FEWEST_TO_SINGLE_OUT = 20
 MOST_GAPS = 8
@@ -83,13 +84,8 @@ class Ranking:
         return _as_matrix([feature.ranks(inputs) for feature in self.features], len(inputs))
 
 
-def learn_ranking(
-    records: Records, folds: Folds, most_ranks: int, singles_out: bool
-) -> tuple[Ranking, Array]:
-    """The ranking of the records' predictors, and the matrix to fit on.
-
-    With `singles_out`, a category also gets a feature by which one level can be split from the rest.
-    """
+def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Ranking, Array]:
+    """The ranking of the records' predictors, and the matrix to fit on."""
     inputs = records.inputs
     ranks: dict[Feature, Array] = {}
     levels: dict[str, Levels] = {}
@@ -115,14 +111,15 @@ def learn_ranking(
         others = [Grouping.of(_in_bands(own), weight) for own in ranks.values()]
         residuals = partial_residuals(records.rate.reshape(len(records), -1).T, [*groupings, *others])
         for name, grouping, residual in zip(to_order, groupings, residuals, strict=False):
-            if len(levels[name].labels) > MANY_LEVELS:
+            count = len(levels[name].labels)
+            if count > MANY_LEVELS and (count > most_ranks or len(records) < AMPLE * count):
                 block = folds.blocks_for_cross_fitting(len(records))
                 ranks |= dict(_by_credibility(name, levels[name], grouping, residual, block, most_ranks))
                 is_cross_fitted = True
             else:
                 ordered = _by_mean(name, levels[name], grouping, residual)
                 ranks[ordered] = ordered.rank_of_level[codes[name]]
-            if singles_out and len(levels[name].labels) > 3:
+            if count > MANY_LEVELS:
                 apart = _singled_out(name, levels[name], codes[name])
                 ranks[apart] = apart.rank_of_level[codes[name]]
     varying = {feature: own for feature, own in ranks.items() if own.min() != own.max()}
@@ -180,13 +177,13 @@ def _by_credibility(
 
 
 def _singled_out(name: str, levels: Levels, codes: Array) -> RankedLevels:
+    """A common level may matter through its interactions, whatever its mean."""
     sizes = np.bincount(codes)
-    has_many = len(sizes) > MANY_LEVELS
     chosen = np.argsort(-sizes, kind="stable")[:MOST_SINGLED_OUT]
-    chosen = chosen[sizes[chosen] >= (FEWEST_TO_SINGLE_OUT if has_many else 0)]
+    chosen = chosen[sizes[chosen] >= FEWEST_TO_SINGLE_OUT]
     rank = np.full(len(sizes), len(chosen))
     rank[chosen] = np.arange(len(chosen))
-    return RankedLevels(name, levels, rank, len(chosen) if has_many else int(rank[levels.unseen]), False)
+    return RankedLevels(name, levels, rank, len(chosen), False)
 
 
 def _as_matrix(columns: list[Array], size: int) -> Array:

@@ -81,11 +81,9 @@ class Fitted(ABC):
     def models_inside(self) -> Iterable["Fitted"]:
         return ()
 
-    def cautions(self, inputs: Inputs) -> list[str]:
-        """What is worth a warning about its predictions for these inputs."""
-        return list(
-            dict.fromkeys(caution for model in self.models_inside() for caution in model.cautions(inputs))
-        )
+    def empty_bands(self, inputs: Inputs) -> dict[str, int]:
+        """How many of the inputs lie in each band that had no fitting record."""
+        return {band: n for model in self.models_inside() for band, n in model.empty_bands(inputs).items()}
 
     def parts(self, records: Records) -> Iterator[tuple[str, "Fitted", Records]]:
         """The plain models inside, each with the records as it saw them."""

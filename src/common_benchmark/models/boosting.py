@@ -1,6 +1,5 @@
 """Gradient boosting, stopped early on the folds' pooled curve."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Self
@@ -41,7 +40,6 @@ OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "mu
 STEPPED = ("error_rate", "auc", "gini")
 STRONG_SIGNAL = 0.3  # the share of the held-out deviance that is explained
 LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
-ML = float(os.environ.get("ML", 100))
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +190,7 @@ class Boosting(TreeLearner):
 
 def usual_size(records: int) -> Settings:
     leaves = 4 if records < FEW_RECORDS else 8 if records < 20_000 else 16 if records < 200_000 else 31
-    return {"leaves": leaves, "min_leaf": int(np.clip(records // 200, 5, ML)) if records > 20 else 1}
+    return {"leaves": leaves, "min_leaf": int(np.clip(records // 200, 5, 100)) if records > 20 else 1}
 
 
 class _Binned:
@@ -202,7 +200,7 @@ class _Binned:
         family = learner.family
         family.check(records)
         self.size, self.target = len(records), Target.learn(family, records)
-        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, MOST_RANKS, True)
+        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, MOST_RANKS)
         label, weight = self.target.labels(records), record_weights(records)
         self.cells = cells = find_cells([*matrix.T, *([label] if family.has_classes else [])])
         label = label[cells.example] if family.has_classes else cells.means(label, weight)

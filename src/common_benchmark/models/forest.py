@@ -1,7 +1,7 @@
 """A random forest. Each leaf predicts its records' weighted mean, under every family."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..features.ranking import Ranking, learn_ranking
 from ..features.weights import HEAVIEST, tempered
 from ..partitions.folds import Folds
 from ..scoring.metrics import Metric
+from .balance import Balance
 from .base import Settings, Trial
 from .boosters import (
     MOST_RANKS,
@@ -29,10 +30,10 @@ from .parallel import each
 from .tuning import Judge, make_trial, observed_in, pooled
 
 GROVES = 4  # grown side by side; a fixed number, so that the forest is the same on any machine
-PILOT_TREES = 24
 ENOUGH_HELD_OUT = 10_000
 IN_BAG = 0.632  # the share of distinct records in a bootstrap sample
 MOST_IN_BAG = 100_000  # LightGBM's time for a tree grows with the square of its leaves
+STRETCHES = (1.0, 1.05, 1.1, 1.2, 1.35, 1.5)
 LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
 
 
@@ -40,7 +41,10 @@ LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
 class Grown(Ensemble):
     scales: tuple[Scale, ...]  # one, or one for each class
     grove_sizes: tuple[int, ...]
+    is_binary: bool
     keeps_positive: bool
+    outcome_range: tuple[float, float]
+    stretch: float
 
     def rates_of(self, matrix: Array) -> Array:
         return self.combine(self.outputs(matrix))
@@ -58,17 +62,28 @@ class Grown(Ensemble):
         by_grove = np.array(outputs).reshape(len(self.grove_sizes), len(self.scales), -1)
         means = np.average(by_grove, axis=0, weights=self.grove_sizes)
         rates = np.stack([scale.back(mean) for scale, mean in zip(self.scales, means, strict=True)], axis=1)
+        overall = np.array([scale.centre for scale in self.scales])
         if self.keeps_positive:
-            # The mean counts as one more tree, so that no rate or chance is exactly zero.
-            prior = [scale.centre for scale in self.scales]
-            rates = (self.trees * np.maximum(rates, 0) + prior) / (self.trees + 1)
+            rates = np.clip(rates, *self.outcome_range)
+            if self.outcome_range[0] == 0:  # the mean counts as one more tree, so that nothing is ruled out
+                rates = (self.trees * rates + overall) / (self.trees + 1)
+            rates = self._stretched_ratios(rates, overall) if self.stretch != 1 else rates
+        else:
+            rates = np.clip(overall + self.stretch * (rates - overall), *self.outcome_range)
         return rates[:, 0] if rates.shape[1] == 1 else rates / rates.sum(axis=1, keepdims=True)
+
+    def _stretched_ratios(self, rates: Array, overall: Array) -> Array:
+        if self.is_binary:
+            odds = overall / (1 - overall) * (rates / (1 - rates) * (1 - overall) / overall) ** self.stretch
+            return odds / (1 + odds)
+        return overall * (rates / np.where(overall > 0, overall, 1)) ** self.stretch
 
 
 @dataclass(frozen=True)
 class Forest(TreeLearner):
     trees: int = 200
     predictor_share: float | None = None  # of which each split may choose
+    stretch: float = 1.0  # of the predictions away from their mean, towards which averaging pulls them
     libraries = ("lightgbm",)
 
     @property
@@ -115,63 +130,100 @@ class Forest(TreeLearner):
             trees=self.trees,
             scales=data.scales,
             grove_sizes=tuple(sizes),
+            is_binary=self.family.name == "binomial",
+            outcome_range=data.outcome_range,
+            stretch=self.stretch,
             keeps_positive=self.family.name != "gaussian",
         )
         return forest, forest.combine(list(outputs))
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
-        """Small forests with ever smaller leaves, until the held-out error turns up. Then the other share."""
+        """Small forests with ever smaller leaves, until the error turns up. Then the other settings."""
         judges = judges_for(records, folds, metric, ENOUGH_HELD_OUT, 1)
         binned = each(lambda judge: _Binned(self, records.take(judge.fold.fit), judge.inner_folds), judges)
+        sizes, smallest = [judge.size for judge in judges], min(data.size for data in binned)
 
-        def errors(settings: Settings) -> list[Array]:
-            pilot = replace(self, trees=PILOT_TREES, **settings)
-            scores = np.array(each(partial(pilot._judged, self.trees), zip(binned, judges, strict=True)))
-            return [pooled([judge.size for judge in judges], column, metric) for column in scores.T]
+        def piloted(settings: Settings) -> list[_Pilot]:
+            return each(
+                lambda fold: _Pilot(replace(self, **settings), *fold), zip(binned, judges, strict=True)
+            )
 
-        smallest = min(data.size for data in binned)
-        ladder, curve = [], []
+        def error(pilots: list[_Pilot], stretch: float = 1.0) -> float:
+            return float(pooled(sizes, np.array([pilot.held_out(stretch) for pilot in pilots]), metric))
+
+        ladder: list[Settings] = []
+        rungs, held_out, fitting = [], [], []
         for size in [size for size in LEAF_SIZES if 12 * size <= smallest] or [1]:
             ladder.append({"min_leaf": size})
-            curve.append(errors(ladder[-1]))
+            rungs.append(piloted(ladder[-1]))
+            held_out.append(error(rungs[-1]))
+            fitting.append(pooled(sizes, np.array([pilot.on_fitting for pilot in rungs[-1]]), metric))
             # On few records the pilots are noisy and cheap, so one rise does not end the search.
-            rises = np.diff([held_out for held_out, _ in curve]) > 1e-4 * abs(curve[0][0])
-            if rises.sum() >= (2 if smallest < ENOUGH_HELD_OUT else 1):
+            rises = np.count_nonzero(np.diff(held_out) > 1e-4 * abs(held_out[0]))
+            if rises >= (2 if smallest < ENOUGH_HELD_OUT else 1):
                 break
-        held_out, fitting = np.array(curve).T
-        trial = make_trial(metric.on(observed_in(records)), ladder, held_out, fitting)
-        for share in {0.5, 1.0} - {binned[0].usual_share}:
-            other = {"predictor_share": share}
-            if (badness := float(errors(ladder[trial.chosen] | other)[0])) < trial.badness:
-                return replace(trial, badness=badness, settings=other)
+        trial = make_trial(metric.on(observed_in(records)), ladder, np.array(held_out), np.array(fitting))
+        by_fold = np.array([[pilot.held_out(1) for pilot in pilots] for pilots in rungs])
+        if np.isfinite(by_fold).all() and len(judges) > 2:
+            chosen = _finest_as_good(by_fold, trial.chosen)
+            trial = replace(trial, chosen=chosen, badness=held_out[chosen])
+        other_share = {"predictor_share": 1.0 if binned[0].usual_share < 1 else 0.5}
+        shares: tuple[tuple[Settings, list[_Pilot]], ...]
+        shares = ({}, rungs[trial.chosen]), (other_share, piloted(ladder[trial.chosen] | other_share))
+        for (share, pilots), stretch in product(shares, STRETCHES):
+            if (badness := error(pilots, stretch)) < trial.badness - 1e-9 * abs(trial.badness):
+                settings = share | ({"stretch": stretch} if stretch > 1 else {})
+                trial = replace(trial, badness=badness, settings=settings)
         return trial
 
-    def _judged(self, full_size: int, fold: "tuple[_Binned, Judge]") -> tuple[float, float]:
+
+def _finest_as_good(errors: Array, best: int) -> int:
+    """Small leaves are a forest's strength, so larger ones must win by more than the folds' own noise."""
+    excess = errors - errors[best]
+    noise = excess.std(axis=1, ddof=1) / errors.shape[1] ** 0.5
+    return int(np.flatnonzero(excess.mean(axis=1) <= noise)[-1])
+
+
+class _Pilot:
+    """A small forest on one fold, which stands in for the full one."""
+
+    def __init__(self, learner: Forest, data: "_Binned", judge: Judge) -> None:
+        self.family, self.trees = learner.family, 2 * int(np.clip(15_000 // data.size, 12, 40))
+        forest, as_fitted = replace(learner, trees=self.trees)._grow(data, 2)
+        outputs, width = forest.outputs(data.ranking.matrix(judge.held.inputs)), len(data.scales)
+        self.judge, self.halves = judge, (outputs[:width], outputs[width:])
+        self.forest = replace(forest, models=(), trees=learner.trees)
+        self.on_fitting = judge.on_fitting(as_fitted[np.searchsorted(judge.fold.fit, judge.fitting_rows)])
+
+    def held_out(self, stretch: float) -> float:
         """Excess error falls as one over a forest's size, so two halves show where a full one would be."""
-        data, judge = fold
-        forest, as_fitted = self._grow(data, 2)
-        width = len(data.scales)
-        outputs = forest.outputs(data.ranking.matrix(judge.held.inputs))
-        half = replace(forest, grove_sizes=(1,))
-        rates = [half.combine(outputs[:width]), half.combine(outputs[width:])]
-        expected = judge.held_out((rates[0] + rates[1]) / 2)
-        if judge.scorers[0].metric.base != "error_rate":
-            of_a_half = np.mean([judge.held_out(own) for own in rates])
-            expected -= (of_a_half - expected) * (1 - self.trees / full_size)
-        return float(expected), judge.on_fitting(
-            as_fitted[np.searchsorted(judge.fold.fit, judge.fitting_rows)]
-        )
+        error = self._error([*self.halves[0], *self.halves[1]], stretch)
+        if self.judge.scorers[0].metric.base == "error_rate":
+            return error
+        of_a_half = float(np.mean([self._error(half, stretch) for half in self.halves]))
+        return error - (of_a_half - error) * max(1 - self.trees / self.forest.trees, 0)
+
+    def _error(self, outputs: list[Array], stretch: float) -> float:
+        groves = replace(self.forest, grove_sizes=(1,) * (len(outputs) // len(self.forest.scales)))
+        rates = groves.combine(outputs)
+        if stretch != 1:  # which must not move the total
+            stretched, weight = replace(groves, stretch=stretch).combine(outputs), self.judge.held.mass
+            floor = 0 if groves.keeps_positive else groves.outcome_range[0]
+            balance = Balance.to_mean(self.family, weight @ rates / weight.sum(), floor, stretched, weight)
+            rates = balance.apply(stretched)
+        return self.judge.held_out(rates)
 
 
 class _Binned:
     def __init__(self, learner: Forest, records: Records, folds: Folds) -> None:
         learner.family.check(records)
-        self.size = len(records)
+        self.size, self.outcome_range = len(records), (float(records.rate.min()), float(records.rate.max()))
         # Every split scans every rank, which is most of the time when there are many predictors and leaves.
         ranks = 87 if len(learner.predictors) > 10 and self.size > 20_000 else 127
-        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, ranks, True)
+        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, ranks)
         # LightGBM stops at a node where none of the features that it drew can be split.
-        self.usual_share = 0.5 if np.count_nonzero(matrix.max(axis=0) > 8) > 5 else 1.0
+        is_rich = np.count_nonzero(matrix.max(axis=0) > 2) > 5
+        self.usual_share = (0.35 if learner.family.has_classes else 0.5) if is_rich else 1.0
         # LightGBM's tree without a split predicts zero, so zero must be the mean.
         outcomes = records.rate.reshape(self.size, -1).T
         self.scales = tuple(Scale.standard(outcome, tempered(records.mass)) for outcome in outcomes)

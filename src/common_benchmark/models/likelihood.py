@@ -207,6 +207,10 @@ class Likelihood:
         return (has_unit and abs(float(self.start_beta[0]))) or 1.0
 
     @cached_property
+    def typical_sizes(self) -> Array:
+        return self.design.typical_sizes()
+
+    @cached_property
     def null_deviance(self) -> float:
         records = self.records
         mean = np.full(records.rate.shape, records.mean_rate())

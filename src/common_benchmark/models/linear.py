@@ -7,6 +7,7 @@ import numpy as np
 
 from ..cohort.records import Array, Inputs
 from ..features.encoding import Encoding
+from ..features.factors import LevelFactor
 from ..protocol.formula import Call, Term
 from ..protocol.words import counted, listed
 from .base import Description, Fitted
@@ -51,8 +52,9 @@ class LinearFit(Fitted):
             tuple(_notes(maximum, aliased)),
         )
 
-    def cautions(self, inputs: Inputs) -> list[str]:
-        return self.encoding.cautions(inputs)
+    def empty_bands(self, inputs: Inputs) -> dict[str, int]:
+        factors = (factor for factor in self.encoding.factors if isinstance(factor, LevelFactor))
+        return {band: count for factor in factors for band, count in factor.in_empty_bands(inputs).items()}
 
     def rate(self, inputs: Inputs) -> Array:
         return self.rate_of(self.encoding.design(inputs).times(self.coefficients))

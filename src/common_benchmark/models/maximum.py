@@ -111,7 +111,7 @@ def with_barrier(likelihood: Likelihood, share: float) -> Likelihood:
 
 def _prior(likelihood: Likelihood, dispersion: float) -> Array:
     """The ridge that a normal prior is, on every coefficient but the intercepts."""
-    spread = PRIOR_SPREAD * likelihood.eta_unit / likelihood.design.typical_sizes()
+    spread = PRIOR_SPREAD * likelihood.eta_unit / likelihood.typical_sizes
     spread[0] = np.inf
     return np.tile(dispersion / spread**2, likelihood.rows)
 

@@ -12,6 +12,7 @@ FLAT = 1e-12
 AS_R_STOPS = 1e-8  # good enough, once the steps have run out
 MOST_STEPS = 300
 GENTLE = 0.3  # so small a change in the linear predictor cannot overshoot
+BOLD = 3.0
 AT_THE_BOUND = 1e-9
 
 
@@ -70,6 +71,12 @@ class Newton:
             return self.position.beta
         raise Stuck
 
+    def _leaps(self, beta: Array) -> bool:
+        """A rare level can overshoot to where its curvature vanishes, even while the total loss falls."""
+        sizes = np.tile(self.likelihood.typical_sizes, self.likelihood.rows)
+        now = self.position.beta * sizes
+        return bool((np.abs(beta * sizes - now) > np.maximum(BOLD, np.abs(now))).any())
+
     def _advance(self, step: Array, gain: float, penalty: Penalty) -> float:
         """Take as much of the step as helps. Gives the largest change in a linear predictor."""
         here, likelihood, family = self.position, self.likelihood, self.likelihood.family
@@ -77,6 +84,8 @@ class Newton:
             there = likelihood.at(here.beta + step / 2**halvings)
             change = there.eta - here.eta
             reach = max(change.max(), -change.min()) / likelihood.eta_unit
+            if family.is_unbounded and reach > BOLD and self._leaps(there.beta):
+                continue
             is_gentle = family.is_unbounded and reach < GENTLE and family.power in (None, 1)
             if not (family.is_least_squares or is_gentle):
                 before = here.loss + penalty.of(here.beta)

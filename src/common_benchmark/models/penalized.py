@@ -21,6 +21,7 @@ from .tuning import Path, climb
 STEPS = 100
 # The last step, taken without another pass over the records, leaves a small share of this.
 ON_PATH = 1e-6
+MOST_RESCUES = 4  # then the path stands still, as glmnet's ends early
 VALUES_AT_ONCE = 1 << 20
 
 
@@ -107,13 +108,16 @@ class _Problem:
     def along(self, strengths: list[float]) -> Iterator[Array]:
         """The coefficients at each strength, each solved from the last."""
         likelihood = self.likelihood.for_many_fits()
-        newton = Newton(likelihood.start)
+        newton, beta, rescues = Newton(likelihood.start), likelihood.start_beta, 0
         for strength in strengths:
-            penalty = self.penalty(strength)
+            penalty, tolerance = self.penalty(strength), ON_PATH if strength else TIGHT
             try:
-                beta = newton.solve(penalty, ON_PATH if strength else TIGHT)
+                beta = newton.solve(penalty, tolerance) if rescues < MOST_RESCUES else beta
             except Stuck:
-                beta = at_fixed_theta(likelihood.start, penalty, ON_PATH if strength else TIGHT).position.beta
+                beta, rescues = (
+                    at_fixed_theta(likelihood.start, penalty, tolerance).position.beta,
+                    rescues + 1,
+                )
                 # A mean that has reached its bound would stop every later step too.
                 newton = Newton(with_barrier(likelihood, BARRIERS[1]).at(beta))
             yield beta

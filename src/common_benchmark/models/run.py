@@ -1,9 +1,9 @@
 """The unit of work, for the cache, for threads and for Dask alike."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Lock
 from weakref import WeakValueDictionary
 
@@ -22,6 +22,9 @@ class Run:
     on_fit: Array  # predictions for the fitting records; a fold's run has none
     description: Description
     seconds: float
+    empty_bands: Mapping[str, int] = field(
+        default_factory=dict
+    )  # scored records in bands that the fit lacked
 
 
 _taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Resample], Records]()
@@ -52,9 +55,8 @@ def run(
     start, fitting = time.perf_counter(), _fitting_records(records, rows)
     try:
         fitted = fitted or learner.fit(fitting, rows.folds)
-        predictions = (
-            fitted.predict(records.inputs.take(rows.score)) if len(rows.score) else records.outcome[:0]
-        )
+        scored = records.inputs.take(rows.score)
+        predictions = fitted.predict(scored) if len(scored) else records.outcome[:0]
         seconds = time.perf_counter() - start
         on_fit = records.outcome[:0]
         if len(fitting) and rows.left_out is None:
@@ -71,4 +73,4 @@ def run(
         return Failure(
             f"LightGBM cannot fit these records ({str(error).strip().split(' at /')[0]}); use more records"
         )
-    return Run(predictions, on_fit, fitted.describe(), seconds), fitted
+    return Run(predictions, on_fit, fitted.describe(), seconds, fitted.empty_bands(scored)), fitted

@@ -104,6 +104,7 @@ class Runner:
                 name: self.fitted(own[0]) for name, own in zip(job.learner.members, job.members, strict=True)
             }
             return Mixture(members, self._weights(job), result.description)
+        preload([job.learner])
         if self._stored(job) is None:
             self._compute([job], here=True)
         return self._models[self.keys(job)[0]]

@@ -21,6 +21,7 @@ from .tuning import Path, climb
 MOST_RANKS = 2**20  # whole numbers that single precision holds, with the halves between them
 USUAL_LEAVES = 256
 SMALL_LEAF = 5
+MANY_RECORDS = 20_000
 # As rpart's cp: the share of the root's deviance that each further leaf must remove.
 COMPLEXITIES = [1.0, *(float(f"{value:.2g}") for value in np.geomspace(0.3, 1e-6, 34))]
 Ranges = dict[Feature, tuple[int, int]]  # the lowest and the highest rank
@@ -139,14 +140,20 @@ class Tree(TreeLearner):
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         """Large leaves withstand noise, and small ones can follow a clean signal."""
         ladder, scored = [{"complexity": value} for value in COMPLEXITIES], for_scoring(records)
-        trial = climb(records, folds, metric, ladder, self._path, scored_as=scored)
-        if self.min_leaf is None and _usual_min_leaf(len(records)) > SMALL_LEAF:
-            finer = climb(
-                records, folds, metric, ladder, replace(self, min_leaf=SMALL_LEAF)._path, scored_as=scored
-            )
-            if finer.badness < trial.badness:
-                return replace(finer, settings={"min_leaf": SMALL_LEAF})
-        return trial
+
+        def tried(size: Settings) -> Trial:
+            found = climb(records, folds, metric, ladder, replace(self, **size)._path, scored_as=scored)
+            return replace(found, settings=size)
+
+        trials = [tried({})]
+        root, best = trials[0].points[0].held_out or 0, trials[0].points[trials[0].chosen].held_out or 0
+        is_clean = abs(best - root) > 0.15 * abs(root)
+        if self.min_leaf is None:
+            if _usual_min_leaf(len(records)) > SMALL_LEAF and (is_clean or len(records) < MANY_RECORDS):
+                trials.append(tried({"min_leaf": SMALL_LEAF}))
+            if abs(best - root) > 0.4 * abs(root):
+                trials.append(tried({"min_leaf": 1} | ({} if self.leaves else {"leaves": 8 * USUAL_LEAVES})))
+        return min(trials, key=lambda trial: trial.badness)
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         grown = self._grow(records, folds)
@@ -170,7 +177,7 @@ class Tree(TreeLearner):
     def _grow(self, records: Records, folds: Folds) -> GrownTree:
         family = self.family
         family.check(records)
-        ranking, matrix = learn_ranking(records.only(self.predictors), folds, MOST_RANKS, False)
+        ranking, matrix = learn_ranking(records.only(self.predictors), folds, MOST_RANKS)
         settings = {
             "max_depth": self.depth,
             "max_leaf_nodes": max(min(self.leaves or USUAL_LEAVES, len(records)), 2),

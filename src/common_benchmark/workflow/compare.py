@@ -102,7 +102,9 @@ def _joined(results: list[Run | Failure], order: Array) -> Run | Failure:
             return Failure(f"without fold {fold}, {result.reason}", result.record) if fold else result
         runs.append(result)
     predictions = np.concatenate([run.predictions for run in runs])[order]
-    return replace(runs[0], predictions=predictions, seconds=sum(run.seconds for run in runs))
+    empty_bands = sum((Counter(run.empty_bands) for run in runs), Counter[str]())
+    seconds = sum(run.seconds for run in runs)
+    return replace(runs[0], predictions=predictions, seconds=seconds, empty_bands=empty_bands)
 
 
 def write_results(study: Study, compared: Compared) -> None:

@@ -98,6 +98,14 @@ def unseen_warnings(counts: Counter[str]) -> list[str]:
     ]
 
 
+def band_notes(empty_bands: Mapping[str, int]) -> list[str]:
+    return [
+        f"the band {band} has no fitting record, and is predicted as its nearest neighbour "
+        f"in {counted(count, 'record')}"
+        for band, count in empty_bands.items()
+    ]
+
+
 def judge(
     study: Study,
     scene: Scene,
@@ -141,7 +149,7 @@ def judge(
     )
     notes: dict[str, list[str]] = {}
     for name, run in runs.items():
-        for note in run.description.notes:
+        for note in (*run.description.notes, *band_notes(run.empty_bands)):
             notes.setdefault(note, []).append(name)
     warnings = [
         *scene.cohort.warnings,

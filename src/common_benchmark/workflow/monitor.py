@@ -106,9 +106,11 @@ def _run(study: Study, name: str, rows: Resample, scene: Scene) -> Run | Failure
         return fit
     try:
         with cores(study.jobs):
-            predictions = study.runner.fitted(job).predict(scene.records.inputs)
+            model = study.runner.fitted(job)
+            predictions = model.predict(scene.records.inputs)
     except Failure as failure:
         return Failure(study.why(failure, scene.cohort))
     if predictions.ndim > 1:  # a class that the study has never seen has no chance
         predictions = np.pad(predictions, ((0, 0), (0, len(scene.records.classes) - predictions.shape[1])))
-    return replace(fit, predictions=predictions, seconds=time.perf_counter() - start)
+    seconds, empty_bands = time.perf_counter() - start, model.empty_bands(scene.records.inputs)
+    return replace(fit, predictions=predictions, seconds=seconds, empty_bands=empty_bands)

@@ -7,7 +7,7 @@ from ..protocol.problems import CandidateError, Problem
 from ..report.others import Predictions
 from .compare import run_comparison
 from .explain import fitted
-from .judging import unseen_levels, unseen_warnings
+from .judging import band_notes, unseen_levels, unseen_warnings
 from .newer import Events, check_events_are_current, open_newer, rows_in_use
 from .opening import opened
 from .options import PROTOCOL, USUAL, Location, Options
@@ -63,6 +63,7 @@ def predict(
         *zip(prediction_names(study.cohort), predictions.T, strict=True),
     ]
     warnings = unseen_warnings(unseen_levels(study.cohort.records.inputs.take(rows.fit), inputs))
+    warnings += [f"{name}: {note}." for note in band_notes(model.empty_bands(inputs))]
     return Predictions(
         candidate=name,
         fingerprint=study.lock.fingerprint,

@@ -8,6 +8,7 @@ from .. import __version__
 from ..analysis.effects import partial_dependence
 from ..analysis.explore import display_bands
 from ..analysis.inference import Inference
+from ..cohort.libraries import load
 from ..cohort.records import Records
 from ..models.base import Fitted
 from ..models.linear import LinearFit
@@ -35,7 +36,7 @@ from .options import PROTOCOL, USUAL, Location, Options
 from .split import partitioning
 from .study import Study, open_study
 
-LIBRARIES = ("duckdb", "numpy", "scipy", "lightgbm", "scikit-learn", "statsmodels", "matplotlib")
+LIBRARIES = ("duckdb", "numpy", "scipy", "lightgbm", "scikit-learn", "matplotlib")
 MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_ROWS = 16, 4, 40, 150
 TERM_TESTS_UP_TO = 2e6  # records times columns; each test is a refit
 
@@ -71,6 +72,7 @@ def write_report(
     }
     # One core draws the many charts of accuracy, while another computes the last sections, which have few.
     order = ["Accuracy", *(title for title in reversed(contents) if title != "Accuracy")]
+    load("lightgbm")  # for the audit, which runs beside the charts
     with cores(study.jobs):
         made = dict(zip(order, each(lambda title: page.section(title, contents[title]), order), strict=True))
     facts = {
