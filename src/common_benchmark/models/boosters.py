@@ -27,6 +27,7 @@ ROWS_AT_ONCE = 4000
 MOST_STORED_LEAVES = 100_000  # beyond this, writing the trees down costs more than it saves
 HISTOGRAM_MEGABYTES = 48  # left alone, LightGBM keeps a histogram for every leaf
 MOST_RANKS = 255
+FEW_RECORDS = 2000
 _this_thread = local()
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
 FIXED = {

@@ -15,6 +15,7 @@ from ..scoring.metrics import Metric
 from .balance import Balance, floor_of
 from .base import Fitted, Settings, Trial
 from .boosters import (
+    FEW_RECORDS,
     MOST_RANKS,
     Ensemble,
     Scale,
@@ -32,7 +33,6 @@ from .parallel import each
 from .tuning import Judge, make_trial, observed_in, pooled
 
 MOST_TREES = 5000
-FEW_RECORDS = 2000
 LARGER = {"leaves": 31, "min_leaf": 5}
 ENOUGH_HELD_OUT = 20_000
 OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}

@@ -1,11 +1,13 @@
 """A random forest. Each leaf predicts its records' weighted mean, under every family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..cohort.libraries import load
 from ..cohort.records import Array, Records
 from ..features.ranking import Ranking, learn_ranking
 from ..features.weights import HEAVIEST, tempered
@@ -14,6 +16,7 @@ from ..scoring.metrics import Metric
 from .balance import Balance
 from .base import Settings, Trial
 from .boosters import (
+    FEW_RECORDS,
     MOST_RANKS,
     Ensemble,
     Scale,
@@ -26,6 +29,7 @@ from .boosters import (
     portable,
     record_weights,
 )
+from .nodes import JointTrees
 from .parallel import each
 from .tuning import Judge, make_trial, observed_in, pooled
 
@@ -45,6 +49,7 @@ class Grown(Ensemble):
     keeps_positive: bool
     outcome_range: tuple[float, float]
     stretch: float
+    joint: tuple[JointTrees, ...]  # none, or some for each grove
 
     def rates_of(self, matrix: Array) -> Array:
         return self.combine(self.outputs(matrix))
@@ -53,10 +58,21 @@ class Grown(Ensemble):
         """Of each grove, for each class."""
         views = matrix, _mirrored(self.ranking, matrix)
         grove_of = np.arange(len(self.boosters)) // len(self.scales)
-        return [
+        outputs = [
             model.predict(views[grove % 2], num_threads=1)
             for grove, model in zip(grove_of, self.boosters, strict=True)
         ]
+        return self.with_joint(outputs, matrix)
+
+    def with_joint(self, outputs: Sequence[Array], matrix: Array) -> list[Array]:
+        if not self.joint:
+            return list(outputs)
+        others = [
+            scale.forth(chances)
+            for grove in self.joint
+            for scale, chances in zip(self.scales, grove.chances(matrix).T, strict=True)
+        ]
+        return [(own + other) / 2 for own, other in zip(outputs, others, strict=True)]
 
     def combine(self, outputs: list[Array]) -> Array:
         by_grove = np.array(outputs).reshape(len(self.grove_sizes), len(self.scales), -1)
@@ -84,7 +100,10 @@ class Forest(TreeLearner):
     trees: int = 200
     predictor_share: float | None = None  # of which each split may choose
     stretch: float = 1.0  # of the predictions away from their mean, towards which averaging pulls them
-    libraries = ("lightgbm",)
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return ("lightgbm", "sklearn.ensemble") if self.family.name == "multinomial" else ("lightgbm",)
 
     @property
     def is_open(self) -> bool:
@@ -134,8 +153,28 @@ class Forest(TreeLearner):
             outcome_range=data.outcome_range,
             stretch=self.stretch,
             keeps_positive=self.family.name != "gaussian",
+            joint=self._joint_trees(data, sizes),
         )
-        return forest, forest.combine(list(outputs))
+        return forest, forest.combine(forest.with_joint(outputs, data.matrix))
+
+    def _joint_trees(self, data: "_Binned", sizes: list[int]) -> tuple[JointTrees, ...]:
+        """LightGBM grows trees for one class at a time, and a rare class gains from the others' splits."""
+        if self.family.name != "multinomial" or data.size >= FEW_RECORDS:
+            return ()
+
+        def grow_grove(grove: int) -> JointTrees:
+            forest = load("sklearn.ensemble").RandomForestClassifier(
+                sizes[grove],
+                max_depth=self.depth,
+                max_leaf_nodes=self.leaves and min(self.leaves, FEW_RECORDS),
+                min_samples_leaf=self.min_leaf or 1,
+                max_features=self.predictor_share or data.usual_share,
+                random_state=(self.seed + grove) % 2**31,
+            )
+            forest.fit(data.matrix, data.outcome.argmax(axis=1), data.weight)
+            return JointTrees.of(forest, len(data.scales))
+
+        return tuple(map(grow_grove, range(len(sizes))))
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         """Small forests with ever smaller leaves, until the error turns up. Then the other settings."""
@@ -227,7 +266,8 @@ class _Binned:
         # LightGBM's tree without a split predicts zero, so zero must be the mean.
         outcomes = records.rate.reshape(self.size, -1).T
         self.scales = tuple(Scale.standard(outcome, tempered(records.mass)) for outcome in outcomes)
-        rows, weight = _with_copies(record_weights(records))
+        self.matrix, self.outcome, self.weight = matrix, records.outcome, record_weights(records)
+        rows, weight = _with_copies(self.weight)
         matrix = matrix[rows] if len(rows) > self.size else matrix
         labels = [scale.forth(outcome)[rows] for scale, outcome in zip(self.scales, outcomes, strict=True)]
         self.datasets = [

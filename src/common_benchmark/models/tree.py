@@ -16,6 +16,7 @@ from ..scoring.metrics import Metric
 from .balance import Balance
 from .base import Description, Fitted, Settings, Trial
 from .boosters import Scale, TreeLearner, for_scoring, record_weights
+from .nodes import Nodes
 from .tuning import Path, climb
 
 MOST_RANKS = 2**20  # whole numbers that single precision holds, with the halves between them
@@ -30,26 +31,15 @@ EVERY_RANK = (0, MOST_RANKS)
 
 @dataclass(frozen=True, eq=False)
 class GrownTree(Fitted):
-    """Nodes in arrays. A child always comes after its parent, and a leaf has -1 for children."""
-
     ranking: Ranking
-    children: Array
-    feature: Array
-    threshold: Array  # the highest rank that goes left
+    nodes: Nodes
     value: Array
     records: Array
     gain: Array
     splits: Array  # the nodes that pruning left standing
 
     def leaf_of(self, inputs: Inputs) -> Array:
-        matrix, node = self.ranking.matrix(inputs), np.zeros(len(inputs), dtype=int)
-        moving = np.flatnonzero(self.splits[node])
-        while len(moving):
-            at = node[moving]
-            goes_right = matrix[moving, self.feature[at]] > self.threshold[at]
-            node[moving] = self.children[at, goes_right.astype(int)]
-            moving = moving[self.splits[node[moving]]]
-        return node
+        return self.nodes.leaf_of(self.ranking.matrix(inputs), self.splits)
 
     def rate(self, inputs: Inputs) -> Array:
         return self.value[self.leaf_of(inputs)]
@@ -59,7 +49,7 @@ class GrownTree(Fitted):
         worth = np.zeros((len(self.gain), len(complexities)))
         for node in np.flatnonzero(self.splits)[::-1]:
             worth[node] = np.maximum(
-                self.gain[node] - complexities + worth[self.children[node]].sum(axis=0), 0
+                self.gain[node] - complexities + worth[self.nodes.children[node]].sum(axis=0), 0
             )
         return worth > 0
 
@@ -68,7 +58,7 @@ class GrownTree(Fitted):
         home = np.tile(np.arange(len(splits))[:, None], splits.shape[1])
         for node in np.flatnonzero(self.splits):
             stands = splits[node] & (home[node] == node)
-            home[self.children[node]] = np.where(stands, self.children[node][:, None], home[node])
+            home[self.nodes.children[node]] = np.where(stands, self.nodes.children[node][:, None], home[node])
         return home
 
     def rules(self) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -79,13 +69,13 @@ class GrownTree(Fitted):
             if not self.splits[node]:
                 yield _conditions(ranges), node
                 continue
-            feature, cut = self.ranking.features[self.feature[node]], int(self.threshold[node])
+            feature, cut = self.ranking.features[self.nodes.feature[node]], int(self.nodes.threshold[node])
             lowest, highest = ranges.get(feature, EVERY_RANK)
-            waiting.append((self.children[node, 1], ranges | {feature: (cut + 1, highest)}))
-            waiting.append((self.children[node, 0], ranges | {feature: (lowest, cut)}))
+            waiting.append((self.nodes.children[node, 1], ranges | {feature: (cut + 1, highest)}))
+            waiting.append((self.nodes.children[node, 0], ranges | {feature: (lowest, cut)}))
 
     def describe(self) -> Description:
-        reached = self.homes(self.splits[:, None])[self.children[:, 0] < 0]
+        reached = self.homes(self.splits[:, None])[self.nodes.is_leaf]
         return Description(counted(len(np.unique(reached)), "leaf", "leaves"))
 
 
@@ -187,23 +177,22 @@ class Tree(TreeLearner):
         }
         grower = self._classify if family.has_classes else self._regress
         weight = record_weights(records)
-        nodes, value = grower(records, matrix, weight, settings)
-        children = np.stack([nodes.children_left, nodes.children_right], axis=1)
+        grown, value = grower(records, matrix, weight, settings)
+        nodes = Nodes.of(grown)
         usual = tempered(weight)
         mean = np.full(records.rate.shape, usual @ records.rate / usual.sum())
         root = usual @ family.deviance(records.rate, mean)
         gain = sum(
-            nodes.weighted_n_node_samples[side] * family.deviance(value[side], value) for side in children.T
+            grown.weighted_n_node_samples[side] * family.deviance(value[side], value)
+            for side in nodes.children.T
         )
         return GrownTree(
             ranking,
-            children,
-            nodes.feature.copy(),
-            np.floor(nodes.threshold),
+            nodes,
             value,
-            nodes.n_node_samples.copy(),
+            grown.n_node_samples.copy(),
             gain=np.asarray(gain / (root or 1)),
-            splits=children[:, 0] >= 0,
+            splits=~nodes.is_leaf,
         )
 
     def _classify(
