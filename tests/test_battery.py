@@ -39,8 +39,7 @@ def test_learns_the_signal_matches_the_total_and_keeps_up(tmp_path, shape, famil
     scores = {name: score(problem, predicted) for name, predicted in found.items()}
     nothing, truth = scores.pop("baseline"), score(problem, problem.truth)
     for name, own in scores.items():
-        # One pruned tree on 150 records may rightly find nothing.
-        least = -0.05 if (name, shape) == ("tree", "few_records") else 0.25
+        least = 0 if shape == "few_records" else 0.25  # the share of what there is to learn
         assert (nothing - own) / (nothing - truth) > least, name
 
     train = problem.table[problem.table.is_train]

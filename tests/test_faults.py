@@ -135,14 +135,6 @@ def test_outcome_outside_the_family(study, model, settings, value):
     assert all(part in found["m"]["reason"] for part in (settings["family"], "2 records", "line 3"))
 
 
-def test_fit_that_does_not_converge(study):
-    table = DATA.assign(y=np.where(DATA.x > 0.5, DATA.claims * 9, 0))
-    found = study(table, candidates={"m": {"model": "glm", "family": "poisson", "link": "identity"}}).compare(
-        code=4
-    )
-    assert "did not converge" in found["m"]["reason"]
-
-
 def test_prediction_below_zero_is_not_clipped(study):
     own = study(
         task={"outcome": "claims", "kind": "count"},

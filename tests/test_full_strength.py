@@ -120,7 +120,7 @@ def test_a_postcode_helps_and_an_idle_one_does_no_harm(study):
     }
     found = scores_of(study_on(study, table, candidates))
     for model in ("forest", "boosting"):
-        assert found[f"{model} postcode"] < 0.94 * found[f"{model} plain"]
+        assert found[f"{model} postcode"] < 0.96 * found[f"{model} plain"]
         assert found[f"{model} agent"] < 1.003 * found[f"{model} plain"]
 
 

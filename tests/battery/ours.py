@@ -63,6 +63,17 @@ def predictions(folder, problem, models=None):
     found = {}
     for name in [candidate["name"] for candidate in compared["candidates"]]:
         rows = study.ok("predict", "--candidate", name, study.folder / "data.csv")["predictions"]
-        values = np.array([list(row.values())[1:] for row in rows])
-        found[name] = np.hstack([1 - values, values]) if problem.family == "binomial" else values.squeeze()
+        found[name] = _shaped(problem, np.array([list(row.values())[1:] for row in rows]))
     return found
+
+
+def on_validation(folder, problem, models):
+    """The same from `compare` alone, which is quicker, with NaN for the training records."""
+    study = study_of(folder, problem, models)
+    study.compare("--no-cache")
+    listing = study.predictions().set_index("id").reindex(problem.table.index)
+    return {name: _shaped(problem, listing.filter(regex=rf"^{name}(\[|$)").to_numpy()) for name in models}
+
+
+def _shaped(problem, values):
+    return np.hstack([1 - values, values]) if problem.family == "binomial" else values.squeeze()

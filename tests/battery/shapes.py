@@ -52,7 +52,7 @@ def rating_cells(draw, size):
 
 def many_levels(draw, size):
     x, (postcode, effect) = draw.normal(size=size), factor(draw, size, 200, 0.5, skew=0.5)
-    return Planted({"x": x, "postcode": postcode}, 0.6 * x + effect, formula="x + pool(postcode, 20)")
+    return Planted({"x": x, "postcode": postcode}, 0.6 * x + effect, formula="x + pool(postcode, 3)")
 
 
 def idle_levels(draw, size):

@@ -1,101 +1,63 @@
-"""The forest's and boosting's defaults against scikit-learn's, on public data. Run by `make defaults`."""
+"""Default trees, forests and boosting beside scikit-learn and LightGBM. Run by `make defaults`."""
 
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from sklearn import ensemble, metrics
 
-from ..helpers import ROOT, SHARED, Study
+from ..battery import ours
+from ..battery.plain import Plain, score
+from ..battery.public import as_problem, public_tables
+from ..battery.shapes import SHAPES, TREE_FAMILIES, generate
 
-SEEDS = 3
-# For each file: its outcome, the kind, and the columns that are not predictors.
-FILES = {
-    ROOT / "sample_data" / "rand_hie.csv": ("meddol", "number", ["zper"]),
-    SHARED / "data" / "Wage.csv": ("wage", "number", ["logwage", "region"]),
-    SHARED / "data" / "Credit.csv": ("Balance", "number", ["ID"]),
-    SHARED / "data" / "Carseats.csv": ("Sales", "number", []),
-    SHARED / "data" / "Hitters.csv": ("Salary", "number", ["Player"]),
-    SHARED / "data" / "Default.csv": ("default", "binary", []),
-    SHARED / "data" / "patient_length_of_stay.csv": ("days", "number", []),
-    SHARED / "data" / "dataCar.csv.gz": ("clm", "binary", ["numclaims", "claimcst0", "X_OBSTAT_"]),
-}
+MARGIN = 0.01
+SCORED_RECORDS, MOST_SPLITS = 2000, 12  # small data is split again until this many records are scored
 
 
-def scikit_learn(design, y, train, is_binary):
-    """The best validation score among sensible settings, which flatters the peer."""
-    forest, boosting = (
-        ensemble.RandomForestRegressor,
-        ensemble.HistGradientBoostingClassifier if is_binary else ensemble.HistGradientBoostingRegressor,
-    )
-    rivals = {
-        "forest": [
-            forest(200, min_samples_leaf=leaf, max_features=share, n_jobs=-1, random_state=0)
-            for leaf, share in ((5, 1 / 3), (20, 1 / 3), (5, 1.0))
-        ],
-        "boosting": [
-            boosting(
-                early_stopping=True, max_iter=1000, learning_rate=0.05, max_leaf_nodes=leaves, random_state=0
-            )
-            for leaves in (8, 31)
-        ],
-    }
-
-    def score(model):
-        model.fit(design[train], y[train])
-        predicted = (
-            model.predict_proba(design[~train])[:, 1]
-            if hasattr(model, "predict_proba")
-            else model.predict(design[~train])
-        )
-        return metrics.root_mean_squared_error(y[~train], predicted)
-
-    return {name: [score(model) for model in models] for name, models in rivals.items()}
-
-
-def ratios(path, outcome, kind, unused):
-    table = pd.read_csv(path).dropna(subset=outcome).reset_index(drop=True)
-    person = pd.factorize(table.get("zper", table.index))[0]  # a panel is split by person
-    table = table.drop(columns=unused)
-    y = table.pop(outcome).replace({"Yes": 1, "No": 0}).astype(float)
-    types = {
-        name: "number" if pd.api.types.is_numeric_dtype(column) else "category"
-        for name, column in table.items()
-    }
-    ours, theirs = [], []
-    for seed in range(SEEDS):
-        train = np.random.default_rng(seed).random(len(y))[person] < 0.7
+def excess(models, make_problem):
+    """By how much each model's mean score is worse than that of the peer's best setting."""
+    own, theirs, scored = {model: [] for model in models}, {model: [] for model in models}, 0
+    for seed in range(MOST_SPLITS):
+        problem = make_problem(seed=seed)
         with TemporaryDirectory() as folder:
-            found = Study(
-                folder,
-                table.assign(
-                    id=table.index,
-                    person=person,
-                    y=y.astype(int) if kind == "binary" else y,
-                    part=np.where(train, "train", "validation"),
-                ),
-                task={"outcome": "y", "kind": kind},
-                predictors=types,
-                partitions={"method": "column", "column": "part", "group": "person"},
-                candidates={name: {"model": name} for name in ("forest", "boosting")},
-            ).compare("--no-cache")
-        ours.append({name: found[name]["scores"]["rmse"] for name in ("forest", "boosting")})
-        theirs.append(scikit_learn(pd.get_dummies(table, dtype=float).to_numpy(), y, train, kind == "binary"))
-    return {
-        name: np.mean([own[name] for own in ours]) / np.mean([own[name] for own in theirs], axis=0).min() - 1
-        for name in ours[0]
-    }
+            found, plain = ours.on_validation(folder, problem, models), Plain(problem)
+        for model in models:
+            own[model].append(score(problem, found[model]))
+            theirs[model].append([score(problem, predicted) for predicted in getattr(plain, model)()])
+        scored += (~problem.table.is_train).sum() * (0.1 if problem.table.is_train.sum() < 200 else 1)
+        if scored >= SCORED_RECORDS:
+            break
+    return [np.mean(own[model]) / np.mean(theirs[model], axis=0).min() - 1 for model in models]
+
+
+def problems(folder, every_family):
+    for name, table, described in public_tables(folder):
+        yield name, described.family, partial(as_problem, table, described)
+    for position, shape in enumerate(SHAPES):
+        for family in TREE_FAMILIES if every_family else TREE_FAMILIES[position % 3 :: 3]:
+            yield shape.replace("_", " "), family, partial(generate, shape, family)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(), help="a folder with more public data sets")
+    parser.add_argument("--models", nargs="+", choices=ours.TREES, default=list(ours.TREES))
+    parser.add_argument("--every-family", action="store_true", help="six for each generated shape, not two")
+    given = parser.parse_args()
+    names, families, makers = zip(*problems(given.data, given.every_family), strict=True)
+    print("| data | family |", " | ".join(given.models), "|\n|---|---|" + "---:|" * len(given.models))
+    worst = -np.inf
+    with ProcessPoolExecutor() as pool:
+        results = pool.map(partial(excess, given.models), makers)
+        for name, family, found in zip(names, families, results, strict=True):
+            print(f"| {name} | {family} |", " | ".join(f"{own:+.1%}" for own in found), "|", flush=True)
+            worst = max(worst, *found)
+    print(f"\n{len(names)} data sets. The worst is {worst:+.1%}, and the margin is {MARGIN:.0%}.")
+    return int(worst > MARGIN)
 
 
 if __name__ == "__main__":
-    print(
-        "RMSE against scikit-learn's best setting; "
-        "below zero is better\n\n| data | forest | boosting |\n|---|---:|---:|"
-    )
-    for path, described in FILES.items():
-        if path.exists():
-            print(
-                f"| {path.name.split('.')[0]} | "
-                f"{' | '.join(f'{ratio:+.1%}' for ratio in ratios(path, *described).values())} |",
-                flush=True,
-            )
+    raise SystemExit(main())

@@ -138,7 +138,7 @@ class Forest(TreeLearner):
                 feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
             )
             grow(model, sizes[grove])
-            as_fitted = current(model, 0)[: data.size]
+            as_fitted = _as_fitted(model, data.views[grove % 2])[: data.size]
             return portable(model, all_leaves), as_fitted
 
         jobs = [(grove, labelled) for grove in range(len(sizes)) for labelled in data.datasets[grove % 2]]
@@ -218,7 +218,7 @@ class Forest(TreeLearner):
 
 def _finest_as_good(errors: Array, best: int) -> int:
     """Small leaves are a forest's strength, so larger ones must win by more than the folds' own noise."""
-    excess = errors - errors[best]
+    excess = (errors - errors[best]) / (np.abs(errors).max() or 1)
     noise = excess.std(axis=1, ddof=1) / errors.shape[1] ** 0.5
     return int(np.flatnonzero(excess.mean(axis=1) <= noise)[-1])
 
@@ -270,10 +270,17 @@ class _Binned:
         rows, weight = _with_copies(self.weight)
         matrix = matrix[rows] if len(rows) > self.size else matrix
         labels = [scale.forth(outcome)[rows] for scale, outcome in zip(self.scales, outcomes, strict=True)]
+        self.views = matrix, _mirrored(self.ranking, matrix)
         self.datasets = [
-            [dataset(self.ranking, view, label, weight=weight) for label in labels]
-            for view in (matrix, _mirrored(self.ranking, matrix))
+            [dataset(self.ranking, view, label, weight=weight) for label in labels] for view in self.views
         ]
+
+
+def _as_fitted(model: Any, matrix: Array) -> Array:
+    """The mean that LightGBM keeps as it grows is free, but goes wrong after a tree with no split."""
+    kept, probes = current(model, 0), slice(0, None, 1 + len(matrix) // 50)
+    is_right = np.allclose(kept[probes], model.predict(matrix[probes], num_threads=1), rtol=1e-9, atol=1e-12)
+    return kept if is_right else model.predict(matrix, num_threads=1)
 
 
 def _mirrored(ranking: Ranking, matrix: Array) -> Array:
