@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records
 from ..cohort.strata import strata_of
-from ..partitions.folds import NO_FOLDS
+from ..partitions.resample import NO_FOLDS
 from .sampling import mid_ranks
 
 BINS = 40

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..cohort.records import Array, Category, Inputs, Records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from .credibility import Grouping, partial_residuals
 from .factors import median_of
 from .levels import Levels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..cohort.records import Array, Inputs, Records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..scoring.metrics import Metric
 
 Settings = dict[str, Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from .base import Description, Fitted, Learner
 
 

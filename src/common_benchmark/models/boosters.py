@@ -14,7 +14,7 @@ from ..cohort.records import Array, Inputs, Records
 from ..features.cells import find_cells
 from ..features.ranking import RankedNumber, Ranking
 from ..features.weights import tempered
-from ..partitions.folds import MOST_INNER_FOLDS, Folds
+from ..partitions.resample import MOST_INNER_FOLDS, Folds
 from ..protocol.words import counted
 from ..scoring.metrics import Metric
 from .balance import Balance

@@ -10,7 +10,7 @@ from ..cohort.records import Array, Records
 from ..features.cells import find_cells
 from ..features.ranking import learn_ranking
 from ..features.weights import tempered
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..scoring.metrics import Metric
 from .balance import Balance, floor_of
 from .base import Fitted, Settings, Trial

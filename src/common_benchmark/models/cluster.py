@@ -7,7 +7,7 @@ from typing import Any
 
 from ..cohort.records import Records
 from ..features.failure import Failure
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..protocol.problems import InvalidInput, Problem
 from .base import Fitted, Learner
 from .cache import code_digest

@@ -16,7 +16,7 @@ from ..cohort.libraries import load
 from ..cohort.records import Array, Inputs, Records
 from ..features.encoding import Encoding
 from ..features.failure import Failure
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from .base import Description, Fitted, Learner
 
 

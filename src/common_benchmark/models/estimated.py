@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
 from ..features.failure import Failure
-from ..partitions.folds import NO_FOLDS, Folds
+from ..partitions.resample import NO_FOLDS, Folds
 from ..protocol.formula import Call
 from .base import Description, Fitted, Learner
 from .baseline import Baseline

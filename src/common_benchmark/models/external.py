@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from .base import Description, Fitted, Learner
 
 

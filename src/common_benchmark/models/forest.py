@@ -11,7 +11,7 @@ from ..cohort.libraries import load
 from ..cohort.records import Array, Records
 from ..features.ranking import Ranking, learn_ranking
 from ..features.weights import HEAVIEST, tempered
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..scoring.metrics import Metric
 from .balance import Balance
 from .base import Settings, Trial

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.records import Records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..protocol.formula import Term
 from .base import Fitted, Learner
 from .families import Family

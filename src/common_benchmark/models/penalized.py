@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..protocol.formula import Term
 from ..scoring.metrics import Metric
 from .base import Fitted, Learner, Settings, Trial

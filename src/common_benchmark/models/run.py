@@ -12,7 +12,7 @@ import numpy as np
 from ..cohort.libraries import load
 from ..cohort.records import Array, Records
 from ..features.failure import Failure
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from .base import Description, Fitted, Learner, totals
 
 

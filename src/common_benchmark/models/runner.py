@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.fingerprint import digest_of
 from ..cohort.records import Array, Records
 from ..features.failure import Failure
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..protocol.words import counted
 from .base import Description, Fitted, Learner
 from .blend import Blend, Mixture, mixed

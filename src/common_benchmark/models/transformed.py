@@ -7,7 +7,7 @@ import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import refuse_records
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from .base import Description, Fitted, Learner
 
 

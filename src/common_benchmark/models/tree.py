@@ -10,7 +10,7 @@ from ..cohort.libraries import load
 from ..cohort.records import Array, Inputs, Records
 from ..features.ranking import Feature, IsMissing, RankedLevels, RankedNumber, Ranking, learn_ranking
 from ..features.weights import tempered
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..protocol.words import counted, listed
 from ..scoring.metrics import Metric
 from .balance import Balance

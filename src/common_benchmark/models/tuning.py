@@ -7,7 +7,7 @@ import numpy as np
 
 from ..cohort.records import Array, Inputs, Records
 from ..features.failure import Failure
-from ..partitions.folds import Folds
+from ..partitions.resample import Folds
 from ..scoring.metrics import Metric, Observed, Scorer
 from ..scoring.verdict import defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..cohort.records import Array
-from .folds import Folds
+from .resample import Folds
 
 NAMES = ("train", "validation", "test", "gap")
 TRAIN, VALIDATION, TEST, GAP = range(4)

@@ -11,7 +11,7 @@ from ..models.linear import LinearFit
 from ..models.parallel import cores
 from ..models.runner import Job
 from ..models.tree import GrownTree
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..protocol.problems import CandidateError
 from ..report.comparison import settings_text
 from ..report.explanation import Explanation, Part

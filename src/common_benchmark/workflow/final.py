@@ -6,7 +6,7 @@ from ..cohort.fingerprint import digest_of
 from ..features.failure import Failure
 from ..models.runner import Job, private_values
 from ..partitions import store
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..partitions.split import TEST
 from ..protocol.problems import CandidateError, InvalidInput, LockError, Problem

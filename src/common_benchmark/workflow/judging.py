@@ -14,7 +14,7 @@ from ..features.failure import Failure
 from ..models.external import External
 from ..models.run import Run
 from ..models.tuning import observed_in
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..partitions.split import TRAIN, VALIDATION
 from ..protocol.words import counted, listed
 from ..report.comparison import Comparison, Scored, Segment

@@ -13,7 +13,7 @@ from ..features.failure import Failure
 from ..models.parallel import cores
 from ..models.run import Run
 from ..models.runner import Job
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..protocol.problems import Fault, InvalidInput, Problem
 from ..protocol.times import parse_date
 from ..protocol.words import counted

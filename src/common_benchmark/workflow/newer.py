@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.plan import Use
 from ..cohort.reading import Reading, read_new
 from ..models.external import External
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..protocol.problems import InvalidInput, Problem
 from .options import Location
 from .study import Study

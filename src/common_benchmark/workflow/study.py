@@ -21,7 +21,7 @@ from ..models.custom import Custom
 from ..models.external import External
 from ..models.parallel import core_count
 from ..models.runner import Runner
-from ..partitions.folds import Resample
+from ..partitions.resample import Resample
 from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Split
 from ..protocol.problems import InvalidInput, LockError, Problem
