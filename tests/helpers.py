@@ -160,4 +160,6 @@ class Study:
             cohort = read(plan, database)[1]
         records = cohort.records
         columns = {n: c.texts() if isinstance(c, Category) else c for n, c in records.inputs.columns.items()}
-        return pd.DataFrame({**cohort.roll.ids_at(records.inputs.ids), **columns, "outcome": records.outcome})
+        return pd.DataFrame(
+            {**cohort.index.ids_at(records.inputs.ids), **columns, "outcome": records.outcome}
+        )

@@ -14,7 +14,7 @@ ROW_ID = "row"
 
 
 @dataclass(frozen=True, eq=False)
-class Roll:
+class RecordIndex:
     """Every record that was read, sorted by id. `Inputs.ids` are positions here."""
 
     origin: Origin
@@ -36,11 +36,11 @@ class Roll:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    roll: Roll
+    index: RecordIndex
     records: Records
     steps: list[Step]
     reasons: list[str]
-    reason: Array  # for each record of the roll: a position in `reasons`, or -1 if it is eligible
+    reason: Array  # for each record in the index: a position in `reasons`, or -1 if it is eligible
     late: dict[str, int]
     dropped: tuple[str, ...]
     # These have an entry for each eligible record, and no candidate sees them.

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ..protocol.problems import Key
-from ..protocol.types import Entry
+from ..protocol.types import ColumnSpec
 from .database import literal
 from .expressions import Names
 from .history import History
@@ -24,7 +24,7 @@ class AsOf(Enum):
 
 class Columns:
     def __init__(self, plan: Plan, table: TypedTable, earlier: "Columns | None" = None) -> None:
-        self.plan, self.table, self.sheet = plan, table, table.sheet
+        self.plan, self.table, self.frame = plan, table, table.frame
         self.history = History(self, earlier)
         self._values: dict[tuple[str, AsOf], Value] = {}
         self._conditions: dict[Key, str] = {}
@@ -40,30 +40,28 @@ class Columns:
         """The value from inputs as they stood, without asking whether it is late itself."""
         if not self.plan.is_derived(name):
             return self.table.values[name]
-        entry = self.plan.entries[name]
+        spec = self.plan.specs[name]
         if not any(
-            self._changes(source, as_of) for source in self.plan.within_record(name)[not entry.events :]
+            self._changes(source, as_of) for source in self.plan.within_record(name)[not spec.events :]
         ):
             as_of = AsOf.FREEZE
         if (name, as_of) not in self._values:
-            self._values[name, as_of] = self.table.checked(name, self._derive(name, entry, as_of))
+            self._values[name, as_of] = self.table.checked(name, self._derive(name, spec, as_of))
         return self._values[name, as_of]
 
     def _changes(self, name: str, as_of: AsOf) -> bool:
-        entry = self.plan.entries.get(name)
+        spec = self.plan.specs.get(name)
         return bool(
-            entry
-            and (
-                entry.states_availability or (entry.events and not entry.window and as_of is AsOf.WINDOW_END)
-            )
+            spec
+            and (spec.states_availability or (spec.events and not spec.window and as_of is AsOf.WINDOW_END))
         )
 
-    def _derive(self, name: str, entry: Entry, as_of: AsOf) -> Value:
-        if entry.previous:
-            return self.history.previous(name, entry)
-        if entry.events:
-            return self.history.events(name, entry, as_of is AsOf.WINDOW_END)
-        return self._computed(name, (*entry.key, "sql"), as_of, entry.type)
+    def _derive(self, name: str, spec: ColumnSpec, as_of: AsOf) -> Value:
+        if spec.previous:
+            return self.history.previous(name, spec)
+        if spec.events:
+            return self.history.events(name, spec, as_of is AsOf.WINDOW_END)
+        return self._computed(name, (*spec.key, "sql"), as_of, spec.type)
 
     def _computed(self, name: str, key: Key, as_of: AsOf, type_: str) -> Value:
         value, failed = evaluate(self.plan, self.table, key, self.names(key, as_of), type_)
@@ -75,15 +73,15 @@ class Columns:
 
     def late(self, name: str, as_of: AsOf) -> str:
         """The condition under which a value was not yet known. Empty if it always was."""
-        entry, task = self.plan.entries.get(name), self.plan.protocol.task
-        if entry is None or as_of is AsOf.FREEZE:
+        spec, task = self.plan.specs.get(name), self.plan.protocol.task
+        if spec is None or as_of is AsOf.FREEZE:
             return ""
         known = []
-        if entry.recorded_at and task.prediction_time:
+        if spec.recorded_at and task.prediction_time:
             moment = self.value(task.prediction_time).sql if as_of is AsOf.PREDICTION else self.window_end()
-            known.append(f"({self.value(entry.recorded_at).sql} <= {moment})")
-        if entry.available_when:
-            key = (*entry.key, "available_when")
+            known.append(f"({self.value(spec.recorded_at).sql} <= {moment})")
+        if spec.available_when:
+            key = (*spec.key, "available_when")
             if key not in self._conditions:
                 self._conditions[key] = self._computed(name, key, AsOf.FREEZE, "boolean").sql
             known.append(self._conditions[key])
@@ -102,7 +100,7 @@ class Columns:
         return fetch(self.table, self.value(name, as_of))
 
     def numbers(self, name: str) -> Array:
-        return self.sheet.numbers(self.value(name).sql)
+        return self.frame.numbers(self.value(name).sql)
 
     def text(self, name: str) -> str:
         if self.plan.is_matched_by_value(name):
@@ -112,10 +110,10 @@ class Columns:
     def joined(self, names: Iterable[str]) -> str:
         """Several columns as one key, which is null if any of them is. No columns: the row number."""
         return (
-            "(" + (" || chr(31) || ".join(map(self.text, names)) or f"({self.sheet.row} + 1)::VARCHAR") + ")"
+            "(" + (" || chr(31) || ".join(map(self.text, names)) or f"({self.frame.row} + 1)::VARCHAR") + ")"
         )
 
     def draws(self, names: Iterable[str], seed: object) -> Array:
         """For each record, the first 64 bits of the SHA-256 of the seed and its key; 0 if that is missing."""
         digest = f"sha256({literal(f'{seed}:')} || {self.joined(names)})"
-        return self.sheet.array(f"coalesce(('0x' || left({digest}, 16))::UBIGINT, 0)").astype(np.uint64)
+        return self.frame.array(f"coalesce(('0x' || left({digest}, 16))::UBIGINT, 0)").astype(np.uint64)

@@ -13,7 +13,7 @@ from .records import Array, Category
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 FORMULA_STARTS = "=+-@'"
 NEEDS_CARE = re.compile(rf"""[,"\n\r]|\x1f[{re.escape(FORMULA_STARTS)}]""")
-Cells = Sequence[Any] | Array | Category
+CsvColumn = Sequence[Any] | Array | Category
 
 
 def guarded(text: str) -> str:
@@ -25,12 +25,12 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
 
 
-def csv_text(*columns: tuple[str, Cells]) -> str:
+def csv_text(*columns: tuple[str, CsvColumn]) -> str:
     rows = map(",".join, zip(*(_cells(cells) for _, cells in columns), strict=True))
     return "\n".join([",".join(_cells([name for name, _ in columns])), *rows, ""])
 
 
-def _cells(column: Cells) -> list[str]:
+def _cells(column: CsvColumn) -> list[str]:
     if isinstance(column, Category):
         return np.array(_cells(column.levels), dtype=object)[column.codes].tolist()
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":

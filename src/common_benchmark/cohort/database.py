@@ -53,7 +53,7 @@ class Database:
         return name
 
 
-class Sheet:
+class Frame:
     """Tables with the same rows in the same order, used as if they were one."""
 
     def __init__(self, database: Database, first: str) -> None:

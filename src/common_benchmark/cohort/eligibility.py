@@ -44,7 +44,7 @@ def apply_eligibility(columns: Columns, with_sample: bool = True) -> Flow:
     problems = flaw_problems(columns, tests)
     steps: list[Step] = []
     reasons: list[str] = []
-    reason = np.full(columns.sheet.size, -1, dtype=np.int32)
+    reason = np.full(columns.frame.size, -1, dtype=np.int32)
 
     def apply(test: _Test) -> None:
         kept = reason < 0
@@ -69,7 +69,7 @@ def apply_eligibility(columns: Columns, with_sample: bool = True) -> Flow:
 
 
 def _tests(columns: Columns) -> list[_Test]:
-    plan, sheet = columns.plan, columns.sheet
+    plan, frame = columns.plan, columns.frame
     task, eligibility = plan.protocol.task, plan.protocol.eligibility
 
     def names(uses: list[Use]) -> set[str]:
@@ -77,11 +77,11 @@ def _tests(columns: Columns) -> list[_Test]:
 
     def condition(name: str, key: Key) -> _Test:
         value, failed = evaluate(plan, columns.table, key, columns.names(key), "boolean")
-        return _Test(name, sheet.numbers(value.sql), names(plan.read_by(key)), failed)
+        return _Test(name, frame.numbers(value.sql), names(plan.read_by(key)), failed)
 
     tests = []
     if eligibility.freeze_date and task.has_window:
-        ended = sheet.numbers(f"{columns.window_end()}::DATE <= {literal(eligibility.freeze_date)}")
+        ended = frame.numbers(f"{columns.window_end()}::DATE <= {literal(eligibility.freeze_date)}")
         tests.append(_Test("outcome complete", ended, names(plan.window_uses())))
     if eligibility.complete_when:
         closed = condition("outcome complete", COMPLETE_KEY)
@@ -104,7 +104,7 @@ def _tests(columns: Columns) -> list[_Test]:
                 f"the {role} {{}} is negative",
                 "correct it, or exclude it by a rule on another column",
             )
-            tests.append(_Test(f"{role} above zero", sheet.numbers(f"{size} > 0")))
+            tests.append(_Test(f"{role} above zero", frame.numbers(f"{size} > 0")))
     if task.outcome_end and task.prediction_time:
         end = columns.value(task.outcome_end).sql
         cause = f"{{}} is before {task.prediction_time}"
@@ -118,7 +118,7 @@ def flaw_problems(columns: Columns, tests: list[_Test]) -> list[Problem]:
     """A bad value is an error, unless a rule that does not read it has excluded the record."""
     flaws, problems = columns.table.flaws, []
     for flaw in flaws:
-        used = np.ones(columns.sheet.size, dtype=bool)
+        used = np.ones(columns.frame.size, dtype=bool)
         for test in tests:
             if test.reads is not None and flaw.column not in test.reads:
                 misled = np.any([other.rows for other in flaws if other.column in test.reads], axis=0)
@@ -137,6 +137,6 @@ def _sampled(columns: Columns, rows: Array) -> Array:
     )
     order = np.lexsort((columns.draws(protocol.data.id, f"sample {sample.seed}")[rows], strata))
     rank = np.arange(len(rows)) - np.searchsorted(strata[order], strata[order])
-    verdict = np.zeros(columns.sheet.size)
+    verdict = np.zeros(columns.frame.size)
     verdict[rows[order[rank < min(sample.size, len(rows))]]] = 1
     return verdict

@@ -19,7 +19,7 @@ import duckdb
 from ..protocol.problems import Fault, InvalidInput, Problem
 from ..protocol.types import DataFile
 from ..protocol.words import counted, folded, listed, shown, suggestion
-from .database import Database, Sheet, literal
+from .database import Database, Frame, literal
 from .header import LINES_SEARCHED, Header, cells_of, find_header
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm")
@@ -53,7 +53,7 @@ class Origin:
 @dataclass(frozen=True)
 class TextTable:
     origin: Origin
-    sheet: Sheet
+    frame: Frame
     texts: dict[str, str]  # for each wanted name that the file has, its SQL
 
 
@@ -75,10 +75,10 @@ def load_table(database: Database, file: DataFile, wanted: Collection[str], ever
             _square_rows(origin, copy)
             table = database.store(query)
     copy.unlink()
-    sheet = Sheet(database, table)
-    if not sheet.size:
+    frame = Frame(database, table)
+    if not frame.size:
         raise InvalidInput(origin.problem(None, "there are no records below the header", "check the file"))
-    return TextTable(origin, sheet, {name: f"{table}.c{position}" for name, position in positions.items()})
+    return TextTable(origin, frame, {name: f"{table}.c{position}" for name, position in positions.items()})
 
 
 @contextmanager

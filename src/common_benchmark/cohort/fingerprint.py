@@ -22,7 +22,7 @@ from .typed import TypedTable
 from .values import fetch
 
 PARTS = ("data", "task", "eligibility", "predictors", "partitions", "evaluation")
-Part = dict[str, Any]
+PartKeys = dict[str, Any]
 
 
 def digest_of(*pieces: Any) -> str:
@@ -34,8 +34,8 @@ def digest_of(*pieces: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Meaning:
-    parts: dict[str, Part]
+class Snapshot:
+    parts: dict[str, PartKeys]
     values: dict[str, str]  # for each source column, with its type: a digest of its values
     records: int
 
@@ -47,7 +47,7 @@ class Meaning:
     def fingerprint(self) -> str:
         return digest_of(self.fingerprints())[:16]
 
-    def changes_from(self, old: "Meaning") -> dict[str, list[tuple[str, Any, Any]]]:
+    def changes_from(self, old: "Snapshot") -> dict[str, list[tuple[str, Any, Any]]]:
         """For each part that differs: its keys, with the old and the new value."""
         changes = {
             part: [
@@ -68,11 +68,11 @@ class Meaning:
         return {part: found for part, found in changes.items() if found}
 
 
-def stated_parts(plan: Plan) -> dict[str, Part]:
+def stated_parts(plan: Plan) -> dict[str, PartKeys]:
     protocol = plan.protocol
     task, eligibility, sample = protocol.task, protocol.eligibility, protocol.eligibility.sample
     positive = task.positive and level_key(task.positive)
-    parts: dict[str, Part] = {
+    parts: dict[str, PartKeys] = {
         "data": {"id": _names(protocol.data.id)},
         "task": {
             **{
@@ -99,7 +99,7 @@ def stated_parts(plan: Plan) -> dict[str, Part]:
             ),
         },
         "predictors": {
-            **{f"{folded(name)}.type": plan.entries[name].type for name in protocol.predictors},
+            **{f"{folded(name)}.type": plan.specs[name].type for name in protocol.predictors},
             **{f"withheld.{folded(name)}": why for name, why in protocol.withheld.items()},
         },
         "partitions": _partitions(protocol),
@@ -108,7 +108,7 @@ def stated_parts(plan: Plan) -> dict[str, Part]:
     for part, uses in plan.uses_by_part().items():
         # A column's definition belongs to the part that uses it, and a predictor's to the predictors alone.
         for use in plan.closure(uses, timing=part == "predictors"):
-            if use.name in plan.entries and (part == "predictors" or use.name not in protocol.predictors):
+            if use.name in plan.specs and (part == "predictors" or use.name not in protocol.predictors):
                 parts[part] |= _definition(plan, use.name)
     given = {
         part: {key: value for key, value in keys.items() if value not in (None, "", [])}
@@ -135,21 +135,21 @@ def _sql(plan: Plan, key: Key) -> str | None:
     return plan.expressions[key].canonical if key in plan.expressions else None
 
 
-def _definition(plan: Plan, name: str) -> Part:
-    entry = plan.entries[name]
-    events = plan.protocol.data.events.get(entry.events or "")
+def _definition(plan: Plan, name: str) -> PartKeys:
+    spec = plan.specs[name]
+    events = plan.protocol.data.events.get(spec.events or "")
     keys = {
-        "type": entry.type if entry.is_derived or name in plan.protocol.predictors else None,
-        "min": _unless(entry.min, None), "max": _unless(entry.max, None), "levels": sorted(entry.levels),
-        **{setting: _sql(plan, (*entry.key, setting)) for setting in ("sql", "sum", "available_when")},
-        "previous": _name(entry.previous), "by": _names(entry.by), "window": entry.window,
-        "events": events and [entry.events, _names(events.key), _name(events.date), _name(events.known)],
-        "recorded_at": _name(entry.recorded_at), "when_late": _unless(entry.when_late, "mask"),
+        "type": spec.type if spec.is_derived or name in plan.protocol.predictors else None,
+        "min": _unless(spec.min, None), "max": _unless(spec.max, None), "levels": sorted(spec.levels),
+        **{setting: _sql(plan, (*spec.key, setting)) for setting in ("sql", "sum", "available_when")},
+        "previous": _name(spec.previous), "by": _names(spec.by), "window": spec.window,
+        "events": events and [spec.events, _names(events.key), _name(events.date), _name(events.known)],
+        "recorded_at": _name(spec.recorded_at), "when_late": _unless(spec.when_late, "mask"),
     }  # fmt: skip
     return {f"{folded(name)}.{key}": value for key, value in keys.items()}
 
 
-def _partitions(protocol: Protocol) -> Part:
+def _partitions(protocol: Protocol) -> PartKeys:
     plan = protocol.partitions
     return {
         "method": plan.method,
@@ -164,7 +164,7 @@ def _partitions(protocol: Protocol) -> Part:
     }
 
 
-def _evaluation(protocol: Protocol) -> Part:
+def _evaluation(protocol: Protocol) -> PartKeys:
     evaluation, require = protocol.evaluation, protocol.evaluation.require
     part = {
         "primary": evaluation.primary.canonical,
@@ -192,13 +192,13 @@ def _evaluation(protocol: Protocol) -> Part:
 
 def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, str]:
     """A digest of each source column that the five parts read, in the order of the ids."""
-    plan, roll = reading.plan, reading.roll
+    plan, index = reading.plan, reading.index
     uses = plan.closure(use for part in plan.uses_by_part().values() for use in part)
     loaded = {use[:2] for use in reading.uses}
-    uses, rows = [use for use in uses if use[:2] in loaded], roll.file_rows[:first_rows]
-    ids = [use for use in uses if use.as_text and use.name in roll.ids]
+    uses, rows = [use for use in uses if use[:2] in loaded], index.file_rows[:first_rows]
+    ids = [use for use in uses if use.as_text and use.name in index.ids]
     digests = {
-        f"{folded(use.name)} (text)": digest_of("\x1f".join(roll.ids[use.name][:first_rows]).encode())
+        f"{folded(use.name)} (text)": digest_of("\x1f".join(index.ids[use.name][:first_rows]).encode())
         for use in ids
     }
     for use in uses:
@@ -206,9 +206,9 @@ def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, 
             label, column = _source(reading.table, use, plan.protocol)
             digests[label] = _column_digest(column, rows)
     history = reading.columns.history
-    entries = [plan.entries[use.name] for use in uses if use.name in plan.entries]
-    for name in {entry.events for entry in entries if entry.events}:
-        sums = {(*entry.key, "sum") for entry in entries}
+    specs = [plan.specs[use.name] for use in uses if use.name in plan.specs]
+    for name in {spec.events for spec in specs if spec.events}:
+        sums = {(*spec.key, "sum") for spec in specs}
         read = [use for use in history.uses_in(name) if use.key[-1] != "sum" or use.key in sums]
         table = history.files[name]
         read = [use._replace(as_text=use.as_text and not plan.is_matched_by_value(use.name)) for use in read]
@@ -222,16 +222,16 @@ def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, 
     return digests
 
 
-def starts_with(reading: Reading, old: Meaning) -> bool:
+def starts_with(reading: Reading, old: Snapshot) -> bool:
     """Whether the file's first rows are the old records, unchanged. Files of events may have grown."""
     now = value_digests(reading, old.records)
     same = (old.values.get(name, own) == own for name, own in now.items() if not name.startswith("events "))
-    return len(reading.roll) >= old.records and all(same)
+    return len(reading.index) >= old.records and all(same)
 
 
 def _source(table: TypedTable, use: Use, protocol: Protocol) -> tuple[str, Column]:
     if use.as_text:
-        return f"{folded(use.name)} (text)", table.sheet.category(table.table.texts[use.name])
+        return f"{folded(use.name)} (text)", table.frame.category(table.table.texts[use.name])
     value = table.values[use.name]
     column = fetch(table, value)
     if use.name == protocol.task.outcome and protocol.task.kind == "binary" and isinstance(column, Category):
@@ -251,12 +251,12 @@ def _column_digest(column: Column, rows: Array) -> str:
     return digest_of(np.nan_to_num(column[rows] + 0.0, nan=np.inf).astype("<f8"))[:16]
 
 
-def file_digest(protocol: Protocol, parts: Mapping[str, Part]) -> str | None:
+def file_digest(protocol: Protocol, parts: Mapping[str, PartKeys]) -> str | None:
     """The files' bytes and how they are read. While these stay the same, so do the values."""
     files = [protocol.data.file, *(events.file for events in protocol.data.events.values())]
     described: list[Any] = [
         parts,
-        {folded(name): (entry.type, entry.format) for name, entry in protocol.columns.items()},
+        {folded(name): (spec.type, spec.format) for name, spec in protocol.columns.items()},
     ]
     try:
         for file in files:

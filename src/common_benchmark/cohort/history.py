@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..protocol.problems import InvalidInput, Problem, stop_on
-from ..protocol.types import Entry
+from ..protocol.types import ColumnSpec
 from ..protocol.words import counted, listed
 from .database import literal
 from .opening import absent_columns, open_columns
@@ -22,35 +22,35 @@ if TYPE_CHECKING:
 class History:
     def __init__(self, columns: "Columns", earlier: "Columns | None") -> None:
         self.columns, self.earlier = columns, earlier
-        self.plan, self.sheet, self.database = columns.plan, columns.sheet, columns.sheet.database
+        self.plan, self.frame, self.database = columns.plan, columns.frame, columns.frame.database
         self.files: dict[str, TypedTable] = {}
         self.links: dict[str, Array] = {}  # for each `previous` column, the row that each record reads
         self.warnings: list[str] = []
 
-    def previous(self, name: str, entry: Entry) -> Value:
-        value, links = self._previous_in(self.columns, entry)
+    def previous(self, name: str, spec: ColumnSpec) -> Value:
+        value, links = self._previous_in(self.columns, spec)
         self.links[name] = links
         if self.earlier:
-            value = f"coalesce({value}, {self._previous_in(self.earlier, entry)[0]})"
+            value = f"coalesce({value}, {self._previous_in(self.earlier, spec)[0]})"
         elif (links < 0).all():
             self.warnings.append(
                 f"{name} is missing throughout: no outcome window ends exactly at the prediction time of "
-                f"another record with the same {listed(entry.by)}."
+                f"another record with the same {listed(spec.by)}."
             )
-        return Value(value, entry.type)
+        return Value(value, spec.type)
 
-    def _previous_in(self, past: "Columns", entry: Entry) -> tuple[str, Array]:
-        columns, source = self.columns, past.as_closed(entry.previous or "")
+    def _previous_in(self, past: "Columns", spec: ColumnSpec) -> tuple[str, Array]:
+        columns, source = self.columns, past.as_closed(spec.previous or "")
         if (
-            entry.type != "category"
-            and source.type != entry.type
-            and {source.type, entry.type} != {"number", "boolean"}
+            spec.type != "category"
+            and source.type != spec.type
+            and {source.type, spec.type} != {"number", "boolean"}
         ):
-            cause = f"{entry.previous} is a {source.type}, not a {entry.type}" + past.table.why_text(
-                entry.previous or ""
+            cause = f"{spec.previous} is a {source.type}, not a {spec.type}" + past.table.why_text(
+                spec.previous or ""
             )
             raise InvalidInput(
-                self.plan.protocol.problem(entry.key, cause, f"declare the type of {entry.previous}")
+                self.plan.protocol.problem(spec.key, cause, f"declare the type of {spec.previous}")
             )
         casts = {
             "category": text_of(source),
@@ -62,28 +62,28 @@ class History:
             is_whole += (
                 f" AND {past.window_end()}::DATE <= {literal(frozen)}"  # else the study has only part of it
             )
-        ended = past.sheet.query(
-            f"{past.sheet.row} AS row", f"{past.joined(entry.by)} AS key", f"{past.window_end()} AS moment",
-            f"{casts.get(entry.type, source.sql)} AS value", where=is_whole,
+        ended = past.frame.query(
+            f"{past.frame.row} AS row", f"{past.joined(spec.by)} AS key", f"{past.window_end()} AS moment",
+            f"{casts.get(spec.type, source.sql)} AS value", where=is_whole,
         )  # fmt: skip
-        starting = self.sheet.query(
-            f"{self.sheet.row} AS row",
-            f"{columns.joined(entry.by)} AS key",
+        starting = self.frame.query(
+            f"{self.frame.row} AS row",
+            f"{columns.joined(spec.by)} AS key",
             f"{columns.window_start()} AS moment",
         )
-        value, first, last = self.sheet.add_query(
+        value, first, last = self.frame.add_query(
             f"""SELECT value AS c0, coalesce(earliest, -1) AS c1, coalesce(latest, -1) AS c2
             FROM ({starting}) now
             LEFT JOIN (SELECT key, moment, any_value(value) AS value, min(row) AS earliest, max(row) AS latest
                        FROM ({ended}) GROUP BY key, moment) USING (key, moment) ORDER BY now.row""",
             3,
         )
-        links, others = self.sheet.array(first), self.sheet.array(last)
+        links, others = self.frame.array(first), self.frame.array(last)
         if (twice := links != others).any():
             origin, row = past.table.origin, int(twice.argmax())
             cause = (
                 f"this record and the one on line {origin.line_of(int(links[row]))} have the same "
-                f"{listed(entry.by)} and end together"
+                f"{listed(spec.by)} and end together"
             )
             raise InvalidInput(
                 origin.problem(
@@ -92,41 +92,41 @@ class History:
             )
         return value, links
 
-    def events(self, name: str, entry: Entry, at_window_end: bool) -> Value:
+    def events(self, name: str, spec: ColumnSpec, at_window_end: bool) -> Value:
         columns, protocol = self.columns, self.plan.protocol
-        events, table = protocol.data.events[entry.events or ""], self._file(entry.events or "")
+        events, table = protocol.data.events[spec.events or ""], self._file(spec.events or "")
         when, known = (
             table.values[column].sql if column else "NULL"
             for column in (events.date, events.known or events.date)
         )
-        rows = table.sheet.query(
+        rows = table.frame.query(
             f"{self._key(table, events.key)} AS key",
             f"{when} AS happened",
             f"{known} AS known",
-            f"{self._amount(name, entry, table)} AS amount",
+            f"{self._amount(name, spec, table)} AS amount",
         )
         bounds = ["NULL", "NULL", "NULL"]
         tests = ["record.key = event.key"]
         if events.date:
             start = columns.window_start()
             bounds[:2] = (
-                [f"{start} - {interval(entry.window)}", start]
-                if entry.window
+                [f"{start} - {interval(spec.window)}", start]
+                if spec.window
                 else [start, columns.window_end()]
             )
             tests.append("happened >= opens AND happened < closes")
-        if entry.window or (at_window_end and known != "NULL"):
-            bounds[2] = columns.window_start() if entry.window else columns.window_end()
+        if spec.window or (at_window_end and known != "NULL"):
+            bounds[2] = columns.window_start() if spec.window else columns.window_end()
             tests.append("known <= cutoff")
         elif known != "NULL" and protocol.eligibility.freeze_date:
             tests.append(f"known::DATE <= {literal(protocol.eligibility.freeze_date)}")
         named = (
             f"{sql} AS {label}" for sql, label in zip(bounds, ("opens", "closes", "cutoff"), strict=True)
         )
-        records = self.sheet.query(f"{self.sheet.row} AS row", f"{columns.joined(events.key)} AS key", *named)
+        records = self.frame.query(f"{self.frame.row} AS row", f"{columns.joined(events.key)} AS key", *named)
         undated = "record.key IS NULL" + (" OR opens IS NULL OR closes IS NULL" if events.date else "")
         # Adding in order of size keeps the sum the same whatever the order of the file.
-        (total,) = self.sheet.add_query(
+        (total,) = self.frame.add_query(
             f"""WITH record AS ({records})
             SELECT CASE WHEN {undated} THEN NULL WHEN sums.row IS NULL THEN 0 ELSE total END::DOUBLE AS c0
             FROM record LEFT JOIN (
@@ -138,11 +138,11 @@ class History:
         )
         return Value(total, "number")
 
-    def _amount(self, name: str, entry: Entry, table: TypedTable) -> str:
+    def _amount(self, name: str, spec: ColumnSpec, table: TypedTable) -> str:
         """An event's part of the sum. It is null, as the sum will be, if an empty cell leaves it unknown."""
-        if not entry.sum:
+        if not spec.sum:
             return "1::DOUBLE"
-        key = (*entry.key, "sum")
+        key = (*spec.key, "sum")
         value, failed = evaluate(
             self.plan,
             table,
@@ -159,12 +159,12 @@ class History:
 
     def uses_in(self, name: str) -> list[Use]:
         events, key = self.plan.protocol.data.events[name], ("data", "events", name)
-        sums = [entry for entry in self.plan.entries.values() if entry.events == name]
+        sums = [spec for spec in self.plan.specs.values() if spec.events == name]
         return [
             *as_text(events.key, *key, "key"),
             *as_value([events.date], *key, "date"),
             *as_value([events.known], *key, "known"),
-            *(use for entry in sums for use in self.plan.read_by((*entry.key, "sum"))),
+            *(use for spec in sums for use in self.plan.read_by((*spec.key, "sum"))),
         ]
 
     def _file(self, name: str) -> TypedTable:
@@ -198,8 +198,8 @@ class History:
 
     def _check_keys(self, name: str, table: TypedTable) -> list[Problem]:
         events = self.plan.protocol.data.events[name]
-        records = self.sheet.query(f"{self.columns.joined(events.key)} AS key")
-        rows = table.sheet.query(f"{self._key(table, events.key)} AS key")
+        records = self.frame.query(f"{self.columns.joined(events.key)} AS key")
+        rows = table.frame.query(f"{self._key(table, events.key)} AS key")
         ((unmatched, most),) = self.database.rows(
             f"""SELECT count(*) - count(records), max(records) FROM ({rows})
             LEFT JOIN (SELECT key, count(*) AS records FROM ({records}) GROUP BY key) USING (key)"""
@@ -221,8 +221,8 @@ class History:
 
     def rows_read_for(self, column: str, used: Array) -> Array:
         """The rows from which the `used` records take a previous value of this column."""
-        read = np.zeros(self.sheet.size, dtype=bool)
+        read = np.zeros(self.frame.size, dtype=bool)
         for name, links in self.links.items():
-            if column in self.plan.within_record(self.plan.entries[name].previous or ""):
+            if column in self.plan.within_record(self.plan.specs[name].previous or ""):
                 read[links[used & (links >= 0)]] = True
         return read

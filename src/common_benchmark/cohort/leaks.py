@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..protocol.checks import Finding
+from ..protocol.checks import KeyedFault
 from ..protocol.problems import Problem
 from ..protocol.words import listed
 from .plan import Plan
@@ -10,17 +10,15 @@ from .plan import Plan
 
 def leak_problems(plan: Plan) -> list[Problem]:
     protocol = plan.protocol
-    found = [finding for name in protocol.predictors for finding in list(_predictor(plan, name))[:1]]
+    found = [fault for name in protocol.predictors for fault in list(_predictor(plan, name))[:1]]
     found += [*_indirect(plan), *_history(plan), *_candidates(plan), *_personal(plan)]
-    return [protocol.problem(*finding) for finding in found]
+    return [protocol.problem(*fault) for fault in found]
 
 
 def rule_warnings(plan: Plan) -> list[str]:
     protocol = plan.protocol
     after = _known_only_after(plan)
-    after |= {
-        name: "late for some records" for name, entry in plan.entries.items() if entry.states_availability
-    }
+    after |= {name: "late for some records" for name, spec in plan.specs.items() if spec.states_availability}
     warnings = []
     for rule in protocol.eligibility.rules:
         read = [
@@ -44,8 +42,8 @@ def rule_warnings(plan: Plan) -> list[str]:
 def _known_only_after(plan: Plan) -> dict[str, str]:
     protocol = plan.protocol
     after = {name: "withheld as late" for name, why in protocol.withheld.items() if why == "late"}
-    for name, entry in plan.entries.items():
-        if entry.events and not entry.window:
+    for name, spec in plan.specs.items():
+        if spec.events and not spec.window:
             after[name] = "summed over the outcome window"
     for candidate in protocol.candidates.values():
         if "count" in candidate.settings:
@@ -53,8 +51,8 @@ def _known_only_after(plan: Plan) -> dict[str, str]:
     return after | {protocol.task.outcome: "the outcome"}
 
 
-def _predictor(plan: Plan, name: str) -> Iterator[Finding]:
-    protocol, entry = plan.protocol, plan.entries[name]
+def _predictor(plan: Plan, name: str) -> Iterator[KeyedFault]:
+    protocol, spec = plan.protocol, plan.specs[name]
     barred = {column: f"withheld as {why}" for column, why in protocol.withheld.items()} | _known_only_after(
         plan
     )
@@ -65,35 +63,35 @@ def _predictor(plan: Plan, name: str) -> Iterator[Finding]:
             cure = "remove it from predictors" + (
                 "; for last period's value, use previous" if source in _known_only_after(plan) else ""
             )
-            yield entry.key, f"{subject} is {barred[source]}", cure
-        if source != name and source in plan.entries and plan.entries[source].when_late == "estimate":
-            yield entry.key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
+            yield spec.key, f"{subject} is {barred[source]}", cure
+        if source != name and source in plan.specs and plan.specs[source].when_late == "estimate":
+            yield spec.key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
     for use in plan.closure(plan.sources_of(name), timing=False):
         if protocol.withheld.get(use.name, "late") != "late" and use.key[-1] in ("sql", "previous"):
             yield (
-                entry.key,
+                spec.key,
                 f"it is derived from {use.name}, which is {barred[use.name]}",
                 "remove it from predictors",
             )
-    if not entry.states_availability:
+    if not spec.states_availability:
         for source in _unstated(plan, name):
             if source in plan.within_record(protocol.task.outcome):
                 fix = 'if it is known at prediction time, say so with recorded_at or available_when: "true"'
-                yield entry.key, f"the outcome is derived from {source.rstrip()}", fix
+                yield spec.key, f"the outcome is derived from {source.rstrip()}", fix
 
 
 def _unstated(plan: Plan, name: str) -> Iterator[str]:
     """The columns behind a predictor, as far as the first that says when it is known."""
     names = [name]
     for source in names:
-        entry = plan.entries.get(source)
-        if not (entry and entry.states_availability):
+        spec = plan.specs.get(source)
+        if not (spec and spec.states_availability):
             yield source
-            if entry:
-                names += [use.name for use in plan.read_by((*entry.key, "sql")) if use.name not in names]
+            if spec:
+                names += [use.name for use in plan.read_by((*spec.key, "sql")) if use.name not in names]
 
 
-def _indirect(plan: Plan) -> Iterator[Finding]:
+def _indirect(plan: Plan) -> Iterator[KeyedFault]:
     """The outcome can also reach a prediction through the exposure, or through which values are masked."""
     protocol, task = plan.protocol, plan.protocol.task
     barred = {name: why for name, why in _known_only_after(plan).items() if why != "withheld as late"}
@@ -105,8 +103,8 @@ def _indirect(plan: Plan) -> Iterator[Finding]:
                 "use another column",
             )
     barred |= {name: f"withheld as {why}" for name, why in protocol.withheld.items() if why != "late"}
-    for entry in plan.entries.values():
-        key = (*entry.key, "available_when")
+    for spec in plan.specs.values():
+        key = (*spec.key, "available_when")
         for source in (
             name for use in plan.read_by(key) for name in plan.within_record(use.name) if name in barred
         ):
@@ -117,7 +115,7 @@ def _indirect(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def _history(plan: Plan) -> Iterator[Finding]:
+def _history(plan: Plan) -> Iterator[KeyedFault]:
     protocol = plan.protocol
     if protocol.partitions.method != "random":
         return
@@ -125,16 +123,16 @@ def _history(plan: Plan) -> Iterator[Finding]:
     for name in dict.fromkeys(
         use.name for use in plan.closure(plan.uses_by_part()["predictors"], timing=False)
     ):
-        entry = plan.entries.get(name)
-        events = protocol.data.events.get(entry.events or "") if entry else None
-        if entry and (entry.previous or (events and entry.window)):
-            key = events.key if events else entry.by
+        spec = plan.specs.get(name)
+        events = protocol.data.events.get(spec.events or "") if spec else None
+        if spec and (spec.previous or (events and spec.window)):
+            key = events.key if events else spec.by
             if not group or not group <= set(key):
                 cause = f"{name} carries the outcomes of other records with the same {listed(key)}"
                 yield ("partitions", "group"), cause, f"keep them together with group: [{', '.join(key)}]"
 
 
-def _candidates(plan: Plan) -> Iterator[Finding]:
+def _candidates(plan: Plan) -> Iterator[KeyedFault]:
     barred = _known_only_after(plan) | dict.fromkeys(plan.personal(), "withheld as personal")
     for use in plan.candidate_uses():
         for source in plan.within_record(use.name) if use.key[-1] == "column" else ():
@@ -146,7 +144,7 @@ def _candidates(plan: Plan) -> Iterator[Finding]:
                 )
 
 
-def _personal(plan: Plan) -> Iterator[Finding]:
+def _personal(plan: Plan) -> Iterator[KeyedFault]:
     """Ids, outcomes, segments and the like are written to outputs."""
     uses = plan.uses_by_part()
     shown = [*uses["data"], *uses["task"], *(use for use in uses["evaluation"] if use.key[-1] == "segments")]

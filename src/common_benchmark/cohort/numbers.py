@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .database import Sheet
+from .database import Frame
 from .records import MISSING_LEVEL, Category
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|AUD|CAD|JPY|SEK|NOK|DKK|kr\.?)"
@@ -67,15 +67,15 @@ class Survey:
     marks: dict[str, int]  # how many values can be read with this decimal mark only
 
     @classmethod
-    def of(cls, sheet: Sheet, text: str) -> "Survey":
-        (simple,) = sheet.add(
+    def of(cls, frame: Frame, text: str) -> "Survey":
+        (simple,) = frame.add(
             f"regexp_full_match({text}, '{ONE_MARK}') AND NOT regexp_full_match({text}, '{EITHER_WAY}')"
         )
-        counts = sheet.totals(
+        counts = frame.totals(
             *(f"count(*) FILTER ({simple} AND contains({text}, '{mark}'))" for mark in SHAPES)
         )
         marks = dict(zip(SHAPES, counts, strict=True))
-        odd = sheet.category(f"CASE WHEN NOT {simple} THEN {text} END")
+        odd = frame.category(f"CASE WHEN NOT {simple} THEN {text} END")
         readings, units = zip(*map(read_number, odd.levels), strict=True)
         for reading, count in zip(readings, odd.counts(), strict=True):
             if len(reading) == 1:
@@ -90,13 +90,13 @@ class Survey:
         """The odd values that have a different value under each decimal mark."""
         return [i for i, reading in enumerate(self.readings) if len(set(reading.values())) > 1]
 
-    def values(self, sheet: Sheet, mark: str) -> str:
+    def values(self, frame: Frame, mark: str) -> str:
         other = "," if mark == "." else "."
-        odd = sheet.add_array(
+        odd = frame.add_array(
             np.array([reading.get(mark, np.nan) for reading in self.readings])[self.odd.codes]
         )
         simple = f"nullif(nullif(TRY_CAST(replace({self.text}, ',', '.') AS DOUBLE), 'inf'), '-inf')"
-        return sheet.add(
+        return frame.add(
             f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({self.text}, "
             f"'{other}') THEN {simple} END"
         )[0]

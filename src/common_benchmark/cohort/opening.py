@@ -20,7 +20,7 @@ def open_columns(plan: Plan, database: Database, file: DataFile, uses: list[Use]
             plan.protocol.problem(key, fault.cause, fault.fix) if key else Problem(fault.cause, fault.fix)
         )
         raise InvalidInput(problem) from None
-    return TypedTable(table, plan.entries if key[1:2] != ("events",) else {}, plan.personal())
+    return TypedTable(table, plan.specs if key[1:2] != ("events",) else {}, plan.personal())
 
 
 def absent_columns(plan: Plan, table: TypedTable, uses: Iterable[Use]) -> list[Problem]:

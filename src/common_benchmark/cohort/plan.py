@@ -33,7 +33,7 @@ def as_value(names: Iterable[str | None], *key: str | int) -> list[Use]:
 
 class Plan:
     def __init__(self, protocol: Protocol, database: Database) -> None:
-        self.protocol, self.entries = protocol, protocol.columns
+        self.protocol, self.specs = protocol, protocol.columns
         self.problems: list[Problem] = []
         self.expressions: dict[Key, Expression] = {}
         for key, text in self._texts():
@@ -43,10 +43,10 @@ class Plan:
                 self.problems.append(protocol.problem(key, fault.cause, fault.fix))
                 self.expressions[key] = parse_expression(database, "null")
         self.types = {name: types[0] for name, types, _ in role_types(protocol)}
-        self.types |= {name: entry.type for name, entry in self.entries.items()}
+        self.types |= {name: spec.type for name, spec in self.specs.items()}
         named = [*self.types, *protocol.withheld, *protocol.data.id, *(use.name for use in self._settings())]
-        for entry in self.entries.values():
-            named += [*entry.by, entry.previous or ""]
+        for spec in self.specs.values():
+            named += [*spec.by, spec.previous or ""]
         for events in protocol.data.events.values():
             named += [*events.key, events.date or "", events.known or ""]
         self._spellings = {folded(name): name for name in named}
@@ -58,10 +58,10 @@ class Plan:
             yield COMPLETE_KEY, eligibility.complete_when
         for name, text in eligibility.rules.items():
             yield ("eligibility", "rules", name), text
-        for entry in self.entries.values():
+        for spec in self.specs.values():
             for setting in ("sql", "sum", "available_when"):
-                if text := getattr(entry, setting):
-                    yield (*entry.key, setting), text
+                if text := getattr(spec, setting):
+                    yield (*spec.key, setting), text
 
     def _settings(self) -> list[Use]:
         plan, evaluation, sample = (
@@ -82,7 +82,7 @@ class Plan:
     def spelled(self, written: str, key: Key = ()) -> str:
         """The protocol's name for a column that the expression at `key` mentions."""
         name = self._spellings.setdefault(folded(written), written)
-        return name + IN_FILE if name in self.entries and key == (*self.entries[name].key, "sql") else name
+        return name + IN_FILE if name in self.specs and key == (*self.specs[name].key, "sql") else name
 
     def read_by(self, key: Key) -> list[Use]:
         written = self.expressions[key].columns if key in self.expressions else ()
@@ -97,25 +97,25 @@ class Plan:
 
     def sources_of(self, name: str) -> list[Use]:
         """What it takes to compute a column."""
-        if (entry := self.entries.get(name)) is None:
+        if (spec := self.specs.get(name)) is None:
             return []
-        if entry.previous:
+        if spec.previous:
             return [
-                *as_value([entry.previous], *entry.key, "previous"),
-                *as_text(entry.by, *entry.key, "by"),
+                *as_value([spec.previous], *spec.key, "previous"),
+                *as_text(spec.by, *spec.key, "by"),
                 *self.window_uses(),
             ]
-        if events := self.protocol.data.events.get(entry.events or ""):
-            times = self.window_uses()[: 1 if entry.window else 2] if events.date else []
-            return [*as_text(events.key, "data", "events", entry.events or "", "key"), *times]
-        return self.read_by((*entry.key, "sql"))
+        if events := self.protocol.data.events.get(spec.events or ""):
+            times = self.window_uses()[: 1 if spec.window else 2] if events.date else []
+            return [*as_text(events.key, "data", "events", spec.events or "", "key"), *times]
+        return self.read_by((*spec.key, "sql"))
 
     def timing_of(self, name: str) -> list[Use]:
         """What it takes to tell whether a column's value is late."""
-        if (entry := self.entries.get(name)) is None:
+        if (spec := self.specs.get(name)) is None:
             return []
-        recorded = [*as_value([entry.recorded_at], *entry.key, "recorded_at"), *self.window_uses()[:1]]
-        return [*(recorded if entry.recorded_at else []), *self.read_by((*entry.key, "available_when"))]
+        recorded = [*as_value([spec.recorded_at], *spec.key, "recorded_at"), *self.window_uses()[:1]]
+        return [*(recorded if spec.recorded_at else []), *self.read_by((*spec.key, "available_when"))]
 
     def closure(self, uses: Iterable[Use], timing: bool = True, history: bool = True) -> list[Use]:
         found: dict[tuple[str, bool], Use] = {}
@@ -136,14 +136,14 @@ class Plan:
         )
 
     def is_derived(self, name: str) -> bool:
-        return name in self.entries and self.entries[name].is_derived
+        return name in self.specs and self.specs[name].is_derived
 
     def within_record(self, name: str) -> list[str]:
         """A column, and all that its `sql` reads in the same record."""
         names = [name]
         for known in names:
-            if entry := self.entries.get(known):
-                names += [use.name for use in self.read_by((*entry.key, "sql")) if use.name not in names]
+            if spec := self.specs.get(known):
+                names += [use.name for use in self.read_by((*spec.key, "sql")) if use.name not in names]
         return names
 
     def uses_by_part(self) -> dict[str, list[Use]]:
@@ -172,7 +172,7 @@ class Plan:
         return private | {name + IN_FILE for name in private}
 
     def _check_order(self) -> bool:
-        graph = {name: {use.name for use in self.sources_of(name)} for name in self.entries}
+        graph = {name: {use.name for use in self.sources_of(name)} for name in self.specs}
         depth: dict[str, int] = {}
         try:
             for name in TopologicalSorter(graph).static_order():
@@ -185,6 +185,6 @@ class Plan:
                 return True
             name, cause = max(depth, key=depth.__getitem__), f"it is derived in over {MOST_STEPS} steps"
         self.problems.append(
-            self.protocol.problem(self.entries[name].key, cause, "derive it from the file's columns")
+            self.protocol.problem(self.specs[name].key, cause, "derive it from the file's columns")
         )
         return False

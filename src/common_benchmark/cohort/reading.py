@@ -12,7 +12,7 @@ import numpy as np
 from ..protocol.problems import InvalidInput, Key, Problem, stop_on
 from ..protocol.types import DataFile
 from ..protocol.words import counted, listed, shown, suggestion
-from .cohort import ROW_ID, Cohort, Roll
+from .cohort import ROW_ID, Cohort, RecordIndex
 from .columns import AsOf, Columns
 from .database import Database
 from .eligibility import Flow, apply_eligibility, flaw_problems
@@ -73,7 +73,7 @@ class Reading:
         uses += plan.candidate_uses()
         # A misspelt name under withheld would protect nothing.
         uses += [Use(name, why != "protected", ("withheld", name)) for name, why in protocol.withheld.items()]
-        uses += [Use(name, False, entry.key) for name, entry in plan.entries.items()]
+        uses += [Use(name, False, spec.key) for name, spec in plan.specs.items()]
         return cls(plan, database, protocol.data.file, uses, ("data", "path"))
 
     def _any_case(self) -> set[str]:
@@ -86,7 +86,7 @@ class Reading:
             for use in plan.read_by(key)
         }
         exact |= {self.protocol.task.outcome, *self.protocol.predictors, *self.protocol.evaluation.segments}
-        exact |= {plan.entries[name].previous or "" for name in plan.entries}
+        exact |= {plan.specs[name].previous or "" for name in plan.specs}
         return {use.name for use in self.uses} - exact
 
     def _compute_all(self) -> None:
@@ -101,42 +101,42 @@ class Reading:
                 self.problems += error.problems
 
     @cached_property
-    def roll(self) -> Roll:
-        sheet, names = self.columns.sheet, self.protocol.data.id
+    def index(self) -> RecordIndex:
+        frame, names = self.columns.frame, self.protocol.data.id
         origin = self.table.origin
         if not names:
-            rows = np.arange(sheet.size)
-            return Roll(
-                origin, {ROW_ID: np.array(list(map(str, range(1, sheet.size + 1))), dtype=object)}, rows
+            rows = np.arange(frame.size)
+            return RecordIndex(
+                origin, {ROW_ID: np.array(list(map(str, range(1, frame.size + 1))), dtype=object)}, rows
             )
-        texts = sheet.add(*(f"coalesce({self.columns.text(name)}, '')" for name in names))
+        texts = frame.add(*(f"coalesce({self.columns.text(name)}, '')" for name in names))
         # Shorter first puts 2 before 10 without taking ids for numbers.
         order = ", ".join(f"strlen({text}), {text}" for text in texts)
-        query = f"{sheet.query(f'{sheet.row} AS row', *texts)} ORDER BY {order}, row"
-        rows, *ids = map(np.asarray, sheet.database.connection.execute(query).fetchnumpy().values())
-        return Roll(origin, dict(zip(names, ids, strict=True)), rows)
+        query = f"{frame.query(f'{frame.row} AS row', *texts)} ORDER BY {order}, row"
+        rows, *ids = map(np.asarray, frame.database.connection.execute(query).fetchnumpy().values())
+        return RecordIndex(origin, dict(zip(names, ids, strict=True)), rows)
 
     def id_problems(self) -> list[Problem]:
-        roll, problems = self.roll, []
+        index, problems = self.index, []
         if not self.protocol.data.id or self.problems:
             return []
-        for name, texts in roll.ids.items():
+        for name, texts in index.ids.items():
             if (empty := texts == "").any() and not any(flaw.column == name for flaw in self.table.flaws):
                 cause = f"the id {name} is empty ({counted(empty.sum(), 'record')} in all)"
                 problems.append(
-                    roll.problem(
+                    index.problem(
                         int(empty.argmax()),
                         cause,
                         "give it an id, or remove the row if it is a total or a note",
                     )
                 )
-        same = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in roll.ids.values()], axis=0)
+        same = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in index.ids.values()], axis=0)
         if same.any():
             first = int(same.argmax())
-            value = ", ".join(shown(texts[first]) for texts in roll.ids.values())
-            line = roll.origin.line_of(int(roll.file_rows[first]))
+            value = ", ".join(shown(texts[first]) for texts in index.ids.values())
+            line = index.origin.line_of(int(index.file_rows[first]))
             cause = f"the id {value} is also on line {line} ({counted(same.sum(), 'repeat')} in all)"
-            problems.append(roll.problem(first + 1, cause, "remove the repeats, or add a column to data.id"))
+            problems.append(index.problem(first + 1, cause, "remove the repeats, or add a column to data.id"))
         return problems
 
     def every_input(self, dropped: Collection[str]) -> Inputs:
@@ -153,15 +153,15 @@ class Reading:
                 "give it",
             )
         stop_on([*flaw_problems(self.columns, []), *self.id_problems()])
-        return self._inputs(np.argsort(self.roll.file_rows), dropped)
+        return self._inputs(np.argsort(self.index.file_rows), dropped)
 
     def cohort(self, study: Cohort | None = None) -> Cohort:
         """The eligible records. For new records, `study` fixes the classes and the dropped predictors."""
         protocol, columns, task = self.protocol, self.columns, self.protocol.task
         self._compute_all()
         flow = self._flow(with_sample=study is None)
-        positions = np.flatnonzero(flow.reason[self.roll.file_rows] < 0)
-        rows = self.roll.file_rows[positions]
+        positions = np.flatnonzero(flow.reason[self.index.file_rows] < 0)
+        rows = self.index.file_rows[positions]
         late = {
             name: int(self._late(name)[rows].sum())
             for name in protocol.predictors
@@ -196,9 +196,9 @@ class Reading:
         )
         warnings = [*rule_warnings(self.plan), *columns.history.warnings]
         records = Records(inputs, outcome, weight, classes, hindsight)
-        reason = flow.reason[self.roll.file_rows]
+        reason = flow.reason[self.index.file_rows]
         return Cohort(
-            self.roll,
+            self.index,
             records,
             flow.steps,
             flow.reasons,
@@ -242,32 +242,28 @@ class Reading:
         return draws
 
     def _late(self, name: str) -> Array:
-        return self.columns.sheet.holds(self.columns.late(name, AsOf.PREDICTION))
+        return self.columns.frame.holds(self.columns.late(name, AsOf.PREDICTION))
 
     def _dropped(self, late: dict[str, int], eligible: int) -> tuple[str, ...]:
-        entries = self.plan.entries
+        specs = self.plan.specs
         fix = "remove it, or set when_late: estimate"
         stop_on(
             self.protocol.problem(
-                entries[name].key, f"{name} is late for every eligible record, so masking leaves nothing", fix
+                specs[name].key, f"{name} is late for every eligible record, so masking leaves nothing", fix
             )
             for name, count in late.items()
-            if count == eligible and entries[name].when_late == "mask"
+            if count == eligible and specs[name].when_late == "mask"
         )
-        return tuple(name for name, count in late.items() if count and entries[name].when_late == "drop")
+        return tuple(name for name, count in late.items() if count and specs[name].when_late == "drop")
 
     def _inputs(self, positions: Array, dropped: Collection[str]) -> Inputs:
-        columns, rows, exposure = self.columns, self.roll.file_rows[positions], self.protocol.task.exposure
+        columns, rows, exposure = self.columns, self.index.file_rows[positions], self.protocol.task.exposure
         names = [name for name in self.protocol.predictors if name not in dropped]
         return Inputs(
             positions,
             {name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in names},
             columns.numbers(exposure)[rows] if exposure else None,
-            {
-                name: self._late(name)[rows]
-                for name in names
-                if self.plan.entries[name].when_late == "estimate"
-            },
+            {name: self._late(name)[rows] for name in names if self.plan.specs[name].when_late == "estimate"},
             self._candidate_columns("column", rows),
         )
 
@@ -277,7 +273,7 @@ class Reading:
         }
         as_of = AsOf.PREDICTION if role == "column" else AsOf.FREEZE
         return {
-            name: self.columns.sheet.numbers(self.columns.value(name, as_of).sql)[rows]
+            name: self.columns.frame.numbers(self.columns.value(name, as_of).sql)[rows]
             for name in sorted(names)
         }
 
@@ -298,7 +294,7 @@ def read_new(
     plan.protocol = replace(protocol, data=replace(protocol.data, events=newer), eligibility=eligibility)
     uses = [*as_text(protocol.data.id, "data", "id"), *uses]
     return Reading(
-        plan, study.columns.sheet.database, _like(protocol.data.file, path), uses, (), study.columns
+        plan, study.columns.frame.database, _like(protocol.data.file, path), uses, (), study.columns
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..protocol.dates import ISO_IN_SQL, DateFault, read_dates
 from ..protocol.problems import Problem
-from ..protocol.types import Entry
+from ..protocol.types import ColumnSpec
 from ..protocol.words import counted, folded, listed, shown
 from .database import literal
 from .files import TextTable
@@ -43,10 +43,10 @@ class Flaw:
 
 class TypedTable:
     def __init__(
-        self, table: TextTable, entries: Mapping[str, Entry], personal: Collection[str] = ()
+        self, table: TextTable, specs: Mapping[str, ColumnSpec], personal: Collection[str] = ()
     ) -> None:
-        self.table, self.sheet, self.origin = table, table.sheet, table.origin
-        self.entries, self.personal = entries, personal
+        self.table, self.frame, self.origin = table, table.frame, table.origin
+        self.specs, self.personal = specs, personal
         self.values: dict[str, Value] = {}
         self.flaws: list[Flaw] = []
         self.unclear: dict[str, Problem] = {}  # columns that could be read in more than one way
@@ -81,7 +81,7 @@ class TypedTable:
             self.flaws = [flaw for flaw in self.flaws if flaw.column != name]
 
     def flag(self, name: str, condition: str, text: str, cause: str, fix: str) -> None:
-        if (rows := self.sheet.holds(condition)).any():
+        if (rows := self.frame.holds(condition)).any():
             self.flaws.append(Flaw(name, rows, text, cause, fix))
 
     def flag_failed(self, name: str, rows: Array) -> None:
@@ -91,7 +91,7 @@ class TypedTable:
 
     def problem_of(self, flaw: Flaw, rows: Array) -> Problem:
         row, others = int(rows.argmax()), int(rows.sum()) - 1
-        value = self._shown(flaw.column, self.sheet.value_at(flaw.text, row))
+        value = self._shown(flaw.column, self.frame.value_at(flaw.text, row))
         cause = f"{flaw.column.rstrip()}: {flaw.cause.replace('{}', value, 1)}"
         return self.origin.problem(
             row, cause + (f" ({counted(others, 'more record')} too)" if others else ""), flaw.fix
@@ -99,26 +99,26 @@ class TypedTable:
 
     def why_text(self, name: str) -> str:
         """For a column that an expression took for a number or a date: the value that makes it text."""
-        if name in self.entries or name not in self.table.texts or self.values[name].type != "category":
+        if name in self.specs or name not in self.table.texts or self.values[name].type != "category":
             return ""
-        odd = self.sheet.category(self._text(name))
+        odd = self.frame.category(self._text(name))
         fits = np.array([level == MISSING_LEVEL or bool(read_number(level)[0]) for level in odd.levels])
         row = int((~fits[odd.codes]).argmax())
         value = self._shown(name, odd.levels[odd.codes[row]])
         return f"; {name.rstrip()} is text, as line {self.origin.line_of(row)} of the data holds {value}"
 
     def checked(self, name: str, value: Value, one_spelling: bool = True) -> Value:
-        """Flag what lies outside the entry's range or levels."""
-        entry = self.entries.get(name) or Entry((), value.type)
-        for end, sign, word in ((entry.min, "<", "below its min"), (entry.max, ">", "above its max")):
+        """Flag what lies outside the spec's range or levels."""
+        spec = self.specs.get(name) or ColumnSpec((), value.type)
+        for end, sign, word in ((spec.min, "<", "below its min"), (spec.max, ">", "above its max")):
             if end is not None:
                 subject = f"{value.sql}::DATE" if value.type == "date" else value.sql
                 fix = "correct it, widen the range, or exclude the record by a rule on another column"
                 self.flag(
                     name, f"{subject} {sign} {literal(end)}", value.sql, f"{{}} is {word} of {end}", fix
                 )
-        if entry.levels:
-            return self._in_levels(name, value, entry.levels)
+        if spec.levels:
+            return self._in_levels(name, value, spec.levels)
         if value.type == "category" and one_spelling:
             self._flag_respellings(name, value)
         return value
@@ -141,21 +141,21 @@ class TypedTable:
         return value
 
     def _numeric(self, name: str) -> bool:
-        first = self.sheet.query(self._text(name), where=f"{self._text(name)} IS NOT NULL")
-        return all(read_number(text)[0] for (text,) in self.sheet.database.rows(f"{first} LIMIT 50"))
+        first = self.frame.query(self._text(name), where=f"{self._text(name)} IS NOT NULL")
+        return all(read_number(text)[0] for (text,) in self.frame.database.rows(f"{first} LIMIT 50"))
 
     def _numbers(self, names: list[str], types: Mapping[str, str | None]) -> None:
         texts, decimal = [self._text(name) for name in names], self.origin.file.decimal
         if decimal == "." or not (decimal or self.origin.header.delimiter == ";"):
-            plain = self.sheet.add(*(f"TRY_CAST({text} AS DOUBLE)" for text in texts))
+            plain = self.frame.add(*(f"TRY_CAST({text} AS DOUBLE)" for text in texts))
             tests = (
                 f"bool_and({text} IS NULL OR {is_plain_number(text, sql)})"
                 for text, sql in zip(texts, plain, strict=True)
             )
-            if all(self.sheet.totals(*tests)):
+            if all(self.frame.totals(*tests)):
                 self.values |= {name: Value(sql, "number") for name, sql in zip(names, plain, strict=True)}
                 return
-        surveys = {name: Survey.of(self.sheet, text) for name, text in zip(names, texts, strict=True)}
+        surveys = {name: Survey.of(self.frame, text) for name, text in zip(names, texts, strict=True)}
         surveys = {name: survey for name, survey in surveys.items() if types[name] or survey.all_fit()}
         file_marks = {
             max(survey.marks, key=survey.marks.__getitem__) for survey in surveys.values() if survey.marks
@@ -167,7 +167,7 @@ class TypedTable:
                 f" with the decimal mark {mark!r}" if survey.marks.keys() - {mark} else ""
             )
             self.values[name] = self._flag_unread(
-                name, Value(survey.values(self.sheet, mark), "number"), cause
+                name, Value(survey.values(self.frame, mark), "number"), cause
             )
 
     def _decimal_mark(self, name: str, survey: Survey, file_marks: set[str]) -> str:
@@ -197,23 +197,23 @@ class TypedTable:
             )
 
     def _boolean(self, name: str, declared: bool) -> Value | None:
-        words, truths = self.sheet.category(self._text(name)), DECLARED_TRUTHS if declared else TRUTHS
+        words, truths = self.frame.category(self._text(name)), DECLARED_TRUTHS if declared else TRUTHS
         if not declared and any(level.lower() not in truths for level in set(words.levels) - {MISSING_LEVEL}):
             return None
         numbers = np.array([truths.get(level.lower(), np.nan) for level in words.levels], dtype=float)
-        value = Value(f"({self.sheet.add_array(numbers[words.codes])} = 1)", "boolean")
+        value = Value(f"({self.frame.add_array(numbers[words.codes])} = 1)", "boolean")
         return self._flag_unread(name, value, "{} is not yes or no, true or false, 1 or 0")
 
     def _date(self, name: str, declared: bool) -> Value | None:
-        text, entry = self._text(name), self.entries.get(name)
-        date_format = (entry and entry.format) or self.origin.file.date_format
-        (moment,) = self.sheet.add(
+        text, spec = self._text(name), self.specs.get(name)
+        date_format = (spec and spec.format) or self.origin.file.date_format
+        (moment,) = self.frame.add(
             f"CASE WHEN regexp_full_match({text}, '{ISO_IN_SQL}') THEN TRY_CAST({text} AS TIMESTAMP) END"
         )
-        read, given = self.sheet.totals(f"count({moment})", f"count({text})")
+        read, given = self.frame.totals(f"count({moment})", f"count({text})")
         shape, zoned = "", False
         if read < given or date_format:
-            words = self.sheet.category(text)
+            words = self.frame.category(text)
             texts = [level for level in words.levels if level != MISSING_LEVEL]
             if not declared and not all(re.search(r"\d.*\d\d|\d\d.*\d", level[:40]) for level in texts):
                 return None
@@ -229,25 +229,25 @@ class TypedTable:
             if not declared and np.isnan(dates.micros).any():
                 return None
             micros = dict(zip(texts, dates.micros, strict=True))
-            column = self.sheet.add_array(
+            column = self.frame.add_array(
                 np.array([micros.get(level, np.nan) for level in words.levels])[words.codes]
             )
             moment, shape, zoned = f"make_timestamp({column}::BIGINT)", dates.shape, dates.zoned
-        (timed,) = self.sheet.totals(f"bool_or({moment} <> {moment}::DATE)")
+        (timed,) = self.frame.totals(f"bool_or({moment} <> {moment}::DATE)")
         if timed or zoned:
             self.zoned[name] = zoned
         cause = "{} is not a date" + (f" in this column's format ({shape})" if shape else "")
         fix = "write all its dates one way, give date_format, or if it means missing, list it under missing"
-        if not shape and self.sheet.totals(f"bool_and(regexp_full_match({text}, '\\d{{5}}(\\.\\d+)?'))")[0]:
+        if not shape and self.frame.totals(f"bool_and(regexp_full_match({text}, '\\d{{5}}(\\.\\d+)?'))")[0]:
             fix = "these look like a spreadsheet's day numbers; format the column as dates, and save it again"
         return self._flag_unread(name, Value(moment if timed else f"{moment}::DATE", "date"), cause, fix)
 
     def _in_levels(self, name: str, value: Value, levels: tuple[str, ...]) -> Value:
-        words = self.sheet.category(value.sql)
+        words = self.frame.category(value.sql)
         position: dict[str, int] = {_spelling(level): i for i, level in enumerate(levels)}
         exact = {level: i for i, level in enumerate(levels)}
         found = [exact.get(word, position.get(_spelling(word), np.nan)) for word in words.levels]
-        index = self.sheet.add_array(np.array(found, dtype=float)[words.codes])
+        index = self.frame.add_array(np.array(found, dtype=float)[words.codes])
         cause = f"{{}} is not among its levels ({listed(levels)})"
         self.flag(
             name,
@@ -258,11 +258,11 @@ class TypedTable:
         )
         listing = ", ".join(map(literal, levels))
         return Value(
-            self.sheet.add(f"coalesce([{listing}][{index}::INTEGER + 1], {value.sql})")[0], "category"
+            self.frame.add(f"coalesce([{listing}][{index}::INTEGER + 1], {value.sql})")[0], "category"
         )
 
     def _flag_respellings(self, name: str, value: Value) -> None:
-        words = self.sheet.category(value.sql)
+        words = self.frame.category(value.sql)
         usual = usual_spellings(words)
         if (rows := (usual != np.arange(len(usual)))[words.codes]).any():
             other = self._shown(name, words.levels[usual[words.codes[rows.argmax()]]])

@@ -22,18 +22,18 @@ SQL_KINDS = {
 
 def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str) -> tuple[Value, Array]:
     """An expression's values, and the records for which it cannot be computed."""
-    expression, sheet = plan.expressions[key], table.sheet
+    expression, frame = plan.expressions[key], table.frame
     sql = expression.sql(names)
     try:
-        found = sheet.database.rows(f"DESCRIBE {sheet.query(sql.value)}")[0][1]
+        found = frame.database.rows(f"DESCRIBE {frame.query(sql.value)}")[0][1]
         kind = wanted if expression.canonical == "NULL" else SQL_KINDS.get(found.split("_")[0], "number")
         value = _converted(sql.value, kind, wanted)
         unfit = {"number": f"NOT isfinite({value})", "category": f"length({value}) > {MOST_TEXT}"}
         trouble = " OR ".join(filter(None, [sql.trouble, unfit.get(wanted, "false")]))
         try:
-            computed, failed = sheet.add(value, f"coalesce({trouble}, false)")
+            computed, failed = frame.add(value, f"coalesce({trouble}, false)")
         except (duckdb.DataError, duckdb.InvalidInputException):
-            computed, failed = sheet.add(
+            computed, failed = frame.add(
                 f"TRY({value})", f"coalesce(TRY(coalesce({trouble}, false) OR hash({value}) = 1), true)"
             )
     except duckdb.Error as error:
@@ -53,7 +53,7 @@ def evaluate(plan: Plan, table: TypedTable, key: Key, names: Names, wanted: str)
         ) from None
     except Fault as fault:
         raise InvalidInput(plan.protocol.problem(key, fault.cause, fault.fix)) from None
-    return Value(f"CASE WHEN NOT {failed} THEN {computed} END", wanted), sheet.holds(failed)
+    return Value(f"CASE WHEN NOT {failed} THEN {computed} END", wanted), frame.holds(failed)
 
 
 def _converted(sql: str, kind: str, wanted: str) -> str:
@@ -89,10 +89,10 @@ def text_of(value: Value) -> str:
 
 def fetch(table: TypedTable, value: Value) -> Column:
     if value.type == "category":
-        return table.sheet.category(value.sql)
+        return table.frame.category(value.sql)
     if value.type == "date":
-        return table.sheet.numbers(f"epoch_us(({value.sql})::TIMESTAMP)") / MICROS_IN_DAY
-    return table.sheet.numbers(value.sql)
+        return table.frame.numbers(f"epoch_us(({value.sql})::TIMESTAMP)") / MICROS_IN_DAY
+    return table.frame.numbers(value.sql)
 
 
 def interval(duration: Duration) -> str:

@@ -24,7 +24,7 @@ class Assigner:
     def __init__(self, reading: Reading, cohort: Cohort) -> None:
         self.protocol, self.plan = reading.protocol, reading.protocol.partitions
         self.reading, self.cohort = reading, cohort
-        self.rows = cohort.roll.file_rows[cohort.records.inputs.ids]
+        self.rows = cohort.index.file_rows[cohort.records.inputs.ids]
         if self.plan.group and self.plan.group == self.protocol.evaluation.cluster:
             draws = cohort.clusters
         else:
@@ -53,7 +53,7 @@ class Assigner:
     def _refuse_record(self, rows: Array, cause: str, fix: str) -> None:
         if len(rows):
             cause += f" ({counted(len(rows), 'record')} in all)"
-            raise InvalidInput(self.cohort.roll.origin.problem(int(self.rows[rows[0]]), cause, fix))
+            raise InvalidInput(self.cohort.index.origin.problem(int(self.rows[rows[0]]), cause, fix))
 
     def _sizes(self) -> list[float]:
         total, units = sum(self.plan.sizes.values()), len(self.hashes)
@@ -102,7 +102,7 @@ class Assigner:
 
     def _labels(self, name: str, rows: Array | slice = slice(None)) -> Category:
         columns = self.reading.columns
-        return columns.sheet.category(columns.text(name))[self.rows[rows]].present()
+        return columns.frame.category(columns.text(name))[self.rows[rows]].present()
 
     def _by_column(self) -> Array:
         name = self.plan.column or ""

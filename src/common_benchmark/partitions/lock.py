@@ -1,4 +1,4 @@
-"""The lock: which record is where, under which meaning, and every look at test."""
+"""The lock: which record is where, for which data and protocol, and every look at test."""
 
 import json
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.csv_text import csv_text
-from ..cohort.database import Database, Sheet, literal
-from ..cohort.fingerprint import Meaning
+from ..cohort.database import Database, Frame, literal
+from ..cohort.fingerprint import Snapshot
 from ..cohort.records import Category
 from ..protocol.problems import LockError, Problem
 from ..protocol.types import Protocol
@@ -21,13 +21,13 @@ from .split import NAMES, Split
 
 FORMAT = 1
 PARTITIONS_FILE, EXCLUDED_FILE, LEDGER_FILE = "partitions.csv", "excluded.csv", "ledger.jsonl"
-Entry = dict[str, Any]
+LedgerLine = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Lock:
     folder: Path
-    meaning: Meaning
+    snapshot: Snapshot
     file_digest: str | None
     files: dict[str, bytes]
     inherited_looks: tuple[int, ...] = ()  # looks under earlier locks at records that are in test now
@@ -38,9 +38,9 @@ class Lock:
         if (found := store.read_folder(folder, FORMAT)) is None:
             return None
         manifest, files = found
-        meaning = Meaning(manifest["parts"], manifest["values"], manifest["records"])
+        snapshot = Snapshot(manifest["parts"], manifest["values"], manifest["records"])
         looks = tuple(manifest["inherited_looks"]), tuple(manifest["untraced_looks"])
-        return cls(folder, meaning, manifest["file_digest"], files, *looks)
+        return cls(folder, snapshot, manifest["file_digest"], files, *looks)
 
     @classmethod
     def of(cls, protocol: Protocol) -> "Lock":
@@ -53,8 +53,8 @@ class Lock:
         manifest = {
             "format": FORMAT,
             "fingerprint": self.fingerprint,
-            "fingerprints": self.meaning.fingerprints(),
-            **vars(self.meaning),
+            "fingerprints": self.snapshot.fingerprints(),
+            **vars(self.snapshot),
             "file_digest": self.file_digest,
             "inherited_looks": self.inherited_looks,
             "untraced_looks": self.untraced_looks,
@@ -63,10 +63,10 @@ class Lock:
 
     @property
     def fingerprint(self) -> str:
-        return self.meaning.fingerprint
+        return self.snapshot.fingerprint
 
     @cached_property
-    def ledger(self) -> list[Entry]:
+    def ledger(self) -> list[LedgerLine]:
         return [json.loads(line) for line in self.files.get(LEDGER_FILE, b"").splitlines()]
 
     def noting(self, event: str, **details: Any) -> "Lock":
@@ -87,8 +87,8 @@ class Lock:
         """Every look at records that are now in test."""
         return sorted({*self.inherited_looks, *self.untraced_looks, *self.own_looks})
 
-    def verify(self, protocol: Protocol, meaning: Meaning) -> None:
-        if meaning.fingerprint == self.fingerprint:
+    def verify(self, protocol: Protocol, snapshot: Snapshot) -> None:
+        if snapshot.fingerprint == self.fingerprint:
             return
         fix = 'undo it, or accept it with `benchmark split --relock "reason"`'
         changes = [
@@ -98,7 +98,7 @@ class Lock:
                 ),
                 key=(part,),
             )
-            for part, found in meaning.changes_from(self.meaning).items()
+            for part, found in snapshot.changes_from(self.snapshot).items()
             for key, *values in found
         ]
         raise LockError(*changes[:-1], replace(changes[-1], fix=fix))
@@ -107,7 +107,7 @@ class Lock:
         """The locked assignment. Its rows are in the order of the ids, as the cohort's are."""
         copy = database.folder / PARTITIONS_FILE
         copy.write_bytes(self.files[PARTITIONS_FILE])
-        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.roll.ids))} | {
+        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.index.ids))} | {
             "part": "VARCHAR",
             "fold": "INTEGER",
         }
@@ -116,12 +116,12 @@ class Lock:
         table = database.store(
             f"SELECT CASE part {code} END AS part, coalesce(fold, 0) AS fold FROM {source}"
         )
-        sheet = Sheet(database, table)
-        if sheet.size != len(cohort.records):
-            cause = f"it lists {sheet.size:,} records, and {len(cohort.records):,} are eligible"
+        frame = Frame(database, table)
+        if frame.size != len(cohort.records):
+            cause = f"it lists {frame.size:,} records, and {len(cohort.records):,} are eligible"
             raise LockError(Problem(cause, store.RESTORE, str(self.folder / PARTITIONS_FILE)))
-        forward = self.meaning.parts["partitions"]["method"] == "time"
-        return Split(sheet.array("part"), sheet.array("fold"), cohort.window if forward else None)
+        forward = self.snapshot.parts["partitions"]["method"] == "time"
+        return Split(frame.array("part"), frame.array("fold"), cohort.window if forward else None)
 
 
 def describe_change(key: str, old: Any, new: Any) -> str:
@@ -146,10 +146,10 @@ def fold_texts(fold: np.ndarray) -> Category:
 
 
 def listings(cohort: Cohort, split: Split) -> dict[str, bytes]:
-    roll, excluded = cohort.roll, np.flatnonzero(cohort.reason >= 0)
+    index, excluded = cohort.index, np.flatnonzero(cohort.reason >= 0)
     assigned = ("partition", Category(split.partition, NAMES)), ("fold", fold_texts(split.fold))
     reasons = "reason", Category(cohort.reason[excluded], tuple(cohort.reasons))
     return {
-        PARTITIONS_FILE: csv_text(*roll.ids_at(cohort.records.inputs.ids).items(), *assigned).encode(),
-        EXCLUDED_FILE: csv_text(*roll.ids_at(excluded).items(), reasons).encode(),
+        PARTITIONS_FILE: csv_text(*index.ids_at(cohort.records.inputs.ids).items(), *assigned).encode(),
+        EXCLUDED_FILE: csv_text(*index.ids_at(excluded).items(), reasons).encode(),
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..cohort.csv_text import csv_rows, csv_text
-from ..cohort.fingerprint import Meaning, starts_with
+from ..cohort.fingerprint import Snapshot, starts_with
 from ..cohort.records import Array, Category
 from ..protocol.problems import LockError
 from ..protocol.types import PARTITIONS
@@ -35,49 +35,49 @@ class Locked:
     moved_into_test: int | None = 0  # None: the ids changed, so it cannot be told
 
 
-def first_lock(assigner: Assigner, meaning: Meaning, file_digest: str | None) -> Locked:
+def first_lock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None) -> Locked:
     split = assigner.split()
     files = listings(assigner.cohort, split) | _groups_file(assigner, split, {})
-    lock = Lock(assigner.protocol.lock_folder, meaning, file_digest, files)
+    lock = Lock(assigner.protocol.lock_folder, snapshot, file_digest, files)
     return Locked(lock.noting("lock", counts=split.counts()), split)
 
 
-def relock(assigner: Assigner, meaning: Meaning, file_digest: str | None, old: Lock, reason: str) -> Locked:
+def relock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None, old: Lock, reason: str) -> Locked:
     cohort = assigner.cohort
-    traced = meaning.parts["data"] == old.meaning.parts["data"]
+    traced = snapshot.parts["data"] == old.snapshot.parts["data"]
     if traced and not assigner.protocol.data.id:
         _check_only_appended(assigner, old)
-    ids = cohort.roll.keys_at(cohort.records.inputs.ids)
+    ids = cohort.index.keys_at(cohort.records.inputs.ids)
     pasts = _pasts(old) if traced else {}
     groups = {key: (name, fold) for key, name, fold in csv_rows(old.files.get(GROUPS_FILE, b""))}
     kept = _kept(assigner, [pasts.get(key) for key in ids], groups)
-    if not _plan_stands(assigner, meaning, old, kept[0]):
+    if not _plan_stands(assigner, snapshot, old, kept[0]):
         kept, groups = (np.full(len(assigner.hashes), UNDEALT),) * 2, {}
         for past in pasts.values():
             past.partition = past.fold = ""
-    elif meaning.parts["partitions"].get("folds") != old.meaning.parts["partitions"].get("folds"):
+    elif snapshot.parts["partitions"].get("folds") != old.snapshot.parts["partitions"].get("folds"):
         kept = kept[0], np.full(len(assigner.hashes), UNDEALT)
     split = assigner.split(kept)
     in_test = [pasts[ids[row]] for row in split.rows(TEST) if ids[row] in pasts]
     moved = sum(past.was_outside_test for past in in_test) if traced else None
     files = listings(cohort, split) | _groups_file(assigner, split, groups)
     files |= {
-        HISTORY_FILE: _history_file(list(cohort.roll.ids), pasts, ids, split),
+        HISTORY_FILE: _history_file(list(cohort.index.ids), pasts, ids, split),
         LEDGER_FILE: old.files[LEDGER_FILE],
     }
     every_look = tuple(i for i, entry in enumerate(old.ledger) if entry["event"] == "look")
     lock = replace(
-        old, meaning=meaning, file_digest=file_digest, files=files,
+        old, snapshot=snapshot, file_digest=file_digest, files=files,
         inherited_looks=tuple(sorted({look for past in in_test for look in past.looks})),
         untraced_looks=old.untraced_looks if traced else every_look,
     )  # fmt: skip
-    changed = list(meaning.changes_from(old.meaning))
+    changed = list(snapshot.changes_from(old.snapshot))
     lock = lock.noting("lock", counts=split.counts(), reason=reason, changed=changed, moved_into_test=moved)
     return Locked(lock, split, moved)
 
 
 def _check_only_appended(assigner: Assigner, old: Lock) -> None:
-    if not starts_with(assigner.reading, old.meaning):
+    if not starts_with(assigner.reading, old.snapshot):
         cause = (
             "with no id, records are known by their row, and the locked rows have been edited, "
             "moved or removed"
@@ -131,9 +131,9 @@ def _kept(
     return kept[0], kept[1]
 
 
-def _plan_stands(assigner: Assigner, meaning: Meaning, old: Lock, kept: Array) -> bool:
+def _plan_stands(assigner: Assigner, snapshot: Snapshot, old: Lock, kept: Array) -> bool:
     plan = assigner.plan
-    changed = {key for key, _, _ in meaning.changes_from(old.meaning).get("partitions", ())} - {"folds"}
+    changed = {key for key, _, _ in snapshot.changes_from(old.snapshot).get("partitions", ())} - {"folds"}
     # Whole numbers of groups have to rise when the data grows, and that is still the same plan.
     held = np.bincount(kept[kept != UNDEALT], minlength=len(PARTITIONS))
     if plan.by_count and all(held <= [plan.sizes.get(name, 0) for name in PARTITIONS]):

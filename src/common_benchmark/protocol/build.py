@@ -34,7 +34,7 @@ class Builder:
 
     def protocol(self) -> types.Protocol:
         document = self.document
-        columns = self.entries()
+        columns = self.specs()
         task, partitions = self.task(document["task"]), self.partitions(document["partitions"])
         return types.Protocol(
             source=self.source,
@@ -90,21 +90,21 @@ class Builder:
         }
         return types.Data(self.file(section), section.get("about", ""), self.names(section.get("id")), events)
 
-    def entries(self) -> dict[str, types.Entry]:
-        entries: dict[str, types.Entry] = {}
+    def specs(self) -> dict[str, types.ColumnSpec]:
+        specs: dict[str, types.ColumnSpec] = {}
         for key, sections in ((("data", "columns"), self.declared), (("predictors",), self.predictors)):
             for written, section in sections.items():
                 name = self.name(written)
-                if name in entries:
+                if name in specs:
                     cause = f"{name} is also declared under data.columns"
                     fix = "declare it once: move its whole entry to predictors"
                     self.problems.append(self.source.problem((*key, written), cause, fix))
-                entries[name] = self.entry(section, (*key, written))
-        return entries
+                specs[name] = self.spec(section, (*key, written))
+        return specs
 
-    def entry(self, section: Section | str, key: Key) -> types.Entry:
+    def spec(self, section: Section | str, key: Key) -> types.ColumnSpec:
         if isinstance(section, str):
-            return types.Entry(key, section)
+            return types.ColumnSpec(key, section)
         values = section | self.column_keys(section, "previous", "recorded_at")
         values |= {"levels": _many(section.get("levels")), "by": self.names(section.get("by"))}
         if values.pop("window", "outcome").lower() != "outcome":
@@ -115,7 +115,7 @@ class Builder:
             parse = parse_date if section["type"] == "date" else _not_a_number
             if section["type"] == "date" or isinstance(section[end], str):
                 values[end] = self.parsed(parse, section[end], (*key, end), None)
-        return types.Entry(key, **values)
+        return types.ColumnSpec(key, **values)
 
     def task(self, section: Section) -> types.Task:
         columns = self.column_keys(section, "outcome", "exposure", "weight", "prediction_time", "outcome_end")

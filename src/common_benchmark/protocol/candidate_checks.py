@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from .checks import Finding
+from .checks import KeyedFault
 from .formula import parse_formula
 from .problems import Fault, Problem
 from .types import BASELINE, Candidate, Protocol
@@ -39,7 +39,7 @@ def family_of(settings: Mapping[str, Any], default: str) -> str:
 
 
 def candidate_problems(protocol: Protocol) -> list[Problem]:
-    found: list[Finding] = []
+    found: list[KeyedFault] = []
     for name, candidate in protocol.candidates.items():
         taken = {BASELINE, "observed", *(column.casefold() for column in protocol.data.id or ("row",))}
         if name.casefold() in taken:
@@ -47,10 +47,10 @@ def candidate_problems(protocol: Protocol) -> list[Problem]:
                 (candidate.key, f"the name {name!r} is taken in the results", "rename this candidate")
             )
         found += _candidate(protocol, candidate, DEFAULT_FAMILY[protocol.task.kind])
-    return [protocol.problem(*finding) for finding in dict.fromkeys(found)]
+    return [protocol.problem(*fault) for fault in dict.fromkeys(found)]
 
 
-def _candidate(protocol: Protocol, candidate: Candidate, default_family: str) -> Iterator[Finding]:
+def _candidate(protocol: Protocol, candidate: Candidate, default_family: str) -> Iterator[KeyedFault]:
     key, settings = candidate.key, candidate.settings
     if candidate.model in OWN_CHECKS:
         yield from OWN_CHECKS[candidate.model](protocol, candidate)
@@ -125,7 +125,7 @@ def _columns(protocol: Protocol, settings: Mapping[str, Any]) -> list[tuple[str,
     return found
 
 
-def _external(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
+def _external(protocol: Protocol, candidate: Candidate) -> Iterator[KeyedFault]:
     key, settings = candidate.key, candidate.settings
     if ("column" in settings) == ("path" in settings):
         yield key, "an external candidate takes either column or path", "give one of them"
@@ -139,7 +139,7 @@ def _external(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
         yield (*key, "predicts"), "a rate needs an exposure", "add task.exposure, or remove predicts"
 
 
-def _blend(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
+def _blend(protocol: Protocol, candidate: Candidate) -> Iterator[KeyedFault]:
     names = [BASELINE, *protocol.candidates]
     for name in candidate.settings["of"]:
         if name not in names:
@@ -148,7 +148,7 @@ def _blend(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
             yield (*candidate.key, "of"), f"{name!r} is a blend itself", "list its members instead"
 
 
-def _two_parts(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
+def _two_parts(protocol: Protocol, candidate: Candidate) -> Iterator[KeyedFault]:
     if protocol.task.has_classes:
         yield candidate.key, "frequency times severity predicts an amount", "use it with kind: number"
         return
@@ -160,7 +160,7 @@ def _two_parts(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
             yield from _candidate(protocol, part, family)
 
 
-def _python(protocol: Protocol, candidate: Candidate) -> Iterator[Finding]:
+def _python(protocol: Protocol, candidate: Candidate) -> Iterator[KeyedFault]:
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", candidate.settings["estimator"]):
         yield (*candidate.key, "estimator"), "this does not name a class", "write it as sklearn.svm:SVR"
 

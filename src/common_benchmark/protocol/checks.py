@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from .problems import Key, Problem
 from .times import Duration
-from .types import BASELINE, Entry, Protocol
+from .types import BASELINE, ColumnSpec, Protocol
 from .words import listed, suggestion
 
-Finding = tuple[Key, str, str]
+KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
 
 
 def section_problems(protocol: Protocol) -> list[Problem]:
-    found = [finding for entry in protocol.columns.values() for finding in _entry(protocol, entry)]
+    found = [fault for spec in protocol.columns.values() for fault in _declared(protocol, spec)]
     for check in (_task, _timing, _roles, _partitions, _evaluation, _requirement):
         found += check(protocol)
-    return [protocol.problem(*finding) for finding in found]
+    return [protocol.problem(*fault) for fault in found]
 
 
 def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[str, ...], Key]]:
@@ -31,18 +31,18 @@ def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[str, ...], Key]]
     ):
         if name := getattr(task, role):
             yield name, (type_,), ("task", role)
-    for entry in protocol.columns.values():
-        if entry.recorded_at:
-            yield entry.recorded_at, ("date",), (*entry.key, "recorded_at")
+    for spec in protocol.columns.values():
+        if spec.recorded_at:
+            yield spec.recorded_at, ("date",), (*spec.key, "recorded_at")
     for candidate in protocol.candidates.values():
         for role in ("count", "column"):
             if role in candidate.settings:
                 yield candidate.settings[role], ("number",), (*candidate.key, role)
 
 
-def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
-    key, task = entry.key, protocol.task
-    ways = [way for way in ("sql", "previous", "events") if getattr(entry, way)]
+def _declared(protocol: Protocol, spec: ColumnSpec) -> Iterator[KeyedFault]:
+    key, task = spec.key, protocol.task
+    ways = [way for way in ("sql", "previous", "events") if getattr(spec, way)]
     if len(ways) > 1:
         yield key, f"it is derived by {listed(ways)}", "keep one, and derive the other in a column of its own"
     suits = {
@@ -53,45 +53,45 @@ def _entry(protocol: Protocol, entry: Entry) -> Iterator[Finding]:
         "events": "number",
     }
     for setting, types in suits.items():
-        if getattr(entry, setting) not in (None, ()) and entry.type not in types:
+        if getattr(spec, setting) not in (None, ()) and spec.type not in types:
             yield (
                 (*key, setting),
-                f"{setting} does not apply to a {entry.type}",
+                f"{setting} does not apply to a {spec.type}",
                 "remove it, or change the type",
             )
-    if entry.min is not None and entry.max is not None and entry.min > entry.max:  # type: ignore[operator]
+    if spec.min is not None and spec.max is not None and spec.min > spec.max:  # type: ignore[operator]
         yield (*key, "min"), "min is above max", "swap them"
-    if entry.when_late != "mask" and not entry.states_availability:
+    if spec.when_late != "mask" and not spec.states_availability:
         yield (*key, "when_late"), "nothing says when this value is late", "add recorded_at or available_when"
-    if entry.recorded_at and not task.prediction_time:
+    if spec.recorded_at and not task.prediction_time:
         yield (*key, "recorded_at"), "there is no prediction time to compare with", "add task.prediction_time"
-    if entry.previous and not task.has_window:
+    if spec.previous and not task.has_window:
         yield (
             (*key, "previous"),
             "previous follows outcome windows",
             "add task.prediction_time and task.horizon",
         )
-    if entry.events:
-        yield from _events(protocol, entry, entry.events)
+    if spec.events:
+        yield from _events(protocol, spec, spec.events)
 
 
-def _events(protocol: Protocol, entry: Entry, name: str) -> Iterator[Finding]:
-    key, events = (*entry.key, "events"), protocol.data.events.get(name)
+def _events(protocol: Protocol, spec: ColumnSpec, name: str) -> Iterator[KeyedFault]:
+    key, events = (*spec.key, "events"), protocol.data.events.get(name)
     if events is None:
         yield (
             key,
             f"there are no events named {name!r}",
             suggestion(name, protocol.data.events, "add data.events"),
         )
-    elif entry.window and not events.date:
+    elif spec.window and not events.date:
         yield key, "a past window needs the events' dates", f"add date to data.events.{name}"
-    elif events.date and not (protocol.task.prediction_time if entry.window else protocol.task.has_window):
+    elif events.date and not (protocol.task.prediction_time if spec.window else protocol.task.has_window):
         yield key, "dated events need a dated task", "add task.prediction_time and task.horizon"
-    elif events.known and not entry.window and not protocol.eligibility.freeze_date:
+    elif events.known and not spec.window and not protocol.eligibility.freeze_date:
         yield key, "nothing says by when an event must be known", "add eligibility.freeze_date"
 
 
-def _task(protocol: Protocol) -> Iterator[Finding]:
+def _task(protocol: Protocol) -> Iterator[KeyedFault]:
     task = protocol.task
     if task.positive is not None and task.kind != "binary":
         yield ("task", "positive"), "positive applies to a binary outcome", "remove it, or set kind: binary"
@@ -102,7 +102,7 @@ def _task(protocol: Protocol) -> Iterator[Finding]:
             yield ("task", role), f"the outcome cannot be its own {role}", "name another column"
 
 
-def _timing(protocol: Protocol) -> Iterator[Finding]:
+def _timing(protocol: Protocol) -> Iterator[KeyedFault]:
     task, eligibility = protocol.task, protocol.eligibility
     if task.horizon and task.outcome_end:
         yield ("task", "outcome_end"), "horizon and outcome_end both end the outcome window", "keep one"
@@ -124,8 +124,8 @@ def _timing(protocol: Protocol) -> Iterator[Finding]:
         )
 
 
-def _roles(protocol: Protocol) -> Iterator[Finding]:
-    taken: dict[str, str] = {name: entry.type for name, entry in protocol.columns.items()}
+def _roles(protocol: Protocol) -> Iterator[KeyedFault]:
+    taken: dict[str, str] = {name: spec.type for name, spec in protocol.columns.items()}
     for name, types, key in role_types(protocol):
         if taken.setdefault(name, types[0]) not in types:
             yield (
@@ -137,7 +137,7 @@ def _roles(protocol: Protocol) -> Iterator[Finding]:
         yield ("predictors",), "there are no predictors", "list the columns that are known at prediction time"
 
 
-def _partitions(protocol: Protocol) -> Iterator[Finding]:
+def _partitions(protocol: Protocol) -> Iterator[KeyedFault]:
     plan, key = protocol.partitions, ("partitions",)
     if plan.method == "random":
         total = sum(plan.sizes.values())
@@ -168,7 +168,7 @@ def _partitions(protocol: Protocol) -> Iterator[Finding]:
         yield key, "a value is listed for two partitions", "list each value once"
 
 
-def _evaluation(protocol: Protocol) -> Iterator[Finding]:
+def _evaluation(protocol: Protocol) -> Iterator[KeyedFault]:
     evaluation, key = protocol.evaluation, ("evaluation",)
     if evaluation.primary.base == "actual_to_expected":
         yield (*key, "primary"), "actual_to_expected cannot rank models", "bound it under secondary instead"
@@ -185,7 +185,7 @@ def _evaluation(protocol: Protocol) -> Iterator[Finding]:
             yield (*key, *place), "min is above max", "swap them"
 
 
-def _requirement(protocol: Protocol) -> Iterator[Finding]:
+def _requirement(protocol: Protocol) -> Iterator[KeyedFault]:
     require, key = protocol.evaluation.require, ("evaluation", "require")
     if require is None:
         return

@@ -35,7 +35,7 @@ class Events:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ColumnSpec:
     """A column as declared under `data.columns` or `predictors`."""
 
     key: Key
@@ -188,7 +188,7 @@ class Protocol:
     data: Data
     task: Task
     eligibility: Eligibility
-    columns: Mapping[str, Entry]  # every declared column, predictors included
+    columns: Mapping[str, ColumnSpec]  # every declared column, predictors included
     predictors: tuple[str, ...]
     withheld: Mapping[str, str]
     partitions: Partitions

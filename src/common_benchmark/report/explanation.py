@@ -35,7 +35,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Part:
+class Submodel:
     """One plain model inside a candidate."""
 
     part: str
@@ -53,7 +53,7 @@ class Part:
     cautions: Sequence[str] = ()
 
     @classmethod
-    def linear(cls, label: str, inference: Inference, with_term_tests: bool = True) -> "Part":
+    def linear(cls, label: str, inference: Inference, with_term_tests: bool = True) -> "Submodel":
         model, family, coefficients = inference.model, inference.family, inference.coefficients()
         cautions = []
         if model.is_penalized:
@@ -91,7 +91,7 @@ class Part:
         )
 
     @classmethod
-    def tree(cls, label: str, tree: GrownTree, classes: Sequence[str]) -> "Part":
+    def tree(cls, label: str, tree: GrownTree, classes: Sequence[str]) -> "Submodel":
         def prediction(node: int) -> float | dict[str, float]:
             value = tree.value[node]
             return dict(zip(classes, value.tolist(), strict=True)) if value.ndim else float(value)
@@ -246,7 +246,7 @@ class Explanation(Result):
     records: int
     size: str
     tuned: Mapping[str, Any]
-    parts: Sequence[Part]
+    parts: Sequence[Submodel]
     tuning: Sequence[Curve]
     metric: str
     importances: Sequence[Importance]

@@ -35,7 +35,7 @@ class Exploration(Result):
 
     @classmethod
     def of(cls, protocol: Protocol, train: Records) -> "Exploration":
-        task, columns, entries = protocol.task, train.inputs.columns, protocol.columns
+        task, columns, specs = protocol.task, train.inputs.columns, protocol.columns
         checked = {
             **columns,
             **(
@@ -49,14 +49,14 @@ class Exploration(Result):
             outcome=task.outcome,
             distribution=explore.outcome_summary(train),
             dictionary=[
-                explore.profile(name, column, entries[name].type, entries[name].about)
+                explore.profile(name, column, specs[name].type, specs[name].about)
                 for name, column in columns.items()
             ],
             oddities=[text for name, column in checked.items() for text in explore.oddities(name, column)],
             weight_name=task.exposure or task.weight,
             mean_names=train.classes if task.kind == "multiclass" else [rate_name(protocol, train.classes)],
             one_way={
-                name: explore.one_way(explore.display_bands(column, entries[name].type), train)
+                name: explore.one_way(explore.display_bands(column, specs[name].type), train)
                 for name, column in columns.items()
             },
             pairs=explore.correlated_pairs(train),

@@ -13,14 +13,14 @@ from ..cohort.records import Array
 from ..models.base import Curve
 from .blocks import Chart, Series, number
 from .comparison import settings_text
-from .explanation import Part
+from .explanation import Submodel
 
 MOST_ROWS = 25
 MOST_DOTS = 400
 RESIDUALS_USED = 50_000
 
 
-def relativities(part: Part) -> Iterator[Chart]:
+def relativities(part: Submodel) -> Iterator[Chart]:
     """Of levels only. A number's coefficient is per unit, and so on a scale of its own."""
     levels = [
         c

@@ -18,7 +18,7 @@ TREATMENTS = {"mask": "made missing", "drop": "column dropped", "estimate": "est
 
 
 def counts_of(cohort: Cohort, split: Split) -> dict[str, int]:
-    return {"read": len(cohort.roll), "eligible": len(cohort.records), **split.counts()}
+    return {"read": len(cohort.index), "eligible": len(cohort.records), **split.counts()}
 
 
 @dataclass(frozen=True, kw_only=True)

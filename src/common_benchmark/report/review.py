@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..protocol.types import Entry, Protocol
+from ..protocol.types import ColumnSpec, Protocol
 from ..protocol.words import counted, listed
 from .blocks import Block, Heading, Result, Table, Text
 
@@ -63,17 +63,15 @@ def in_words(protocol: Protocol) -> dict[str, str]:
     return {part: " ".join(filter(None, describe(protocol))) for part, describe in parts.items()}
 
 
-def _origin(entry: Entry | None) -> str:
-    if entry is None or not entry.is_derived:
+def _origin(spec: ColumnSpec | None) -> str:
+    if spec is None or not spec.is_derived:
         return ""
-    if entry.previous:
-        return f"last period's {entry.previous} for the same {listed(entry.by)}"
-    if entry.events:
-        what = f"the sum of {entry.sum} over" if entry.sum else "the number of"
-        return (
-            f"{what} {entry.events} in the {f'{entry.window} before' if entry.window else 'outcome window'}"
-        )
-    return " ".join(str(entry.sql).split())
+    if spec.previous:
+        return f"last period's {spec.previous} for the same {listed(spec.by)}"
+    if spec.events:
+        what = f"the sum of {spec.sum} over" if spec.sum else "the number of"
+        return f"{what} {spec.events} in the {f'{spec.window} before' if spec.window else 'outcome window'}"
+    return " ".join(str(spec.sql).split())
 
 
 def _task(protocol: Protocol) -> list[str]:
@@ -119,12 +117,12 @@ def _predictors(protocol: Protocol) -> list[str]:
         else "There are none: all predictions come from elsewhere."
     ]
     for name in names:
-        entry = protocol.columns[name]
-        sentences.append(f"{name} is {_origin(entry)}." if entry.is_derived else "")
-        tests = [f"{entry.recorded_at} is after the prediction time or empty"] if entry.recorded_at else []
-        tests += [f"the condition {entry.available_when} is not true"] if entry.available_when else []
+        spec = protocol.columns[name]
+        sentences.append(f"{name} is {_origin(spec)}." if spec.is_derived else "")
+        tests = [f"{spec.recorded_at} is after the prediction time or empty"] if spec.recorded_at else []
+        tests += [f"the condition {spec.available_when} is not true"] if spec.available_when else []
         sentences.append(
-            f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[entry.when_late]}." if tests else ""
+            f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[spec.when_late]}." if tests else ""
         )
     for why in ("late", "protected", "personal"):
         withheld = [name for name, reason in protocol.withheld.items() if reason == why]

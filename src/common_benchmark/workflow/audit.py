@@ -24,7 +24,7 @@ def audit_study(study: Study) -> Audit:
     # Out of time, meeting the same risks again is the point.
     if protocol.partitions.method != "time":
         keys = {
-            name: texts[inputs.ids] for name, texts in cohort.roll.ids.items() if len(cohort.roll.ids) > 1
+            name: texts[inputs.ids] for name, texts in cohort.index.ids.items() if len(cohort.index.ids) > 1
         }
         later, sides = split.rows(VALIDATION, TEST), ("train", "validation or test")
         earlier = study.train

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cohort.csv_text import Cells, csv_text
+from ..cohort.csv_text import CsvColumn, csv_text
 from ..cohort.fingerprint import digest_of
 from ..cohort.records import Array, Category
 from ..features.failure import Failure
@@ -110,7 +110,7 @@ def write_results(study: Study, compared: Compared) -> None:
     listing, scene = folder / PREDICTIONS_FILE, compared.scene
     predictions = (np.ascontiguousarray(run.predictions) for run in compared.runs.values())
     key = digest_of(
-        study.runner.fingerprint, list(study.cohort.roll.ids), scene.rows, list(compared.runs), *predictions
+        study.runner.fingerprint, list(study.cohort.index.ids), scene.rows, list(compared.runs), *predictions
     )
     # Writing numbers in full is the slowest part of a comparison that comes from the cache.
     if not listing.exists() or cache.get(key) != digest_of(listing.read_bytes()):
@@ -121,8 +121,8 @@ def write_results(study: Study, compared: Compared) -> None:
 
 def _predictions_text(study: Study, compared: Compared) -> str:
     records = compared.scene.records
-    columns: list[tuple[str, Cells]] = [
-        *study.cohort.roll.ids_at(records.inputs.ids).items(),
+    columns: list[tuple[str, CsvColumn]] = [
+        *study.cohort.index.ids_at(records.inputs.ids).items(),
         ("observed", records.written_outcome()),
     ]
     for name, run in compared.runs.items():

@@ -16,7 +16,7 @@ from ..report.comparison import Comparison
 from ..report.others import Difference
 from .compare import PREDICTIONS_FILE, SCORES_FILE, scene_of
 from .judging import Scene, judge
-from .opening import meaning_of, opened, read
+from .opening import opened, read, snapshot_of
 from .options import USUAL, Location
 from .study import Study, sealed
 
@@ -29,7 +29,7 @@ def diff(first: Location, second: Location) -> Difference:
     a, b = _as_it_stands(first), _as_it_stands(second)
     changes = {
         part: [describe_change(*change) for change in found]
-        for part, found in b.lock.meaning.changes_from(a.lock.meaning).items()
+        for part, found in b.lock.snapshot.changes_from(a.lock.snapshot).items()
     }
     same_records = np.array_equal(a.cohort.reason, b.cohort.reason)
     if not changes and not (
@@ -55,13 +55,13 @@ def _as_it_stands(path: Location) -> Study:
     """With the partitions of its lock, or if it has none that matches, those that `split` would give."""
     with opened(path) as (plan, database):
         reading, cohort = read(plan, database)
-        meaning, lock = meaning_of(reading), Lock.read(plan.protocol.lock_folder)
-        if lock and lock.fingerprint == meaning.fingerprint:
+        snapshot, lock = snapshot_of(reading), Lock.read(plan.protocol.lock_folder)
+        if lock and lock.fingerprint == snapshot.fingerprint:
             split = lock.split(database, cohort)
         else:
             split, lock = (
                 Assigner(reading, cohort).split(),
-                Lock(plan.protocol.lock_folder, meaning, None, {}).noting("lock"),
+                Lock(plan.protocol.lock_folder, snapshot, None, {}).noting("lock"),
             )
     return Study(plan.protocol, sealed(cohort, split), split, lock, USUAL)
 
@@ -70,14 +70,14 @@ def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
     first, second = (
         dict(
             zip(
-                study.cohort.roll.keys_at(study.cohort.records.inputs.ids),
+                study.cohort.index.keys_at(study.cohort.records.inputs.ids),
                 study.split.partition.tolist(),
                 strict=True,
             )
         )
         for study in (a, b)
     )
-    matchable = a.lock.meaning.parts["data"] == b.lock.meaning.parts["data"]
+    matchable = a.lock.snapshot.parts["data"] == b.lock.snapshot.parts["data"]
     same = np.bincount(
         [code for key, code in first.items() if second.get(key) == code], minlength=len(NAMES)
     ).tolist()
@@ -105,11 +105,11 @@ def _joint(a: Study, b: Study) -> Comparison | None:
 
 
 def _saved_runs(study: Study, scene: Scene) -> dict[str, Run]:
-    folder, ids = study.protocol.results_folder, len(study.cohort.roll.ids)
+    folder, ids = study.protocol.results_folder, len(study.cohort.index.ids)
     with suppress(OSError, ValueError, KeyError, TypeError):
         saved = Comparison.from_json(json.loads((folder / SCORES_FILE).read_text(encoding="utf-8")))
         rows = csv_rows((folder / PREDICTIONS_FILE).read_bytes())
-        keys = study.cohort.roll.keys_at(scene.records.inputs.ids)
+        keys = study.cohort.index.keys_at(scene.records.inputs.ids)
         if saved.fingerprint == study.lock.fingerprint and [tuple(row[:ids]) for row in rows] == keys:
             scored = [candidate for candidate in saved.candidates if candidate.status == "ok"]
             columns = np.split(

@@ -14,7 +14,7 @@ from ..models.runner import Job
 from ..models.tree import GrownTree
 from ..protocol.problems import CandidateError
 from ..report.comparison import settings_text
-from ..report.explanation import Explanation, Part
+from ..report.explanation import Explanation, Submodel
 from ..scoring.verdict import metric_of
 from .options import PROTOCOL, USUAL, Location, Options
 from .study import Study, open_study
@@ -68,17 +68,17 @@ def importances(study: Study, name: str) -> list[Importance]:
     )
 
 
-def _part(label: str, model: Fitted, records: Records) -> Iterator[Part]:
+def _part(label: str, model: Fitted, records: Records) -> Iterator[Submodel]:
     if isinstance(model, LinearFit):
-        yield Part.linear(label, Inference(model, records))
+        yield Submodel.linear(label, Inference(model, records))
     elif isinstance(model, GrownTree):
-        yield Part.tree(label, model, records.classes)
+        yield Submodel.tree(label, model, records.classes)
     elif isinstance(model, Constant):
         values = model.value.reshape(-1).tolist()
         names = records.classes[-len(values) :] or (
             "the rate" if records.inputs.exposure is not None else "the mean",
         )
-        yield Part(
+        yield Submodel(
             label,
             f"It predicts the same for every record: {settings_text(dict(zip(names, values, strict=True)))}.",
         )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cohort.csv_text import Cells, csv_text
+from ..cohort.csv_text import CsvColumn, csv_text
 from ..cohort.records import MISSING_LEVEL, Category, Column, Records
 from ..partitions.split import NAMES, TEST, TRAIN
 from ..protocol.problems import InvalidInput, Problem
@@ -63,9 +63,9 @@ def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options 
     )
 
 
-def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tuple[str, Cells]]:
+def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tuple[str, CsvColumn]]:
     task, inputs = study.protocol.task, records.inputs
-    ids = study.cohort.roll.ids_at(inputs.ids)
+    ids = study.cohort.index.ids_at(inputs.ids)
     yield from ids.items()
     yield from (
         (name, _cells(column, study.protocol.columns[name].type))
@@ -80,7 +80,7 @@ def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tup
         yield task.outcome, records.written_outcome()
 
 
-def _cells(column: Column, type_: str) -> Cells:
+def _cells(column: Column, type_: str) -> CsvColumn:
     if isinstance(column, Category):
         return Category(
             column.codes, tuple("" if level == MISSING_LEVEL else level for level in column.levels)

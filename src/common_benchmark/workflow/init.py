@@ -100,7 +100,7 @@ def _markers(table: TypedTable) -> tuple[str, ...]:
     found: set[str] = set()
     for value in table.values.values():
         if value.type == "category":
-            levels = set(table.sheet.category(value.sql).levels) - {MISSING_LEVEL}
+            levels = set(table.frame.category(value.sql).levels) - {MISSING_LEVEL}
             rest = levels - {*MARKERS, "NA"}
             found |= levels & set(MARKERS if rest and all(read_number(level)[0] for level in rest) else "?")
     return tuple(sorted(found))
@@ -147,7 +147,7 @@ def _sketch(table: TypedTable, wanted: str, path: str) -> Sketch:
         )
     positive = None
     if kind == "binary" and table.values[outcome].type != "boolean":
-        labels = table.sheet.category(table.table.texts[outcome]) if not isinstance(y, Category) else y
+        labels = table.frame.category(table.table.texts[outcome]) if not isinstance(y, Category) else y
         by_rarity = [
             labels.levels[i]
             for i in np.argsort(labels.counts(), kind="stable")

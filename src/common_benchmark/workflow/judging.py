@@ -63,7 +63,7 @@ def usable(study: Study, name: str, scene: Scene, result: Run | Failure) -> Run 
         ~np.isfinite(result.predictions).reshape(len(scene.rows), -1).all(axis=1)
     ]
     if len(lacking):
-        examples = some_ids(scene.cohort.roll.keys_at(lacking[:3]))
+        examples = some_ids(scene.cohort.index.keys_at(lacking[:3]))
         cure = "give one for every record" if study.is_external(name) else "look for extreme predictor values"
         return Failure(
             f"its prediction is missing or not finite for {counted(len(lacking), 'scored record')}, "
@@ -215,7 +215,7 @@ class _Rows:
         if not count:
             return f"{name}: {metric} is undefined, as the scored outcomes or predictions do not vary."
         first = self.scene.records.inputs.ids[self.verdict.scorers[metric].undefined(predictions)[0]]
-        line = self.scene.cohort.roll.problem(int(first), "", "").line
+        line = self.scene.cohort.index.problem(int(first), "", "").line
         return (
             f"{name}: {metric} is undefined: the prediction or the outcome is outside its domain in "
             f"{counted(count, 'record')}, such as line {line}."

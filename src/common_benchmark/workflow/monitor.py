@@ -92,10 +92,10 @@ def monitor(
 def _not_in_lock(study: Study, new: Reading, cohort: Cohort) -> Array:
     locked, positions = study.cohort, cohort.records.inputs.ids
     if study.protocol.data.id:
-        known = set(locked.roll.keys_at(locked.records.inputs.ids))
-        return np.flatnonzero([key not in known for key in cohort.roll.keys_at(positions)])
+        known = set(locked.index.keys_at(locked.records.inputs.ids))
+        return np.flatnonzero([key not in known for key in cohort.index.keys_at(positions)])
     # With no id, the locked records can only be known as the first rows of a file that has grown.
-    has_grown = starts_with(new, study.lock.meaning)
+    has_grown = starts_with(new, study.lock.snapshot)
     return np.flatnonzero(~(np.isin(positions, locked.records.inputs.ids) & has_grown))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..cohort.cohort import Cohort
 from ..cohort.database import Database
-from ..cohort.fingerprint import Meaning, stated_parts, value_digests
+from ..cohort.fingerprint import Snapshot, stated_parts, value_digests
 from ..cohort.leaks import leak_problems
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
@@ -36,5 +36,5 @@ def read(plan: Plan, database: Database) -> tuple[Reading, Cohort]:
     return reading, reading.cohort()
 
 
-def meaning_of(reading: Reading) -> Meaning:
-    return Meaning(stated_parts(reading.plan), value_digests(reading), len(reading.roll))
+def snapshot_of(reading: Reading) -> Snapshot:
+    return Snapshot(stated_parts(reading.plan), value_digests(reading), len(reading.index))

@@ -51,7 +51,7 @@ def read_predictions(
             f"{file.path.name} repeats {counted(len(repeated), 'id')}, such as {some_ids(repeated)}; "
             "give each once"
         )
-    wanted = cohort.roll.keys_at(cohort.records.inputs.ids)
+    wanted = cohort.index.keys_at(cohort.records.inputs.ids)
     rows = [row_of.get(key, -1) for key in wanted]
     if any(part.startswith("'") for key in keys for part in key):
         bare = {tuple(map(unguarded, key)): row for key, row in row_of.items()}
@@ -66,7 +66,7 @@ def read_predictions(
 def _read(
     protocol: Protocol, cohort: Cohort, database: Database, file: DataFile
 ) -> tuple[list[tuple[str, ...]], Array]:
-    ids, names = list(cohort.roll.ids), prediction_names(cohort)
+    ids, names = list(cohort.index.ids), prediction_names(cohort)
     table = TypedTable(load_table(database, file, [*ids, *names]), {})
     if absent := [name for name in [*ids, *names] if name not in table.table.texts]:
         raise Fault(
@@ -84,5 +84,5 @@ def _read(
     table.convert(dict.fromkeys(names, "number") | dict.fromkeys(dates, "date"))
     stop_on(table.problems())
     texts = (text_of(table.values[name]) if name in dates else table.table.texts[name] for name in ids)
-    keys = list(zip(*(table.sheet.array(f"coalesce({text}, '')") for text in texts), strict=True))
-    return keys, np.column_stack([table.sheet.numbers(table.values[name].sql) for name in names])
+    keys = list(zip(*(table.frame.array(f"coalesce({text}, '')") for text in texts), strict=True))
+    return keys, np.column_stack([table.frame.numbers(table.values[name].sql) for name in names])

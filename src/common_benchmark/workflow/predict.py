@@ -56,10 +56,10 @@ def predict(
         raise CandidateError(
             Problem(cause, file=str(data))
             if failure.record is None
-            else new.roll.problem(failure.record, cause, "")
+            else new.index.problem(failure.record, cause, "")
         ) from None
     columns = [
-        *new.roll.ids_at(inputs.ids).items(),
+        *new.index.ids_at(inputs.ids).items(),
         *zip(prediction_names(study.cohort), predictions.T, strict=True),
     ]
     warnings = unseen_warnings(unseen_levels(study.cohort.records.inputs.take(rows.fit), inputs))

@@ -21,7 +21,7 @@ from ..report import model_charts
 from ..report.accuracy_charts import Accuracy, class_blocks, differences
 from ..report.blocks import Block, Bullets, Heading, Table, Text
 from ..report.comparison import PLACES, Comparison, settings_text
-from ..report.explanation import Part
+from ..report.explanation import Submodel
 from ..report.exploration import Exploration, rate_name
 from ..report.others import Written
 from ..report.page import Page
@@ -183,12 +183,14 @@ def _model(study: Study, name: str, model: Fitted, train: Records) -> Iterator[B
     for label, own, seen in parts:
         if isinstance(own, LinearFit):
             inference = Inference(own, seen)
-            part = Part.linear(label, inference, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO)
+            part = Submodel.linear(
+                label, inference, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO
+            )
             yield from (_cut(block, name) for block in part.blocks())
             yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)
             yield from model_charts.relativities(part)
         elif isinstance(own, GrownTree):
-            yield from (_cut(block, name) for block in Part.tree(label, own, seen.classes).blocks())
+            yield from (_cut(block, name) for block in Submodel.tree(label, own, seen.classes).blocks())
     yield from map(model_charts.tuning_chart, description.curves)
     if not all(isinstance(own, LinearFit) for _, own, _ in parts) and (found := importances(study, name)):
         yield model_charts.importance_chart(found, protocol.evaluation.primary.written)

@@ -13,7 +13,7 @@ from ..partitions.split import NAMES, TRAIN, Split
 from ..protocol.problems import InvalidInput, Problem
 from ..protocol.types import Protocol
 from ..report.partitioning import Partitioning, counts_of
-from .opening import meaning_of, opened, read
+from .opening import opened, read, snapshot_of
 from .options import PROTOCOL, Location
 
 
@@ -34,18 +34,18 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
         stated = plan.protocol
         digest = file_digest(stated, stated_parts(plan))
         reading, cohort = read(plan, database)
-        meaning, assigner = meaning_of(reading), Assigner(reading, cohort)
+        snapshot, assigner = snapshot_of(reading), Assigner(reading, cohort)
         # Had a file changed while it was being read, its bytes would vouch for the wrong values.
-        digest = digest if digest == file_digest(stated, meaning.parts) else None
+        digest = digest if digest == file_digest(stated, snapshot.parts) else None
         while True:
             old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
-            if old and (relock is None or old.fingerprint == meaning.fingerprint):
-                old.verify(stated, meaning)
+            if old and (relock is None or old.fingerprint == snapshot.fingerprint):
+                old.verify(stated, snapshot)
                 return partitioning(stated, cohort, old.split(database, cohort), old, assigner.unit)
             new = (
-                locking.relock(assigner, meaning, digest, old, relock or "")
+                locking.relock(assigner, snapshot, digest, old, relock or "")
                 if old
-                else locking.first_lock(assigner, meaning, digest)
+                else locking.first_lock(assigner, snapshot, digest)
             )
             with store.writing(stated.lock_folder):
                 now = Lock.read(stated.lock_folder)

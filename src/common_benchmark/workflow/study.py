@@ -27,7 +27,7 @@ from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Fold, Split, nested
 from ..protocol.problems import InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Protocol
 from ..protocol.words import shown, suggestion
-from .opening import meaning_of, opened, read
+from .opening import opened, read, snapshot_of
 from .options import Location, Options
 from .outside import read_predictions
 
@@ -170,7 +170,7 @@ class Study:
         if failure.record is None:
             return failure.reason
         cause, mark, cure = failure.reason.partition("; ")
-        example = (cohort or self.cohort).roll.problem(failure.record, "", "")
+        example = (cohort or self.cohort).index.problem(failure.record, "", "")
         return (
             f"{cause}, such as line {example.line} of "
             f"{self.protocol.data.file.path.name if cohort is None else example.file}{mark}{cure}"
@@ -199,7 +199,7 @@ def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study,
     reading, cohort = read(plan, database)
     lock = Lock.of(protocol)
     if lock.file_digest is None or lock.file_digest != file_digest(protocol, stated_parts(plan)):
-        lock.verify(protocol, meaning_of(reading))
+        lock.verify(protocol, snapshot_of(reading))
     split = lock.split(database, cohort)
     return Study(protocol, sealed(cohort, split), split, lock, options), reading, cohort
 
