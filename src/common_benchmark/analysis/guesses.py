@@ -3,68 +3,51 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
+from ..protocol.types import ColumnType, OutcomeKind
 from .audit import leaks
+
+Role = Literal["predictor", "id", "group", "exposure", "late", "protected", "personal", "unused"]
+SkewedFamily = Literal["gamma", "tweedie"]
 
 ID_WORDS = {"id", "key", "ref", "uuid", "casenum", "idpol"}
 OWNER_WORDS = {
-    "policy",
-    "pol",
-    "claim",
-    "case",
-    "customer",
-    "client",
-    "member",
-    "account",
-    "patient",
-    "lic",
-    "policyholder",
-    "household",
-}
+    "policy", "pol", "claim", "case", "customer", "client", "member", "account", "patient", "lic",
+    "policyholder", "household",
+}  # fmt: skip
 NUMBER_WORDS = {"no", "num", "number", "nr"}
 PERSONAL_WORDS = {
-    "name",
-    "surname",
-    "firstname",
-    "lastname",
-    "email",
-    "phone",
-    "telephone",
-    "mobile",
-    "address",
-    "ssn",
-    "dob",
-    "birth",
-    "birthdate",
-    "iban",
-    "passport",
-}
+    "name", "surname", "firstname", "lastname", "email", "phone", "telephone", "mobile", "address", "ssn",
+    "dob", "birth", "birthdate", "iban", "passport",
+}  # fmt: skip
 PROTECTED_WORDS = {"gender", "sex", "clmsex", "race", "ethnicity", "religion", "nationality", "disability"}
 CODE_WORDS = {"postcode", "zip", "zipcode", "code"}
 MOST_LEVELS = 100
+FEWEST_GROUPS = 20
 
 
 @dataclass(frozen=True)
 class Guess:
-    role: str  # predictor, id, group, exposure, late, protected, personal or unused
-    type: str
+    role: Role
+    type: ColumnType
     why: str = ""
 
 
-def words_in(name: str) -> set[str]:
+def _words_in(name: str) -> set[str]:
     return {name.lower(), *map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))}
 
 
-def _given(column: Column) -> Array:
+def given_values(column: Column) -> Array:
     values = column.codes if isinstance(column, Category) else column
     return values[~is_missing(column)]
 
 
-def guess_kind(column: Column) -> str:
-    values = _given(column)
+def guess_kind(column: Column) -> OutcomeKind:
+    values = given_values(column)
     if len(np.unique(values)) == 2:
         return "binary"
     if isinstance(column, Category):
@@ -72,58 +55,86 @@ def guess_kind(column: Column) -> str:
     return "count" if (values >= 0).all() and not (values % 1).any() and values.mean() < 10 else "number"
 
 
-def guess_family(column: Column, kind: str) -> str:
-    """For an amount: Tweedie if many are zero, gamma if it is positive and skewed."""
-    values = _given(column)
+def guess_family(column: Column, kind: OutcomeKind) -> SkewedFamily | None:
+    """For an amount that is skewed and never negative: Tweedie if it has zeros, else gamma."""
+    values = given_values(column)
     if kind != "number" or values.min() < 0 or not values.std():
-        return ""
-    skewed = ((values - values.mean()) ** 3).mean() > 2 * values.std() ** 3
-    return "" if not skewed else "tweedie" if (values == 0).any() else "gamma"
+        return None
+    is_skewed = ((values - values.mean()) ** 3).mean() > 2 * values.std() ** 3
+    if not is_skewed:
+        return None
+    return "tweedie" if (values == 0).any() else "gamma"
 
 
-def guess_role(name: str, column: Column, type_: str, kind: str) -> Guess:
-    words, values = words_in(name), _given(column)
-    distinct, complete = len(np.unique(values)), len(values) == len(column)
-    whole = type_ == "number" and not (values % 1).any()
-    if words & PERSONAL_WORDS and distinct > min(MOST_LEVELS, len(column) // 4):
+class _Clues:
+    """What a column's name and values say about it."""
+
+    def __init__(self, name: str, column: Column, type_: ColumnType) -> None:
+        self.name, self.words, self.type = name, _words_in(name), type_
+        self.records, self.values = len(column), given_values(column)
+        self.distinct = len(np.unique(self.values))
+        self.is_complete = len(self.values) == self.records
+        self.is_whole = type_ == "number" and not (self.values % 1).any()
+
+    def has_over(self, levels: int) -> bool:
+        return self.distinct > min(MOST_LEVELS, levels)
+
+    def looks_personal(self) -> bool:
+        return bool(self.words & PERSONAL_WORDS) and self.has_over(self.records // 4)
+
+    def is_named_as_id(self) -> bool:
+        is_owner_number = self.words & OWNER_WORDS and self.words & NUMBER_WORDS  # as in policy_no
+        return bool(self.words & ID_WORDS or is_owner_number) or self.name.lower() in (
+            "policyholder",
+            "customer",
+        )
+
+    def looks_like_id(self) -> bool:
+        if self.distinct < self.records:
+            return False
+        counts_up = self.is_whole and self.records >= 50 and bool((np.diff(self.values) == 1).all())
+        return self.type == "category" or counts_up or (self.is_whole and self.is_named_as_id())
+
+    def looks_like_repeated_id(self) -> bool:
+        can_label = self.is_whole or self.type == "category"
+        return can_label and self.is_named_as_id() and self.has_over(self.records // 10)
+
+    def looks_like_exposure(self) -> bool:
+        is_named = any(word.startswith("expo") and not word.startswith("export") for word in self.words)
+        return is_named and self.type == "number" and self.values.min() >= 0
+
+
+def guess_role(name: str, column: Column, type_: ColumnType, kind: OutcomeKind) -> Guess:
+    clues = _Clues(name, column, type_)
+    if clues.looks_personal():
         return Guess("personal", type_, "looks personal")
-    if words & PROTECTED_WORDS:
+    if clues.words & PROTECTED_WORDS:
         return Guess("protected", type_, "often protected by law; move it to predictors if you may use it")
-    if distinct < 2:
+    if clues.distinct < 2:
         return Guess("unused", type_, "constant or empty")
     if type_ == "date":
         return Guess("unused", type_, "a date: see prediction_time above")
-    named_as_id = bool(
-        words & ID_WORDS
-        or (words & OWNER_WORDS and words & NUMBER_WORDS)
-        or name.lower() in ("policyholder", "customer")
-    )
-    counts_up = whole and len(column) >= 50 and (np.diff(values) == 1).all()
-    if complete and distinct == len(column) and (type_ == "category" or (whole and named_as_id) or counts_up):
+    if clues.looks_like_id():
         return Guess("id", type_, "every value is different")
-    if named_as_id and (whole or type_ == "category") and distinct > min(MOST_LEVELS, len(column) // 10):
-        return Guess(
-            "group" if complete and distinct >= 20 else "unused",
-            type_,
-            f"looks like an id that repeats ({distinct:,} values)",
-        )
-    if (
-        type_ == "number"
-        and any(word.startswith("expo") and not word.startswith("export") for word in words)
-        and values.min() >= 0
-    ):
+    if clues.looks_like_repeated_id():
+        can_group = clues.is_complete and clues.distinct >= FEWEST_GROUPS
+        why = f"looks like an id that repeats ({clues.distinct:,} values)"
+        return Guess("group" if can_group else "unused", type_, why)
+    if clues.looks_like_exposure():
         return Guess(
             "exposure" if kind in ("number", "count") else "predictor", type_, "looks like an exposure"
         )
-    if whole and words & (ID_WORDS | CODE_WORDS):
-        type_ = "category"
-    if type_ == "category" and distinct > min(MOST_LEVELS, max(len(column) // 5, 10)):
-        return Guess("unused", type_, f"{distinct:,} levels; use it with pool() in a formula")
-    return Guess(
-        "predictor",
-        type_,
-        f"{distinct} whole values: a category, if they are codes" if whole and 2 < distinct <= 7 else "",
-    )
+    return _as_predictor(clues)
+
+
+def _as_predictor(clues: _Clues) -> Guess:
+    is_code = clues.is_whole and clues.words & (ID_WORDS | CODE_WORDS)
+    type_: ColumnType = "category" if is_code else clues.type
+    if type_ == "category" and clues.has_over(max(clues.records // 5, 10)):
+        return Guess("unused", type_, f"{clues.distinct:,} levels; use it with pool() in a formula")
+    if clues.is_whole and 2 < clues.distinct <= 7:
+        return Guess("predictor", type_, f"{clues.distinct} whole values: a category, if they are codes")
+    return Guess("predictor", type_)
 
 
 def likely_leaks(columns: Mapping[str, Column], outcome: Column) -> set[str]:
@@ -134,10 +145,6 @@ def likely_leaks(columns: Mapping[str, Column], outcome: Column) -> set[str]:
         given = given.present()
         classes = given.levels
         given = np.eye(len(classes))[given.codes] if len(classes) > 2 else 1.0 * given.codes
-    records = Records(
-        Inputs(rows, {name: column[rows] for name, column in columns.items()}),
-        given,
-        np.ones(len(rows)),
-        classes,
-    )
-    return {finding.column or "" for finding in leaks(records, rows)}
+    inputs = Inputs(rows, {name: column[rows] for name, column in columns.items()})
+    records = Records(inputs, given, np.ones(len(rows)), classes)
+    return {finding.column or "" for finding in leaks(records, clusters=rows)}

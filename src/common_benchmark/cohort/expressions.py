@@ -12,7 +12,7 @@ from typing import Any
 
 from ..protocol.problems import Fault
 from ..protocol.words import folded, shown, suggestion
-from .database import Database, literal
+from ..sources.database import Database, literal
 
 Node = dict[str, Any]
 Names = Callable[[str], str]

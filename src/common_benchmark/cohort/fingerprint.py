@@ -1,28 +1,32 @@
-"""What a study means, in a form that can be hashed and compared: its data and its five parts.
-
-A key at its default is left out, so that a key added in a later release changes no fingerprint.
-"""
+"""Fingerprints: digests of a study's data and of its five parts, and what changed between two."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..protocol.problems import Key
-from ..protocol.types import Protocol
+from ..protocol.types import ColumnType, Protocol
 from ..protocol.words import folded
+from ..sources.typed import TypedTable
+from ..sources.values import fetch
+from .events import event_uses
 from .outcome import level_key
-from .plan import COMPLETE_KEY, Plan, Use
+from .parts import PartKeys
+from .plan import PARTS, Use
 from .reading import Reading
 from .records import Array, Category, Column
-from .typed import TypedTable
-from .values import fetch
 
-PARTS = ("data", "task", "eligibility", "predictors", "partitions", "evaluation")
-PartKeys = dict[str, Any]
+# A boolean is stored as a number, so declaring one as the other changes no fingerprint.
+STORED_AS: dict[ColumnType, str] = {
+    "number": "number",
+    "boolean": "number",
+    "category": "text",
+    "date": "date",
+}
 
 
 def digest_of(*pieces: Any) -> str:
@@ -34,7 +38,39 @@ def digest_of(*pieces: Any) -> str:
 
 
 @dataclass(frozen=True)
+class Change:
+    key: str
+    old: Any
+    new: Any
+
+    def __str__(self) -> str:
+        if self.old is None:
+            return f"{self.key} ({_written(self.new)}) was added"
+        if self.new is None:
+            return f"{self.key} ({_written(self.old)}) was removed"
+        return f"{self.key} changed from {_written(self.old)} to {_written(self.new)}"
+
+
+@dataclass(frozen=True)
+class EditedValues:
+    """Only a digest of a column is kept, so there is no old value to show."""
+
+    key: str
+
+    def __str__(self) -> str:
+        return f"the values of {self.key} changed"
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(str, value))
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+@dataclass(frozen=True)
 class Snapshot:
+    """A study as a lock remembers it. Two with the same fingerprint have scores that can be compared."""
+
     parts: dict[str, PartKeys]
     values: dict[str, str]  # for each source column, with its type: a digest of its values
     records: int
@@ -47,200 +83,88 @@ class Snapshot:
     def fingerprint(self) -> str:
         return digest_of(self.fingerprints())[:16]
 
-    def changes_from(self, old: "Snapshot") -> dict[str, list[tuple[str, Any, Any]]]:
-        """For each part that differs: its keys, with the old and the new value."""
-        changes = {
-            part: [
-                (key, before.get(key), now.get(key))
-                for key in sorted({*before, *now})
-                if before.get(key) != now.get(key)
-            ]
-            for part in PARTS
-            for before, now in [(old.parts[part], self.parts[part])]
+    def changes_from(self, old: "Snapshot") -> dict[str, list[Change | EditedValues]]:
+        """For each part that differs, how."""
+        changes: dict[str, list[Change | EditedValues]] = {
+            part: [*_changed_keys(old.parts[part], self.parts[part])] for part in PARTS
         }
-        edited = [name for name, digest in self.values.items() if old.values.get(name, digest) != digest]
         if self.records != old.records:
-            changes["data"].append(("records", old.records, self.records))
-        elif not any(changes.values()):
-            edited += sorted(self.values.keys() ^ old.values.keys())
-        if self.records == old.records and not changes["data"]:
-            changes["data"] += [(f"values of {name}", "as locked", "changed") for name in edited]
+            changes["data"].append(Change("records", old.records, self.records))
+        elif not changes["data"]:  # under other ids, every column comes in another order
+            edited = [name for name, digest in self.values.items() if old.values.get(name, digest) != digest]
+            if not any(changes.values()):  # no key explains a column that came or went, so its type changed
+                edited += sorted(self.values.keys() ^ old.values.keys())
+            changes["data"] += map(EditedValues, edited)
         return {part: found for part, found in changes.items() if found}
 
 
-def stated_parts(plan: Plan) -> dict[str, PartKeys]:
-    protocol = plan.protocol
-    task, eligibility, sample = protocol.task, protocol.eligibility, protocol.eligibility.sample
-    positive = task.positive and level_key(task.positive)
-    parts: dict[str, PartKeys] = {
-        "data": {"id": _names(protocol.data.id)},
-        "task": {
-            **{
-                role: _name(getattr(task, role))
-                for role in ("outcome", "exposure", "weight", "prediction_time", "outcome_end")
-            },
-            "kind": task.kind,
-            "positive": _unless(positive, "1"),
-            "units": task.units,
-            "horizon": task.horizon,
-        },
-        "eligibility": {
-            "freeze_date": eligibility.freeze_date,
-            "complete_when": _sql(plan, COMPLETE_KEY),
-            "rules": [f"{rule}: {_sql(plan, ('eligibility', 'rules', rule))}" for rule in eligibility.rules],
-            **(
-                {
-                    "sample.size": sample.size,
-                    "sample.stratify": _name(sample.stratify),
-                    "sample.seed": sample.seed or None,
-                }
-                if sample
-                else {}
-            ),
-        },
-        "predictors": {
-            **{f"{folded(name)}.type": plan.specs[name].type for name in protocol.predictors},
-            **{f"withheld.{folded(name)}": why for name, why in protocol.withheld.items()},
-        },
-        "partitions": _partitions(protocol),
-        "evaluation": _evaluation(protocol),
-    }
-    for part, uses in plan.uses_by_part().items():
-        # A column's definition belongs to the part that uses it, and a predictor's to the predictors alone.
-        for use in plan.closure(uses, timing=part == "predictors"):
-            if use.name in plan.specs and (part == "predictors" or use.name not in protocol.predictors):
-                parts[part] |= _definition(plan, use.name)
-    given = {
-        part: {key: value for key, value in keys.items() if value not in (None, "", [])}
-        for part, keys in parts.items()
-    }
-    return json.loads(json.dumps(given, default=str))
+def _changed_keys(old: PartKeys, new: PartKeys) -> list[Change]:
+    keys = sorted({*old, *new})
+    return [Change(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
 
 
-def _name(name: object) -> object:
-    return folded(name) if isinstance(name, str) else name
-
-
-def _names(names: Iterable[str]) -> list[str]:
-    return [folded(name) for name in names]
-
-
-def _unless(value: Any, default: Any) -> Any:
-    if value == default:
-        return None
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _sql(plan: Plan, key: Key) -> str | None:
-    return plan.expressions[key].canonical if key in plan.expressions else None
-
-
-def _definition(plan: Plan, name: str) -> PartKeys:
-    spec = plan.specs[name]
-    events = plan.protocol.data.events.get(spec.events or "")
-    keys = {
-        "type": spec.type if spec.is_derived or name in plan.protocol.predictors else None,
-        "min": _unless(spec.min, None), "max": _unless(spec.max, None), "levels": sorted(spec.levels),
-        **{setting: _sql(plan, (*spec.key, setting)) for setting in ("sql", "sum", "available_when")},
-        "previous": _name(spec.previous), "by": _names(spec.by), "window": spec.window,
-        "events": events and [spec.events, _names(events.key), _name(events.date), _name(events.known)],
-        "recorded_at": _name(spec.recorded_at), "when_late": _unless(spec.when_late, "mask"),
-    }  # fmt: skip
-    return {f"{folded(name)}.{key}": value for key, value in keys.items()}
-
-
-def _partitions(protocol: Protocol) -> PartKeys:
-    plan = protocol.partitions
-    return {
-        "method": plan.method,
-        "group": _names(plan.group),
-        "stratify": _name(plan.stratify),
-        "column": _name(plan.column),
-        "folds": _unless(_name(plan.folds), 5),
-        "seed": _unless(plan.seed, 0),
-        **{name: _unless(size, None) for name, size in plan.sizes.items()},
-        **{name: _unless(sorted(_names(values)), [name]) for name, values in plan.values.items()},
-        **{f"{name}_from": start for name, start in plan.starts.items()},
-    }
-
-
-def _evaluation(protocol: Protocol) -> PartKeys:
-    evaluation, require = protocol.evaluation, protocol.evaluation.require
-    part = {
-        "primary": evaluation.primary.canonical,
-        "secondary": sorted(
-            f"{metric.canonical} {bounds}".strip() for metric, bounds in evaluation.secondary.items()
-        ),
-        "per": _unless(evaluation.per, "exposure" if protocol.task.exposure else "record"),
-        "threshold": _unless(evaluation.threshold, 0.5),
-        "cluster": _unless(_names(evaluation.cluster), _names(protocol.partitions.group)),
-        "segments": sorted(_names(evaluation.segments)),
-        "select": _unless(evaluation.select, "best"),
-        "final_fit": _unless(evaluation.final_fit, "train"),
-    }
-    if require:
-        part |= {
-            "require.candidate": require.candidate,
-            "require.beats": require.beats,
-            "require.min": _unless(require.bounds.min, None),
-            "require.max": _unless(require.bounds.max, None),
-            "require.margin": _unless(require.margin, 0),
-            "require.evidence": _unless(require.evidence, "interval"),
-        }
-    return part
-
-
-def value_digests(reading: Reading, first_rows: int | None = None) -> dict[str, str]:
-    """A digest of each source column that the five parts read, in the order of the ids."""
-    plan, index = reading.plan, reading.index
-    uses = plan.closure(use for part in plan.uses_by_part().values() for use in part)
-    loaded = {use[:2] for use in reading.uses}
-    uses, rows = [use for use in uses if use[:2] in loaded], index.file_rows[:first_rows]
-    ids = [use for use in uses if use.as_text and use.name in index.ids]
-    digests = {
-        f"{folded(use.name)} (text)": digest_of("\x1f".join(index.ids[use.name][:first_rows]).encode())
-        for use in ids
-    }
-    for use in uses:
-        if not plan.is_derived(use.name) and use not in ids:
-            label, column = _source(reading.table, use, plan.protocol)
-            digests[label] = _column_digest(column, rows)
-    history = reading.columns.history
-    specs = [plan.specs[use.name] for use in uses if use.name in plan.specs]
+def value_digests(reading: Reading) -> dict[str, str]:
+    """A digest of each column of the file that the five parts read, and of each file of events."""
+    uses = _fingerprinted(reading)
+    specs = [reading.plan.specs[use.name] for use in uses if use.name in reading.plan.specs]
+    digests = _column_digests(reading, uses, len(reading.index))
     for name in {spec.events for spec in specs if spec.events}:
-        sums = {(*spec.key, "sum") for spec in specs}
-        read = [use for use in history.uses_in(name) if use.key[-1] != "sum" or use.key in sums]
-        table = history.files[name]
-        read = [use._replace(as_text=use.as_text and not plan.is_matched_by_value(use.name)) for use in read]
-        columns = dict(sorted((_source(table, use, plan.protocol) for use in read), key=lambda pair: pair[0]))
-        order = np.lexsort(
-            [column.codes if isinstance(column, Category) else column for column in columns.values()]
-        )
-        digests[f"events {name}"] = digest_of(
-            {label: _column_digest(column, order) for label, column in columns.items()}
-        )
+        digests[f"events {name}"] = _events_digest(reading, name, {(*spec.key, "sum") for spec in specs})
     return digests
 
 
 def starts_with(reading: Reading, old: Snapshot) -> bool:
     """Whether the file's first rows are the old records, unchanged. Files of events may have grown."""
-    now = value_digests(reading, old.records)
-    same = (old.values.get(name, own) == own for name, own in now.items() if not name.startswith("events "))
-    return len(reading.index) >= old.records and all(same)
+    now = _column_digests(reading, _fingerprinted(reading), old.records)
+    is_same = all(old.values.get(label, digest) == digest for label, digest in now.items())
+    return len(reading.index) >= old.records and is_same
 
 
-def _source(table: TypedTable, use: Use, protocol: Protocol) -> tuple[str, Column]:
+def _fingerprinted(reading: Reading) -> list[Use]:
+    """What the five parts read, as far as this file was opened for it."""
+    plan, loaded = reading.plan, {use.column for use in reading.uses}
+    uses = plan.closure(use for part in plan.uses_by_part().values() for use in part)
+    return [use for use in uses if use.column in loaded]
+
+
+def _column_digests(reading: Reading, uses: list[Use], count: int) -> dict[str, str]:
+    """Of the first `count` records in the order of the ids."""
+    index, table = reading.index, reading.table
+    ids = [use for use in uses if use.as_text and use.name in index.ids]
+    digests = {
+        _label(table, use): digest_of("\x1f".join(index.ids[use.name][:count]).encode()) for use in ids
+    }
+    for use in uses:
+        if reading.plan.is_in_file(use) and use not in ids:
+            column = _values(table, use, reading.protocol)
+            digests[_label(table, use)] = _column_digest(column, index.file_rows[:count])
+    return digests
+
+
+def _events_digest(reading: Reading, name: str, sums: set[Key]) -> str:
+    """Of the keys, the dates, and what these sums read. Events have no ids, so they are sorted by value."""
+    plan, table = reading.plan, reading.columns.event_file(name).table
+    uses = [plan.as_matched(use) for use in event_uses(plan, name) if use.key[-1] != "sum" or use.key in sums]
+    columns = {_label(table, use): _values(table, use, plan.protocol) for use in uses}
+    in_order = [columns[label] for label in sorted(columns)]
+    rows = np.lexsort([column.codes if isinstance(column, Category) else column for column in in_order])
+    return digest_of({label: _column_digest(column, rows) for label, column in columns.items()})
+
+
+def _label(table: TypedTable, use: Use) -> str:
+    return f"{folded(use.name)} ({'text' if use.as_text else STORED_AS[table.values[use.name].type]})"
+
+
+def _values(table: TypedTable, use: Use, protocol: Protocol) -> Column:
     if use.as_text:
-        return f"{folded(use.name)} (text)", table.frame.category(table.table.texts[use.name])
-    value = table.values[use.name]
-    column = fetch(table, value)
-    if use.name == protocol.task.outcome and protocol.task.kind == "binary" and isinstance(column, Category):
+        return table.frame.category(table.texts[use.name])
+    column = fetch(table.frame, table.values[use.name])
+    is_outcome = use.name == protocol.task.outcome and not use.raw
+    if is_outcome and protocol.task.kind == "binary" and isinstance(column, Category):
+        # A spreadsheet may save the classes as TRUE and FALSE, and they are still the same.
         keys, codes = np.unique([level_key(level) for level in column.levels], return_inverse=True)
-        column = Category(codes[column.codes], tuple(keys.tolist()))
-    return (
-        f"{folded(use.name)} ({ {'boolean': 'number', 'category': 'text'}.get(value.type, value.type) })",
-        column,
-    )
+        return Category(codes[column.codes], tuple(keys.tolist()))
+    return column
 
 
 def _column_digest(column: Column, rows: Array) -> str:

@@ -1,16 +1,20 @@
 """Ways in which a protocol would let the answer, or a withheld column, reach a model."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ..protocol.checks import KeyedFault
-from ..protocol.problems import Problem
+from ..protocol.problems import Key, Problem
+from ..protocol.types import Withheld
 from ..protocol.words import listed
 from .plan import Plan
 
 
 def leak_problems(plan: Plan) -> list[Problem]:
     protocol = plan.protocol
-    found = [fault for name in protocol.predictors for fault in list(_predictor(plan, name))[:1]]
+    found: list[KeyedFault] = []
+    for name in protocol.predictors:
+        found += islice(_predictor(plan, name), 1)  # one reason is enough to remove it
     found += [*_indirect(plan), *_history(plan), *_candidates(plan), *_personal(plan)]
     return [protocol.problem(*fault) for fault in found]
 
@@ -21,14 +25,10 @@ def rule_warnings(plan: Plan) -> list[str]:
     after |= {name: "late for some records" for name, spec in plan.specs.items() if spec.states_availability}
     warnings = []
     for rule in protocol.eligibility.rules:
-        read = [
-            name
-            for use in plan.read_by(("eligibility", "rules", rule))
-            for name in plan.within_record(use.name)
-        ]
+        read = _behind(plan, ("eligibility", "rules", rule))
         if name := next((name for name in read if name in after), None):
             warnings.append(
-                f"The rule {rule!r} reads {name.rstrip()}, which is {after[name]}. It cannot be applied at "
+                f"The rule {rule!r} reads {name}, which is {after[name]}. It cannot be applied at "
                 "prediction time, so the scores may not hold in use."
             )
     sample = protocol.eligibility.sample
@@ -39,45 +39,55 @@ def rule_warnings(plan: Plan) -> list[str]:
     return warnings
 
 
-def _known_only_after(plan: Plan) -> dict[str, str]:
+def _behind(plan: Plan, key: Key) -> list[str]:
+    """The columns of its own record that an expression reads, directly or not."""
+    return [name for use in plan.read_by(key) for name in plan.within_record(use.name)]
+
+
+def _withheld(plan: Plan, *reasons: Withheld) -> dict[str, str]:
+    return {name: f"withheld as {why}" for name, why in plan.protocol.withheld.items() if why in reasons}
+
+
+def _outcomes(plan: Plan) -> dict[str, str]:
+    """The outcome and its ingredients, each with what it is."""
     protocol = plan.protocol
-    after = {name: "withheld as late" for name, why in protocol.withheld.items() if why == "late"}
-    for name, spec in plan.specs.items():
-        if spec.events and not spec.window:
-            after[name] = "summed over the outcome window"
+    found = {
+        name: "summed over the outcome window"
+        for name, spec in plan.specs.items()
+        if spec.events and not spec.window
+    }
     for candidate in protocol.candidates.values():
         if "count" in candidate.settings:
-            after[candidate.settings["count"]] = "the count of the claims being predicted"
-    return after | {protocol.task.outcome: "the outcome"}
+            found[candidate.settings["count"]] = "the count of the claims being predicted"
+    return found | {protocol.task.outcome: "the outcome"}
+
+
+def _known_only_after(plan: Plan) -> dict[str, str]:
+    return _withheld(plan, "late") | _outcomes(plan)
 
 
 def _predictor(plan: Plan, name: str) -> Iterator[KeyedFault]:
-    protocol, spec = plan.protocol, plan.specs[name]
-    barred = {column: f"withheld as {why}" for column, why in protocol.withheld.items()} | _known_only_after(
-        plan
+    key, after, private = (
+        plan.specs[name].key,
+        _known_only_after(plan),
+        _withheld(plan, "protected", "personal"),
     )
-    own = plan.within_record(name)
-    for source in own:
+    barred, remove = private | after, "remove it from predictors"
+    for source in plan.within_record(name):
         subject = "it" if source == name else f"it is derived from {source}, which"
         if source in barred:
-            cure = "remove it from predictors" + (
-                "; for last period's value, use previous" if source in _known_only_after(plan) else ""
-            )
-            yield spec.key, f"{subject} is {barred[source]}", cure
+            instead = "; for last period's value, use previous" if source in after else ""
+            yield key, f"{subject} is {barred[source]}", remove + instead
         if source != name and source in plan.specs and plan.specs[source].when_late == "estimate":
-            yield spec.key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
+            yield key, f"{subject} is estimated when late", "use it in a formula instead, or mask it"
+    # Last period's value of a late column is known in time, but a private one stays private.
     for use in plan.closure(plan.sources_of(name), timing=False):
-        if protocol.withheld.get(use.name, "late") != "late" and use.key[-1] in ("sql", "previous"):
-            yield (
-                spec.key,
-                f"it is derived from {use.name}, which is {barred[use.name]}",
-                "remove it from predictors",
-            )
-    if not spec.states_availability:
-        for source in _unstated(plan, name):
-            if source in plan.within_record(protocol.task.outcome):
-                fix = 'if it is known at prediction time, say so with recorded_at or available_when: "true"'
-                yield spec.key, f"the outcome is derived from {source.rstrip()}", fix
+        if use.name in private and use.key[-1] in ("sql", "previous") and not use.raw:
+            yield key, f"it is derived from {use.name}, which is {barred[use.name]}", remove
+    for source in _unstated(plan, name):
+        if source in plan.within_record(plan.protocol.task.outcome):
+            fix = 'if it is known at prediction time, say so with recorded_at or available_when: "true"'
+            yield key, f"the outcome is derived from {source}", fix
 
 
 def _unstated(plan: Plan, name: str) -> Iterator[str]:
@@ -93,65 +103,57 @@ def _unstated(plan: Plan, name: str) -> Iterator[str]:
 
 def _indirect(plan: Plan) -> Iterator[KeyedFault]:
     """The outcome can also reach a prediction through the exposure, or through which values are masked."""
-    protocol, task = plan.protocol, plan.protocol.task
-    barred = {name: why for name, why in _known_only_after(plan).items() if why != "withheld as late"}
-    for source in plan.within_record(task.exposure)[1:] if task.exposure else ():
+    exposure, barred = plan.protocol.task.exposure, _outcomes(plan)
+    for source in plan.within_record(exposure)[1:] if exposure else ():
         if source in barred:
-            yield (
-                ("task", "exposure"),
-                f"it is derived from {source}, which is {barred[source]}",
-                "use another column",
-            )
-    barred |= {name: f"withheld as {why}" for name, why in protocol.withheld.items() if why != "late"}
+            cause = f"it is derived from {source}, which is {barred[source]}"
+            yield ("task", "exposure"), cause, "use another column"
+    barred |= _withheld(plan, "protected", "personal")
     for spec in plan.specs.values():
         key = (*spec.key, "available_when")
-        for source in (
-            name for use in plan.read_by(key) for name in plan.within_record(use.name) if name in barred
-        ):
-            yield (
-                key,
-                f"it reads {source}, which is {barred[source]}, so a missing value would reveal it",
-                "use recorded_at, or other columns",
-            )
+        for source in _behind(plan, key):
+            if source in barred:
+                cause = f"it reads {source}, which is {barred[source]}, so a missing value would reveal it"
+                yield key, cause, "use recorded_at, or other columns"
 
 
 def _history(plan: Plan) -> Iterator[KeyedFault]:
-    protocol = plan.protocol
-    if protocol.partitions.method != "random":
+    """A random split must not part a record from those whose outcomes its predictors carry."""
+    partitions = plan.protocol.partitions
+    if not partitions.is_random:
         return
-    group = set(protocol.partitions.group)
-    for name in dict.fromkeys(
-        use.name for use in plan.closure(plan.uses_by_part()["predictors"], timing=False)
-    ):
-        spec = plan.specs.get(name)
-        events = protocol.data.events.get(spec.events or "") if spec else None
-        if spec and (spec.previous or (events and spec.window)):
-            key = events.key if events else spec.by
-            if not group or not group <= set(key):
-                cause = f"{name} carries the outcomes of other records with the same {listed(key)}"
-                yield ("partitions", "group"), cause, f"keep them together with group: [{', '.join(key)}]"
+    behind_predictors = plan.closure(plan.uses_by_part()["predictors"], timing=False)
+    for name in dict.fromkeys(use.name for use in behind_predictors):
+        owner = _owner_of_history(plan, name)
+        if owner is not None and not (partitions.group and set(partitions.group) <= set(owner)):
+            cause = f"{name} carries the outcomes of other records with the same {listed(owner)}"
+            yield ("partitions", "group"), cause, f"keep them together with group: [{', '.join(owner)}]"
+
+
+def _owner_of_history(plan: Plan, name: str) -> tuple[str, ...] | None:
+    """For a column that looks back in time, the columns that say whose past it is."""
+    if (spec := plan.specs.get(name)) is None:
+        return None
+    events = plan.protocol.data.events.get(spec.events or "")
+    if spec.previous or (events and spec.window):
+        return events.key if events else spec.by
+    return None
 
 
 def _candidates(plan: Plan) -> Iterator[KeyedFault]:
-    barred = _known_only_after(plan) | dict.fromkeys(plan.personal(), "withheld as personal")
+    barred = _known_only_after(plan) | _withheld(plan, "personal")
     for use in plan.candidate_uses():
         for source in plan.within_record(use.name) if use.key[-1] == "column" else ():
             if source in barred:
-                yield (
-                    use.key,
-                    f"these predictions come from {source}, which is {barred[source]}",
-                    "name another column",
-                )
+                cause = f"these predictions come from {source}, which is {barred[source]}"
+                yield use.key, cause, "name another column"
 
 
 def _personal(plan: Plan) -> Iterator[KeyedFault]:
     """Ids, outcomes, segments and the like are written to outputs."""
     uses = plan.uses_by_part()
-    shown = [*uses["data"], *uses["task"], *(use for use in uses["evaluation"] if use.key[-1] == "segments")]
-    for use in shown:
+    segments = [use for use in uses["evaluation"] if use.key[-1] == "segments"]
+    for use in [*uses["data"], *uses["task"], *segments]:
         for source in plan.personal().intersection(plan.within_record(use.name)):
-            yield (
-                use.key,
-                f"{source.rstrip()} is personal, and this would put its values in the outputs",
-                "use another column",
-            )
+            cause = f"{source} is personal, and this would put its values in the outputs"
+            yield use.key, cause, "use another column"

@@ -1,45 +1,76 @@
 """Open a file for the columns that a protocol names."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from ..protocol.problems import Fault, InvalidInput, Key, Problem
+from ..protocol.problems import Fault, InvalidInput, Key, Problem, stop_on
 from ..protocol.types import DataFile
 from ..protocol.words import shown, suggestion
-from .database import Database
-from .files import load_table
+from ..sources.database import Database
+from ..sources.text_table import TextTable, load_table
+from ..sources.totals import total_row_problems
+from ..sources.typed import TypedTable, with_types
 from .plan import Plan, Use
-from .typed import TypedTable
 
 
-def open_columns(plan: Plan, database: Database, file: DataFile, uses: list[Use], key: Key) -> TypedTable:
-    """Load the columns that `uses` name. Those that the file lacks are problems, and read as missing."""
+def open_records(
+    plan: Plan, database: Database, file: DataFile, uses: list[Use], key: Key, has_history: bool
+) -> tuple[TypedTable, list[Problem]]:
+    """The columns that `uses` need from a file of records, and the problems that leave the rest readable.
+
+    With `has_history`, the file need not bring what only its `previous` columns read.
+    """
+    in_file = [use for use in plan.closure(uses) if plan.is_in_file(use)]
+    texts = open_columns(plan, database, file, in_file, key)
+    required = {use.name for use in plan.closure(uses, history=not has_history)}
+    absent = absent_columns(plan, texts, [use for use in in_file if use.name in required])
+    if not texts.texts:
+        stop_on(absent)
+    # A raw column has neither the type nor the limits of the derived one that takes its name.
+    types = {use.name: None if use.raw else plan.types.get(use.name) for use in in_file if not use.as_text}
+    specs = {name: spec for name, spec in plan.specs.items() if not spec.is_derived}
+    table = with_types(texts, types, specs, plan.personal(), any_case=types.keys() - _case_matters_in(plan))
+    outcome = plan.protocol.task.outcome
+    stop_on(total_row_problems(table, None if plan.is_derived(outcome) else outcome))
+    # A protected column that only the audit reads is no reason to stop.
+    needed = {use.name for use in plan.closure(use for use in uses if use.key[0] != "withheld")}
+    table = table.excusing(types.keys() - needed)
+    return table, [*absent, *map(table.problem, table.unclear.values()), *table.zone_problems()]
+
+
+def _case_matters_in(plan: Plan) -> set[str]:
+    """The file's columns in which `Male` beside `male` would do harm."""
+    protocol = plan.protocol
+    exact = [key for key, expression in plan.expressions.items() if not expression.ignores_case]
+    compared = {use.name for key in exact for use in plan.read_by(key) if plan.is_in_file(use)}
+    carried = [spec.previous for spec in plan.specs.values() if spec.previous]
+    modelled = {protocol.task.outcome, *protocol.predictors, *protocol.evaluation.segments, *carried}
+    return compared | {name for name in modelled if not plan.is_derived(name)}
+
+
+def open_columns(plan: Plan, database: Database, file: DataFile, uses: list[Use], key: Key) -> TextTable:
+    """Load those of the columns that the file has. `key` is where the protocol names the file, if it does."""
     try:
-        table = load_table(database, file, list(dict.fromkeys(use.name for use in uses)))
+        return load_table(database, file, list(dict.fromkeys(use.name for use in uses)))
     except Fault as fault:
         problem = (
             plan.protocol.problem(key, fault.cause, fault.fix) if key else Problem(fault.cause, fault.fix)
         )
         raise InvalidInput(problem) from None
-    return TypedTable(table, plan.specs if key[1:2] != ("events",) else {}, plan.personal())
 
 
-def absent_columns(plan: Plan, table: TypedTable, uses: Iterable[Use]) -> list[Problem]:
-    names = table.origin.header.names
-    absent = {use.name: use for use in reversed(list(uses)) if use.name not in table.table.texts}
-    if len(absent) > 2 and not table.table.texts:
-        cause = f"none of the protocol's columns is in the header, which starts {shown(', '.join(names))}"
-        return [
-            table.origin.problem(
-                None, cause, "check the path, and that the file has a header; or give delimiter or encoding"
-            )
-        ]
+def absent_columns(plan: Plan, table: TextTable, uses: Sequence[Use]) -> list[Problem]:
+    origin = table.origin
+    absent = {use.name: use for use in reversed(uses) if use.name not in table.texts}  # the first use of each
+    if len(absent) > 2 and not table.texts:
+        header = shown(", ".join(origin.header.names))
+        cause = f"none of the protocol's columns is in the header, which starts {header}"
+        fix = "check the path, and that the file has a header; or give delimiter or encoding"
+        return [origin.problem(None, cause, fix)]
     problems = []
     for name, use in absent.items():
-        in_sql = use.key in plan.expressions
-        fix = suggestion(name, names, "if it is text, put it in 'single quotes'" if in_sql else "")
+        cause = f"{origin.file.path.name} has no column {shown(name)}"
+        otherwise = "if it is text, put it in 'single quotes'" if use.key in plan.expressions else ""
         problems.append(
-            plan.protocol.problem(
-                use.key, f"{table.origin.file.path.name} has no column {shown(name.rstrip())}", fix
-            )
+            plan.protocol.problem(use.key, cause, suggestion(name, origin.header.names, otherwise))
         )
     return problems

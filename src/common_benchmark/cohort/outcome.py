@@ -5,9 +5,9 @@ import numpy as np
 from ..protocol.problems import InvalidInput
 from ..protocol.types import Protocol
 from ..protocol.words import folded, listed, shown, suggestion
+from ..sources.booleans import DECLARED_TRUTHS
 from .records import Array, Category, Column
 from .strata import banded
-from .typed import DECLARED_TRUTHS
 
 MOST_CLASSES = 100
 

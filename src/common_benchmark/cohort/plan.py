@@ -6,21 +6,28 @@ from typing import NamedTuple
 
 from ..protocol.checks import role_types
 from ..protocol.problems import Fault, Key, Problem
-from ..protocol.types import Protocol
+from ..protocol.types import ColumnType, Protocol
 from ..protocol.words import folded
-from .database import Database
+from ..sources.database import Database
 from .expressions import Expression, parse_expression
 
-# Inside its own expression, a column's name means the file's column. A trailing space tells the two apart.
-IN_FILE = " "
+PARTS = ("data", "task", "eligibility", "predictors", "partitions", "evaluation")
 COMPLETE_KEY = ("eligibility", "complete_when")
 MOST_STEPS = 50
 
 
 class Use(NamedTuple):
+    """A column that the protocol reads, and the key that asks for it."""
+
     name: str
     as_text: bool  # ids, groups, clusters and keys are matched as text
     key: Key
+    raw: bool = False  # in a column's own `sql`, its name means the file's column and not the derived one
+
+    @property
+    def column(self) -> tuple[str, bool, bool]:
+        """What is read, whichever key asks."""
+        return self.name, self.as_text, self.raw
 
 
 def as_text(names: Iterable[object], *key: str | int) -> list[Use]:
@@ -42,15 +49,30 @@ class Plan:
             except Fault as fault:
                 self.problems.append(protocol.problem(key, fault.cause, fault.fix))
                 self.expressions[key] = parse_expression(database, "null")
-        self.types = {name: types[0] for name, types, _ in role_types(protocol)}
+        self.types: dict[str, ColumnType] = {name: types[0] for name, types, _ in role_types(protocol)}
         self.types |= {name: spec.type for name, spec in self.specs.items()}
+        self._spellings = self._spell()
+        disorder = self._order_problems()
+        self.problems += disorder
+        self.is_sound = not disorder  # whether its columns can be derived one after another
+
+    def _spell(self) -> dict[str, str]:
+        """One spelling for each column: as a key names it, or else as an expression first does."""
+        protocol = self.protocol
         named = [*self.types, *protocol.withheld, *protocol.data.id, *(use.name for use in self._settings())]
         for spec in self.specs.values():
             named += [*spec.by, spec.previous or ""]
         for events in protocol.data.events.values():
             named += [*events.key, events.date or "", events.known or ""]
-        self._spellings = {folded(name): name for name in named}
-        self.is_sound = self._check_order()
+        spellings = {folded(name): name for name in named}
+        keys = [(*spec.key, setting) for setting in ("sql", "available_when") for spec in self.specs.values()]
+        for key in [*keys, *self.expressions]:
+            for written in self._mentioned(key):
+                spellings.setdefault(folded(written), written.strip())
+        return spellings
+
+    def _mentioned(self, key: Key) -> tuple[str, ...]:
+        return self.expressions[key].columns if key in self.expressions else ()
 
     def _texts(self) -> Iterator[tuple[Key, str]]:
         eligibility = self.protocol.eligibility
@@ -64,29 +86,26 @@ class Plan:
                     yield (*spec.key, setting), text
 
     def _settings(self) -> list[Use]:
-        plan, evaluation, sample = (
-            self.protocol.partitions,
-            self.protocol.evaluation,
-            self.protocol.eligibility.sample,
-        )
+        partitions, evaluation = self.protocol.partitions, self.protocol.evaluation
+        sample = self.protocol.eligibility.sample
         return [
             *as_value([sample.stratify if sample else None], "eligibility", "sample", "stratify"),
-            *as_text(plan.group, "partitions", "group"),
-            *as_value([plan.stratify], "partitions", "stratify"),
-            *as_text([plan.column], "partitions", "column"),
-            *as_text([plan.folds], "partitions", "folds"),
+            *as_text(partitions.group, "partitions", "group"),
+            *as_value([partitions.stratify], "partitions", "stratify"),
+            *as_text([partitions.column], "partitions", "column"),
+            *as_text([partitions.folds], "partitions", "folds"),
             *as_text(evaluation.cluster, "evaluation", "cluster"),
             *as_value(evaluation.segments, "evaluation", "segments"),
         ]
 
-    def spelled(self, written: str, key: Key = ()) -> str:
-        """The protocol's name for a column that the expression at `key` mentions."""
-        name = self._spellings.setdefault(folded(written), written)
-        return name + IN_FILE if name in self.specs and key == (*self.specs[name].key, "sql") else name
+    def use_of(self, written: str, key: Key) -> Use:
+        """The column that a name means in the expression at `key`."""
+        name = self._spellings[folded(written)]
+        is_own_sql = name in self.specs and key == (*self.specs[name].key, "sql")
+        return Use(name, False, key, raw=is_own_sql)
 
     def read_by(self, key: Key) -> list[Use]:
-        written = self.expressions[key].columns if key in self.expressions else ()
-        return as_value((self.spelled(name, key) for name in written), *key)
+        return [self.use_of(written, key) for written in self._mentioned(key)]
 
     def window_uses(self) -> list[Use]:
         task = self.protocol.task
@@ -118,22 +137,33 @@ class Plan:
         return [*(recorded if spec.recorded_at else []), *self.read_by((*spec.key, "available_when"))]
 
     def closure(self, uses: Iterable[Use], timing: bool = True, history: bool = True) -> list[Use]:
-        found: dict[tuple[str, bool], Use] = {}
+        """These and all that they depend on, each once.
+
+        `timing` takes in what tells whether a value is late, and `history` what `previous` columns read.
+        """
+        found: dict[tuple[str, bool, bool], Use] = {}
         waiting = list(uses)
-        for use in waiting:
-            # A declared column is matched by its value, so that 1/2/2024 and 2024-02-01 are one id.
-            use = use._replace(as_text=use.as_text and not self.is_matched_by_value(use.name))
-            if found.setdefault(use[:2], use) is use:
-                waiting += [
-                    source for source in self.sources_of(use.name) if history or source.key[-1] != "previous"
-                ]
+        for use in map(self.as_matched, waiting):
+            if use.column in found:
+                continue
+            found[use.column] = use
+            if not use.raw:
+                waiting += [own for own in self.sources_of(use.name) if history or own.key[-1] != "previous"]
                 waiting += self.timing_of(use.name) if timing else []
         return list(found.values())
 
+    def as_matched(self, use: Use) -> Use:
+        return use._replace(as_text=use.as_text and not self.is_matched_by_value(use.name))
+
     def is_matched_by_value(self, name: str) -> bool:
-        return name in self.types and not (
-            name in self.protocol.data.id and self.types[name] == "number" and not self.is_derived(name)
-        )
+        """A column with a type is, so that 1/2/2024 and 2024-02-01 are one id. But 007 is not the id 7."""
+        if name not in self.types:
+            return False
+        is_id_number = name in self.protocol.data.id and self.types[name] == "number"
+        return self.is_derived(name) or not is_id_number
+
+    def is_in_file(self, use: Use) -> bool:
+        return use.raw or not self.is_derived(use.name)
 
     def is_derived(self, name: str) -> bool:
         return name in self.specs and self.specs[name].is_derived
@@ -161,30 +191,28 @@ class Plan:
             *(Use(name, False, ("predictors", name)) for name in protocol.predictors),
             *self._settings(),
         ]
-        parts = ("data", "task", "eligibility", "predictors", "partitions", "evaluation")
-        return {part: [use for use in uses if use.key[0] == part] for part in parts}
+        return {part: [use for use in uses if use.key[0] == part] for part in PARTS}
 
     def candidate_uses(self) -> list[Use]:
         return [Use(name, False, key) for name, _, key in role_types(self.protocol) if key[0] == "candidates"]
 
     def personal(self) -> set[str]:
-        private = {name for name, why in self.protocol.withheld.items() if why == "personal"}
-        return private | {name + IN_FILE for name in private}
+        return {name for name, why in self.protocol.withheld.items() if why == "personal"}
 
-    def _check_order(self) -> bool:
-        graph = {name: {use.name for use in self.sources_of(name)} for name in self.specs}
-        depth: dict[str, int] = {}
+    def _order_problems(self) -> list[Problem]:
+        graph = {name: {use.name for use in self.sources_of(name) if not use.raw} for name in self.specs}
         try:
-            for name in TopologicalSorter(graph).static_order():
-                depth[name] = 1 + max((depth[source] for source in graph.get(name, ())), default=0)
+            order = list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             circle = error.args[1]
             name, cause = circle[0], f"it is derived from itself: {' from '.join(reversed(circle))}"
         else:
-            if max(depth.values(), default=0) <= MOST_STEPS:
-                return True
-            name, cause = max(depth, key=depth.__getitem__), f"it is derived in over {MOST_STEPS} steps"
-        self.problems.append(
-            self.protocol.problem(self.specs[name].key, cause, "derive it from the file's columns")
-        )
-        return False
+            steps: dict[str, int] = {}
+            for name in order:
+                steps[name] = 1 + max(
+                    (1 if use.raw else steps[use.name] for use in self.sources_of(name)), default=0
+                )
+            if max(steps.values(), default=0) <= MOST_STEPS:
+                return []
+            name, cause = max(steps, key=steps.__getitem__), f"it is derived in over {MOST_STEPS} steps"
+        return [self.protocol.problem(self.specs[name].key, cause, "derive it from the file's columns")]

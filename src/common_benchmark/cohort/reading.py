@@ -1,7 +1,6 @@
 """Read a study's files into a Cohort."""
 
 from collections.abc import Collection, Mapping
-from copy import copy
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -10,24 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from ..protocol.problems import InvalidInput, Key, Problem, stop_on
-from ..protocol.types import DataFile
+from ..protocol.types import DataFile, Protocol, Sample
 from ..protocol.words import counted, listed, shown, suggestion
-from .cohort import ROW_ID, Cohort, RecordIndex
+from ..sources.database import Database
+from ..sources.flaws import flaws_where
+from ..sources.values import Value, fetch
+from .cohort import Cohort
 from .columns import AsOf, Columns
-from .database import Database
-from .eligibility import Flow, apply_eligibility, flaw_problems
+from .eligibility import ELIGIBLE, Flow, apply_eligibility, flaw_problems
+from .index import RecordIndex, empty_ids, index_of, repeated_ids
 from .leaks import rule_warnings
-from .opening import absent_columns, open_columns
+from .opening import open_records
 from .outcome import encode_outcome
 from .plan import Plan, Use, as_text
-from .records import Array, Column, Inputs, Records
-from .totals import total_row_problems
-from .typed import Value
-from .values import fetch
+from .records import Array, Inputs, Records
 
 
 class Reading:
-    """One file, open in the database, with the columns that `uses` need."""
+    """One file, open in the database, with the columns that `uses` need, derived and inspected."""
 
     def __init__(
         self,
@@ -38,33 +37,12 @@ class Reading:
         key: Key,
         earlier: Columns | None = None,
     ) -> None:
-        self.plan, self.protocol = plan, plan.protocol
-        self.uses = plan.closure(uses)
-        in_file = [use for use in self.uses if not plan.is_derived(use.name)]
-        self.table = table = open_columns(plan, database, file, in_file, key)
-        # New records need not bring their own history: the study's data has it.
-        direct = {use.name for use in plan.closure(uses, history=False)}
-        self.problems = absent_columns(
-            plan, table, (use for use in in_file if not earlier or use.name in direct)
-        )
-        if self.problems and not table.table.texts:
-            stop_on(self.problems)
-        table.convert(
-            {use.name: plan.types.get(use.name) for use in in_file if not use.as_text}, self._any_case()
-        )
-        self.columns = Columns(plan, table, earlier)
-        stop_on(total_row_problems(table, self.protocol.task.outcome))
-        # A protected column that only the audit reads is no reason to stop.
-        needed = {use.name for use in plan.closure(use for use in uses if use.key[0] != "withheld")}
-        for name in table.values.keys() - needed:
-            table.settle_for_text(name)
-        self.problems += table.unclear.values()
-        if len(set(table.zoned.values())) == 2:
-            zoned, bare = (
-                listed(name for name in table.zoned if table.zoned[name] is has) for has in (True, False)
-            )
-            cause = f"the times in {zoned} have a zone, and those in {bare} have none"
-            self.problems.append(table.origin.problem(None, cause, "give all of them a zone, or none"))
+        self.plan, self.protocol, self.uses = plan, plan.protocol, plan.closure(uses)
+        self.table, problems = open_records(plan, database, file, uses, key, has_history=earlier is not None)
+        self.columns = Columns(plan, self.table, earlier)
+        self.inspection = self.columns.inspect(self._moments(uses))
+        self.problems = (*problems, *self.inspection.problems)
+        self.flaws = (*self.table.flaws, *self.inspection.flaws)
 
     @classmethod
     def of_study(cls, plan: Plan, database: Database) -> "Reading":
@@ -76,225 +54,170 @@ class Reading:
         uses += [Use(name, False, spec.key) for name, spec in plan.specs.items()]
         return cls(plan, database, protocol.data.file, uses, ("data", "path"))
 
-    def _any_case(self) -> set[str]:
-        """Columns in which `Male` beside `male` can do no harm."""
-        plan = self.plan
-        exact = {
-            use.name
-            for key, parsed in plan.expressions.items()
-            if not parsed.ignores_case
-            for use in plan.read_by(key)
-        }
-        exact |= {self.protocol.task.outcome, *self.protocol.predictors, *self.protocol.evaluation.segments}
-        exact |= {plan.specs[name].previous or "" for name in plan.specs}
-        return {use.name for use in self.uses} - exact
-
-    def _compute_all(self) -> None:
-        """Derive every column now, so that their faults are reported together."""
-        for use in self.uses:
-            try:
-                if not use.as_text:
-                    self.columns.value(
-                        use.name, AsOf.PREDICTION if use.name in self.protocol.predictors else AsOf.FREEZE
-                    )
-            except InvalidInput as error:
-                self.problems += error.problems
+    def _moments(self, uses: list[Use]) -> list[tuple[str, AsOf]]:
+        """Predictors are read as candidates see them. The task and the rules see all that the files hold."""
+        names = [use.name for use in self.uses if not use.as_text and not use.raw]
+        moments = [
+            (name, AsOf.PREDICTION if name in self.protocol.predictors else AsOf.FREEZE) for name in names
+        ]
+        deciding = [use for use in uses if use.key[0] in ("task", "eligibility") and use.key[1] != "sample"]
+        return moments + [(use.name, AsOf.FREEZE) for use in deciding]
 
     @cached_property
     def index(self) -> RecordIndex:
-        frame, names = self.columns.frame, self.protocol.data.id
-        origin = self.table.origin
-        if not names:
-            rows = np.arange(frame.size)
-            return RecordIndex(
-                origin, {ROW_ID: np.array(list(map(str, range(1, frame.size + 1))), dtype=object)}, rows
-            )
-        texts = frame.add(*(f"coalesce({self.columns.text(name)}, '')" for name in names))
-        # Shorter first puts 2 before 10 without taking ids for numbers.
-        order = ", ".join(f"strlen({text}), {text}" for text in texts)
-        query = f"{frame.query(f'{frame.row} AS row', *texts)} ORDER BY {order}, row"
-        rows, *ids = map(np.asarray, frame.database.connection.execute(query).fetchnumpy().values())
-        return RecordIndex(origin, dict(zip(names, ids, strict=True)), rows)
-
-    def id_problems(self) -> list[Problem]:
-        index, problems = self.index, []
-        if not self.protocol.data.id or self.problems:
-            return []
-        for name, texts in index.ids.items():
-            if (empty := texts == "").any() and not any(flaw.column == name for flaw in self.table.flaws):
-                cause = f"the id {name} is empty ({counted(empty.sum(), 'record')} in all)"
-                problems.append(
-                    index.problem(
-                        int(empty.argmax()),
-                        cause,
-                        "give it an id, or remove the row if it is a total or a note",
-                    )
-                )
-        same = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in index.ids.values()], axis=0)
-        if same.any():
-            first = int(same.argmax())
-            value = ", ".join(shown(texts[first]) for texts in index.ids.values())
-            line = index.origin.line_of(int(index.file_rows[first]))
-            cause = f"the id {value} is also on line {line} ({counted(same.sum(), 'repeat')} in all)"
-            problems.append(index.problem(first + 1, cause, "remove the repeats, or add a column to data.id"))
-        return problems
+        return index_of(self.columns)
 
     def every_input(self, dropped: Collection[str]) -> Inputs:
         """All records of the file, in its order, as a candidate may see them."""
-        self._compute_all()
         stop_on(self.problems)
+        flaws = list(self.flaws)
         if exposure := self.protocol.task.exposure:
-            size = self.columns.value(exposure).sql
-            self.table.flag(
-                exposure,
-                f"({size} >= 0) IS NOT TRUE",
-                "NULL",
-                "the exposure is missing or negative",
-                "give it",
-            )
-        stop_on([*flaw_problems(self.columns, []), *self.id_problems()])
+            is_unusable = f"({self.columns.value(exposure).sql} >= 0) IS NOT TRUE"
+            cause = "the exposure is missing or negative"
+            flaws += flaws_where(self.table.frame, is_unusable, exposure, "NULL", cause, "give it")
+        stop_on([*flaw_problems(self.columns, flaws, self.inspection.links), *self._id_problems()])
         return self._inputs(np.argsort(self.index.file_rows), dropped)
 
     def cohort(self, study: Cohort | None = None) -> Cohort:
         """The eligible records. For new records, `study` fixes the classes and the dropped predictors."""
-        protocol, columns, task = self.protocol, self.columns, self.protocol.task
-        self._compute_all()
-        flow = self._flow(with_sample=study is None)
-        positions = np.flatnonzero(flow.reason[self.index.file_rows] < 0)
-        rows = self.index.file_rows[positions]
-        late = {
-            name: int(self._late(name)[rows].sum())
-            for name in protocol.predictors
-            if columns.late(name, AsOf.PREDICTION)
-        }
-        dropped = study.dropped if study else self._dropped(late, len(rows))
-        outcome, classes = encode_outcome(
-            protocol, columns.fetch(task.outcome)[rows], study.records.classes if study else ()
-        )
-        inputs = self._inputs(positions, dropped)
-        hindsight = {
-            name: fetch(self.table, columns.unmasked(name, AsOf.PREDICTION))[rows] for name in inputs.late
-        }
-        hindsight |= self._candidate_columns("count", rows)
-        weight = columns.numbers(task.weight)[rows] if task.weight else np.ones(len(rows))
-        window = None
-        if task.has_window:
-            start, end = (
-                fetch(self.table, Value(sql, "date"))[rows]
-                for sql in (columns.window_start(), columns.window_end())
-            )
-            window = np.asarray(start), np.asarray(end)
-        protected = [name for name, why in protocol.withheld.items() if why == "protected" and study is None]
-        side: dict[str, Column] = {
-            name: columns.fetch(name, AsOf.PREDICTION)[rows]
-            for name in (*protocol.evaluation.segments, *protected)
-        }
-        clusters = (
-            self.groups(protocol.evaluation.cluster, rows, "cluster")
-            if protocol.evaluation.cluster
-            else positions
-        )
-        warnings = [*rule_warnings(self.plan), *columns.history.warnings]
-        records = Records(inputs, outcome, weight, classes, hindsight)
+        protocol, evaluation = self.protocol, self.protocol.evaluation
+        flow = self._flow(None if study else protocol.eligibility.sample)
         reason = flow.reason[self.index.file_rows]
+        positions = np.flatnonzero(reason == ELIGIBLE)
+        rows = self.index.file_rows[positions]
+        may_be_late = [name for name in protocol.predictors if self.columns.late(name, AsOf.PREDICTION)]
+        late = {name: int(self._late(name)[rows].sum()) for name in may_be_late}
+        dropped = study.dropped if study else self._dropped(late, len(rows))
+        protected = [] if study else [name for name, why in protocol.withheld.items() if why == "protected"]
         return Cohort(
-            self.index,
-            records,
-            flow.steps,
-            flow.reasons,
-            reason,
-            late,
-            dropped,
-            clusters,
-            window,
-            side,
-            warnings,
+            index=self.index,
+            records=self._records(positions, dropped, study.records.classes if study else ()),
+            steps=flow.steps,
+            reasons=flow.reasons,
+            reason=reason,
+            late=late,
+            dropped=dropped,
+            clusters=self.groups(evaluation.cluster, rows, "cluster") if evaluation.cluster else positions,
+            window=self._window(rows) if protocol.task.has_window else None,
+            side={
+                name: self.columns.fetch(name, AsOf.PREDICTION)[rows]
+                for name in (*evaluation.segments, *protected)
+            },
+            warnings=[*rule_warnings(self.plan), *self.inspection.warnings],
         )
-
-    def _flow(self, with_sample: bool) -> Flow:
-        try:
-            flow = apply_eligibility(self.columns, with_sample)
-        except InvalidInput as error:
-            unreadable = [self.table.problem_of(flaw, flaw.rows) for flaw in self.table.flaws]
-            raise InvalidInput(
-                *self.problems, *unreadable, *(() if self.problems else error.problems)
-            ) from None
-        stop_on([*self.problems, *flow.problems, *self.id_problems()])
-        if last := next((step for step in flow.steps if not step.remaining), None):
-            cause = f"no record is eligible: {last.name!r} excludes the last {last.excluded:,}"
-            key = (
-                ("eligibility", "rules", last.name)
-                if last.name in self.protocol.eligibility.rules
-                else ("eligibility",)
-            )
-            raise InvalidInput(self.protocol.problem(key, cause, "check that step against the data"))
-        return flow
 
     def groups(self, names: tuple[str, ...], rows: Array, role: str) -> Array:
+        """A hash for each row, which is the same where these columns are."""
         draws = self.columns.draws(names, self.protocol.partitions.seed)[rows]
         if (missing := draws == 0).any():
             cause = f"the {role} ({listed(names)}) is missing in {counted(missing.sum(), 'eligible record')}"
-            raise InvalidInput(
-                self.table.origin.problem(
-                    int(rows[missing].min()), cause, "fill it in, or exclude them by a rule"
-                )
-            )
+            fix = "fill it in, or exclude them by a rule"
+            raise InvalidInput(self.table.origin.problem(int(rows[missing].min()), cause, fix))
         return draws
 
+    def _flow(self, sample: Sample | None) -> Flow:
+        try:
+            flow = apply_eligibility(self.columns, self.flaws, self.inspection.links, sample)
+        except InvalidInput as error:
+            # A rule that cannot be computed is most likely an effect of the problems already found.
+            unreadable = map(self.table.problem_of, self.flaws)
+            raise InvalidInput(
+                *self.problems, *unreadable, *(() if self.problems else error.problems)
+            ) from None
+        stop_on([*self.problems, *flow.problems, *self._id_problems()])
+        if last := next((step for step in flow.steps if not step.remaining), None):
+            cause = f"no record is eligible: {last.name!r} excludes the last {last.excluded:,}"
+            is_rule = last.name in self.protocol.eligibility.rules
+            key = ("eligibility", "rules", last.name) if is_rule else ("eligibility",)
+            raise InvalidInput(self.protocol.problem(key, cause, "check that step against the data"))
+        return flow
+
+    def _id_problems(self) -> list[Problem]:
+        index = self.index
+        if not self.protocol.data.id or self.problems:
+            return []
+        unreadable = {flaw.column for flaw in self.table.flaws if not self.plan.is_derived(flaw.column)}
+        unreadable |= {flaw.column for flaw in self.inspection.flaws}
+        return [*empty_ids(index, unreadable), *repeated_ids(index)]
+
     def _late(self, name: str) -> Array:
-        return self.columns.frame.holds(self.columns.late(name, AsOf.PREDICTION))
+        return self.table.frame.holds(self.columns.late(name, AsOf.PREDICTION))
 
     def _dropped(self, late: dict[str, int], eligible: int) -> tuple[str, ...]:
-        specs = self.plan.specs
-        fix = "remove it, or set when_late: estimate"
-        stop_on(
-            self.protocol.problem(
-                specs[name].key, f"{name} is late for every eligible record, so masking leaves nothing", fix
-            )
-            for name, count in late.items()
-            if count == eligible and specs[name].when_late == "mask"
-        )
+        specs, problems = self.plan.specs, []
+        for name, count in late.items():
+            if count == eligible and specs[name].when_late == "mask":
+                cause = f"{name} is late for every eligible record, so masking leaves nothing"
+                problems.append(
+                    self.protocol.problem(specs[name].key, cause, "remove it, or set when_late: estimate")
+                )
+        stop_on(problems)
         return tuple(name for name, count in late.items() if count and specs[name].when_late == "drop")
+
+    def _records(self, positions: Array, dropped: Collection[str], classes: tuple[str, ...]) -> Records:
+        columns, task, rows = self.columns, self.protocol.task, self.index.file_rows[positions]
+        outcome, classes = encode_outcome(self.protocol, columns.fetch(task.outcome)[rows], classes)
+        inputs = self._inputs(positions, dropped)
+        hindsight = {
+            name: fetch(columns.frame, columns.unmasked(name, AsOf.PREDICTION))[rows] for name in inputs.late
+        }
+        hindsight |= {name: columns.numbers(name)[rows] for name in self._named_by_candidates("count")}
+        weight = columns.numbers(task.weight)[rows] if task.weight else np.ones(len(rows))
+        return Records(inputs, outcome, weight, classes, hindsight)
 
     def _inputs(self, positions: Array, dropped: Collection[str]) -> Inputs:
         columns, rows, exposure = self.columns, self.index.file_rows[positions], self.protocol.task.exposure
         names = [name for name in self.protocol.predictors if name not in dropped]
+        estimated = [name for name in names if self.plan.specs[name].when_late == "estimate"]
+        outside = self._named_by_candidates("column")
         return Inputs(
-            positions,
-            {name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in names},
-            columns.numbers(exposure)[rows] if exposure else None,
-            {name: self._late(name)[rows] for name in names if self.plan.specs[name].when_late == "estimate"},
-            self._candidate_columns("column", rows),
+            ids=positions,
+            columns={name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in names},
+            exposure=columns.numbers(exposure)[rows] if exposure else None,
+            late={name: self._late(name)[rows] for name in estimated},
+            outside={name: columns.numbers(name, AsOf.PREDICTION)[rows] for name in outside},
         )
 
-    def _candidate_columns(self, role: str, rows: Array) -> dict[str, Array]:
-        names = {use.name for use in self.plan.candidate_uses() if use.key[-1] == role} & {
-            use.name for use in self.uses
-        }
-        as_of = AsOf.PREDICTION if role == "column" else AsOf.FREEZE
-        return {
-            name: self.columns.frame.numbers(self.columns.value(name, as_of).sql)[rows]
-            for name in sorted(names)
-        }
+    def _named_by_candidates(self, setting: str) -> list[str]:
+        named = {use.name for use in self.plan.candidate_uses() if use.key[-1] == setting}
+        return sorted(named & {use.name for use in self.uses})
+
+    def _window(self, rows: Array) -> tuple[Array, Array]:
+        def days(sql: str) -> Array:
+            return np.asarray(fetch(self.table.frame, Value(sql, "date")))[rows]
+
+        return days(self.columns.window_start()), days(self.columns.window_end())
 
 
 def read_new(
     study: Reading, path: Path, uses: list[Use], events: Mapping[str, Path], freeze_date: date | None = None
 ) -> Reading:
     """Another file, read as the study's is. `events` are the newer files of events that go with it."""
-    plan, protocol = copy(study.plan), study.protocol
-    for name in events.keys() - protocol.data.events.keys():
-        fix = suggestion(name, protocol.data.events) if protocol.data.events else "leave --events out"
-        raise InvalidInput(Problem(f"the protocol has no events named {shown(name)}", fix, key=("--events",)))
-    newer = {
-        name: replace(own, file=_like(own.file, events[name])) if name in events else own
-        for name, own in protocol.data.events.items()
-    }
-    eligibility = replace(protocol.eligibility, freeze_date=freeze_date or protocol.eligibility.freeze_date)
-    plan.protocol = replace(protocol, data=replace(protocol.data, events=newer), eligibility=eligibility)
+    protocol, database = (
+        _for_new_records(study.protocol, path, events, freeze_date),
+        study.table.frame.database,
+    )
     uses = [*as_text(protocol.data.id, "data", "id"), *uses]
-    return Reading(
-        plan, study.columns.frame.database, _like(protocol.data.file, path), uses, (), study.columns
+    return Reading(Plan(protocol, database), database, protocol.data.file, uses, (), study.columns)
+
+
+def _for_new_records(
+    protocol: Protocol, path: Path, event_paths: Mapping[str, Path], freeze_date: date | None
+) -> Protocol:
+    events = dict(protocol.data.events)
+    for name, event_path in event_paths.items():
+        if name not in events:
+            fix = suggestion(name, events) if events else "leave --events out"
+            raise InvalidInput(
+                Problem(f"the protocol has no events named {shown(name)}", fix, key=("--events",))
+            )
+        events[name] = replace(events[name], file=_like(events[name].file, event_path))
+    return replace(
+        protocol,
+        data=replace(protocol.data, file=_like(protocol.data.file, path), events=events),
+        eligibility=replace(
+            protocol.eligibility, freeze_date=freeze_date or protocol.eligibility.freeze_date
+        ),
     )
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.csv_text import csv_text
-from ..cohort.database import Database, Frame, literal
-from ..cohort.fingerprint import Snapshot
+from ..cohort.fingerprint import Change, Snapshot
 from ..cohort.records import Category
 from ..protocol.problems import LockError, Problem
 from ..protocol.types import Protocol
+from ..sources.database import Database, Frame, literal
 from . import store
 from .split import NAMES, Split
 
@@ -91,16 +91,13 @@ class Lock:
         if snapshot.fingerprint == self.fingerprint:
             return
         fix = 'undo it, or accept it with `benchmark split --relock "reason"`'
-        changes = [
-            replace(
-                protocol.problem(
-                    (part, key.split(".")[0]), f"{describe_change(key, *values)} since the lock"
-                ),
-                key=(part,),
-            )
-            for part, found in snapshot.changes_from(self.snapshot).items()
-            for key, *values in found
-        ]
+        changes = []
+        for part, found in snapshot.changes_from(self.snapshot).items():
+            for change in found:
+                # The line is that of the key, or of the column whose key it is; the message names the part.
+                place = (part, change.key.split(".")[0]) if isinstance(change, Change) else (part,)
+                problem = protocol.problem(place, f"{change} since the lock")
+                changes.append(replace(problem, key=(part,)))
         raise LockError(*changes[:-1], replace(changes[-1], fix=fix))
 
     def split(self, database: Database, cohort: Cohort) -> Split:
@@ -122,23 +119,6 @@ class Lock:
             raise LockError(Problem(cause, store.RESTORE, str(self.folder / PARTITIONS_FILE)))
         forward = self.snapshot.parts["partitions"]["method"] == "time"
         return Split(frame.array("part"), frame.array("fold"), cohort.window if forward else None)
-
-
-def describe_change(key: str, old: Any, new: Any) -> str:
-    def text(value: Any) -> str:
-        return (
-            "; ".join(map(str, value))
-            if isinstance(value, list)
-            else f"{value:,}"
-            if type(value) is int
-            else str(value)
-        )
-
-    if key.startswith("values of"):
-        return f"the {key} changed"
-    if old is None or new is None:
-        return f"{key} ({text(new if old is None else old)}) was {'added' if old is None else 'removed'}"
-    return f"{key} changed from {text(old)} to {text(new)}"
 
 
 def fold_texts(fold: np.ndarray) -> Category:

@@ -133,7 +133,7 @@ def _kept(
 
 def _plan_stands(assigner: Assigner, snapshot: Snapshot, old: Lock, kept: Array) -> bool:
     plan = assigner.plan
-    changed = {key for key, _, _ in snapshot.changes_from(old.snapshot).get("partitions", ())} - {"folds"}
+    changed = {change.key for change in snapshot.changes_from(old.snapshot).get("partitions", ())} - {"folds"}
     # Whole numbers of groups have to rise when the data grows, and that is still the same plan.
     held = np.bincount(kept[kept != UNDEALT], minlength=len(PARTITIONS))
     if plan.by_count and all(held <= [plan.sizes.get(name, 0) for name in PARTITIONS]):

@@ -102,7 +102,7 @@ class Builder:
                 specs[name] = self.spec(section, (*key, written))
         return specs
 
-    def spec(self, section: Section | str, key: Key) -> types.ColumnSpec:
+    def spec(self, section: Section | types.ColumnType, key: Key) -> types.ColumnSpec:
         if isinstance(section, str):
             return types.ColumnSpec(key, section)
         values = section | self.column_keys(section, "previous", "recorded_at")

@@ -5,10 +5,22 @@ from collections.abc import Iterator
 
 from .problems import Key, Problem
 from .times import Duration
-from .types import BASELINE, ColumnSpec, Protocol
+from .types import BASELINE, ColumnSpec, ColumnType, OutcomeKind, Protocol
 from .words import listed, suggestion
 
 KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
+OUTCOME_TYPES: dict[OutcomeKind, tuple[ColumnType, ...]] = {
+    "number": ("number",),
+    "count": ("number",),
+    "binary": ("category", "boolean", "number"),
+    "multiclass": ("category",),
+}
+ROLE_TYPES: dict[str, ColumnType] = {
+    "exposure": "number",
+    "weight": "number",
+    "prediction_time": "date",
+    "outcome_end": "date",
+}
 
 
 def section_problems(protocol: Protocol) -> list[Problem]:
@@ -18,17 +30,11 @@ def section_problems(protocol: Protocol) -> list[Problem]:
     return [protocol.problem(*fault) for fault in found]
 
 
-def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[str, ...], Key]]:
+def role_types(protocol: Protocol) -> Iterator[tuple[str, tuple[ColumnType, ...], Key]]:
     """Each column that has a role, with the types that suit the role. The first is the default."""
     task = protocol.task
-    outcome = {"binary": ("category", "boolean", "number"), "multiclass": ("category",)}
-    yield task.outcome, outcome.get(task.kind, ("number",)), ("task", "outcome")
-    for role, type_ in (
-        ("exposure", "number"),
-        ("weight", "number"),
-        ("prediction_time", "date"),
-        ("outcome_end", "date"),
-    ):
+    yield task.outcome, OUTCOME_TYPES[task.kind], ("task", "outcome")
+    for role, type_ in ROLE_TYPES.items():
         if name := getattr(task, role):
             yield name, (type_,), ("task", role)
     for spec in protocol.columns.values():

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from .problems import Fault
 from .words import shown
@@ -38,13 +39,28 @@ CODES = {
     "D": "%d",
 }
 EPOCH = datetime(1970, 1, 1)
-ISO_IN_SQL = r"[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 
 
 class DateFault(Fault):
-    def __init__(self, position: int, cause: str, fix: str) -> None:
-        super().__init__(cause, fix)
-        self.position = position
+    """`template` has a {} for each of the `texts` that it quotes. The fault lies in the last of them."""
+
+    def __init__(self, template: str, texts: Sequence[str], fix: str) -> None:
+        self.template, self.texts, self.text = template, texts, texts[-1]
+        super().__init__(self.worded(shown), fix)
+
+    def worded(self, show: Callable[[str], str]) -> str:
+        return self.template.format(*map(show, self.texts))
+
+
+class TwoDigitYear(DateFault):
+    """Only a format can say which century is meant."""
+
+
+class _Written(NamedTuple):
+    text: str
+    day: str  # the text without its time of day
+    clock: timedelta = timedelta()  # from that day's midnight, in UTC
+    zoned: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,33 +72,47 @@ class Dates:
 
 def read_dates(texts: Sequence[str], date_format: str | None) -> Dates:
     """Read a column's distinct values."""
-    parts = [_split_clock(text[:80]) for text in texts]
-    days = {day for day, _, _ in parts}
-    iso = {day: _read_day(day, "year first") for day in days}
+    values = [_split_clock(text) for text in texts]
+    days = {value.day for value in values}
     if date_format:
-        by_format = [_read_with(text, part, date_format) for text, part in zip(texts, parts, strict=True)]
+        moments = [_read_with(value, date_format) for value in values]
         # A file's format does not stop another of its columns from being plain ISO.
-        if any(moment for moment, _ in by_format) or not any(iso.values()):
-            return _finish(texts, by_format, date_format)
+        if any(moment for moment, _ in moments) or not any(_read_day(day, "year first") for day in days):
+            return _finish(texts, moments, date_format)
+    shape, read = _choose_shape(values, days)
+    moments = [(_later(read[value.day], value.clock), value.zoned) for value in values]
+    return _finish(texts, moments, shape if any(read.values()) else "")
+
+
+def _choose_shape(values: list[_Written], days: set[str]) -> tuple[str, dict[str, datetime | None]]:
+    """The shape that fits most days, and the days as it reads them. Raises DateFault rather than guess."""
     fits = {shape: {day: _read_day(day, shape) for day in days} for shape in SHAPES}
     counts = Counter({shape: sum(map(bool, read.values())) for shape, read in fits.items()})
-    (shape, most), (other, next_most) = counts.most_common(2)
-    for position, (day, _, _) in enumerate(parts):
-        match = PATTERNS[shape].fullmatch(day)
-        if fits[shape][day] and match and len(match["y"]) == 2:
-            example = "%d-%b-%y" if "name" in shape else "%d/%m/%y"
-            fix = (
-                f'write four-digit years, or give date_format, as in "{example}" (69 to 99 are 1969 to 1999)'
-            )
-            raise DateFault(position, f"{shown(texts[position])} has a two-digit year", fix)
-    for position, (day, _, _) in enumerate(parts):
-        if most == next_most and fits[shape][day] and fits[other][day] not in (None, fits[shape][day]):
-            first = re.sub(r"[0-9]+(\D+)[0-9]+(\D+)[0-9]+", r"%d\1%m\2%Y", day)
-            second = first.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
-            cause = f"{shown(texts[position])} could be day first or month first"
-            raise DateFault(position, cause, f'add date_format: "{first}" or "{second}" beside the path')
-    moments = [(_later(fits[shape][day], clock), zoned) for day, clock, zoned in parts]
-    return _finish(texts, moments, shape if most else "")
+    (shape, most), (rival, next_most) = counts.most_common(2)
+    fitting = [value for value in values if fits[shape][value.day]]
+    for value in fitting:
+        _check_year(value, shape)
+    if most == next_most:
+        for value in fitting:
+            if fits[rival][value.day] not in (None, fits[shape][value.day]):
+                raise _either_order(value)
+    return shape, fits[shape]
+
+
+def _check_year(value: _Written, shape: str) -> None:
+    match = PATTERNS[shape].fullmatch(value.day)
+    if match and len(match["y"]) == 2:
+        example = "%d/%m/%y" if match["m"].isdigit() else "%d-%b-%y"
+        fix = f'write four-digit years, or give date_format, as in "{example}" (69 to 99 are 1969 to 1999)'
+        raise TwoDigitYear("{} has a two-digit year", [value.text], fix)
+
+
+def _either_order(value: _Written) -> DateFault:
+    day_first, month_first = (
+        re.sub(r"[0-9]+(\D+)[0-9]+(\D+)[0-9]+", order, value.day) for order in (r"%d\1%m\2%Y", r"%m\1%d\2%Y")
+    )
+    fix = f'add date_format: "{day_first}" or "{month_first}" beside the path'
+    return DateFault("{} could be day first or month first", [value.text], fix)
 
 
 def _later(day: datetime | None, clock: timedelta) -> datetime | None:
@@ -93,26 +123,27 @@ def _later(day: datetime | None, clock: timedelta) -> datetime | None:
 
 
 def _finish(texts: Sequence[str], moments: list[tuple[datetime | None, bool]], shape: str) -> Dates:
-    zones = {zoned: position for position, (moment, zoned) in enumerate(moments) if moment}
-    if len(zones) == 2:
-        cause = f"{shown(texts[zones[True]])} has a time zone and {shown(texts[zones[False]])} has none"
-        raise DateFault(zones[False], cause, "give every value a zone, or none")
+    examples = {zoned: text for text, (moment, zoned) in zip(texts, moments, strict=True) if moment}
+    if len(examples) == 2:
+        template = "{} has a time zone and {} has none"
+        raise DateFault(template, [examples[True], examples[False]], "give every value a zone, or none")
     micros = [
         (moment - EPOCH) / timedelta(microseconds=1) if moment else float("nan") for moment, _ in moments
     ]
-    return Dates(micros, shape, True in zones)
+    return Dates(micros, shape, True in examples)
 
 
-def _split_clock(text: str) -> tuple[str, timedelta, bool]:
-    """The day's text, the time from its midnight in UTC, and whether a zone is given."""
-    match = CLOCK.fullmatch(text)
+def _split_clock(text: str) -> _Written:
+    match = CLOCK.fullmatch(text[:80])
     if not match or int(match["h"]) > (12 if match["half"] else 23) or int(match["m"]) > 59:
-        return text, timedelta(), False
-    hours = int(match["h"]) % 12 + 12 * (match["half"].upper() == "PM") if match["half"] else int(match["h"])
+        return _Written(text, text[:80])
+    hours = int(match["h"])
+    if match["half"]:
+        hours = hours % 12 + (12 if match["half"].upper() == "PM" else 0)
     clock = timedelta(hours=hours, minutes=int(match["m"]), seconds=float(match["s"] or 0))
     if (zone := (match["zone"] or "").replace(":", ""))[:1] in ("+", "-"):
         clock -= timedelta(hours=int(zone[:3]), minutes=int(zone[0] + (zone[3:] or "0")))
-    return match["day"], clock, bool(zone)
+    return _Written(text, match["day"], clock, bool(zone))
 
 
 def _read_day(text: str, shape: str) -> datetime | None:
@@ -125,16 +156,15 @@ def _read_day(text: str, shape: str) -> datetime | None:
         return None
 
 
-def _read_with(
-    text: str, part: tuple[str, timedelta, bool], date_format: str
-) -> tuple[datetime | None, bool]:
+def _read_with(value: _Written, date_format: str) -> tuple[datetime | None, bool]:
     if "%" not in date_format:
         date_format = re.sub("|".join(CODES), lambda code: CODES[code[0]], date_format.upper().split(" H")[0])
-    day, clock, zoned = (text, timedelta(), False) if re.search("%[HI]", date_format) else part
+    if re.search("%[HI]", date_format):  # the format reads the time of day itself
+        value = _Written(value.text, value.text)
     try:
-        moment = datetime.strptime(day, date_format) + clock
+        moment = datetime.strptime(value.day, date_format) + value.clock
         if moment.tzinfo:
             return moment.astimezone(UTC).replace(tzinfo=None), True
     except (ValueError, OverflowError, re.error):
         return None, False
-    return moment, zoned
+    return moment, value.zoned

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .metric_names import MetricName
 from .problems import Key, Problem
@@ -14,9 +14,17 @@ from .times import Duration
 PARTITIONS = ("train", "validation", "test")
 BASELINE = "baseline"
 
+ColumnType = Literal["number", "category", "date", "boolean"]
+OutcomeKind = Literal["number", "count", "binary", "multiclass"]
+Method = Literal["random", "time", "column"]
+WhenLate = Literal["mask", "drop", "estimate"]
+Withheld = Literal["late", "protected", "personal"]
+
 
 @dataclass(frozen=True)
 class DataFile:
+    """Every field goes into the lock's `file_digest`."""
+
     path: Path
     delimiter: str | None = None
     decimal: str | None = None
@@ -39,7 +47,7 @@ class ColumnSpec:
     """A column as declared under `data.columns` or `predictors`."""
 
     key: Key
-    type: str
+    type: ColumnType
     about: str = ""
     min: float | date | None = None
     max: float | date | None = None
@@ -53,7 +61,7 @@ class ColumnSpec:
     window: Duration | None = None  # None: the outcome window
     recorded_at: str | None = None
     available_when: str | None = None
-    when_late: str = "mask"
+    when_late: WhenLate = "mask"
 
     @property
     def is_derived(self) -> bool:
@@ -75,7 +83,7 @@ class Data:
 @dataclass(frozen=True)
 class Task:
     outcome: str
-    kind: str
+    kind: OutcomeKind
     positive: str | None = None
     record: str = ""
     units: str = ""
@@ -111,7 +119,7 @@ class Eligibility:
 
 @dataclass(frozen=True)
 class Partitions:
-    method: str
+    method: Method
     group: tuple[str, ...] = ()
     sizes: Mapping[str, float] = field(default_factory=dict)
     stratify: str | None = None
@@ -122,7 +130,18 @@ class Partitions:
     seed: int = 0
 
     @property
+    def is_random(self) -> bool:
+        """Whether records are dealt by lot. If not, the data itself says where each belongs."""
+        return self.method == "random"
+
+    @property
+    def runs_forward(self) -> bool:
+        """Whether partitions and folds follow one another in time."""
+        return self.method == "time"
+
+    @property
     def by_count(self) -> bool:
+        """Whether the sizes are numbers of groups. Shares add to 1."""
         return sum(self.sizes.values()) > 1.5
 
 
@@ -150,20 +169,20 @@ class Requirement:
     bounds: Bounds = Bounds()
     beats: str | None = None
     margin: float = 0
-    evidence: str = "interval"
+    evidence: Literal["interval", "point"] = "interval"
 
 
 @dataclass(frozen=True)
 class Evaluation:
     primary: MetricName
     secondary: Mapping[MetricName, Bounds]
-    per: str
+    per: Literal["record", "exposure"]
     cluster: tuple[str, ...]
     threshold: float = 0.5
     segments: tuple[str, ...] = ()
-    select: str = "best"
+    select: Literal["best", "simplest"] = "best"
     require: Requirement | None = None
-    final_fit: str = "train"
+    final_fit: Literal["train", "train+validation"] = "train"
 
     @property
     def metrics(self) -> list[MetricName]:
@@ -190,7 +209,7 @@ class Protocol:
     eligibility: Eligibility
     columns: Mapping[str, ColumnSpec]  # every declared column, predictors included
     predictors: tuple[str, ...]
-    withheld: Mapping[str, str]
+    withheld: Mapping[str, Withheld]
     partitions: Partitions
     evaluation: Evaluation
     candidates: Mapping[str, Candidate]
@@ -209,20 +228,13 @@ class Protocol:
     @property
     def only_external(self) -> bool:
         """Whether no candidate needs training records."""
-        return bool(self.candidates) and all(
-            candidate.model == "external" or (candidate.model, candidate.settings.get("combine")) in _MEANS
-            for candidate in self.candidates.values()
-        )
+        return bool(self.candidates) and not any(map(_needs_training, self.candidates.values()))
 
     def type_of(self, name: str) -> str:
         """As declared, or for the prediction time, as its role says. Empty if the protocol does not say."""
-        return (
-            self.columns[name].type
-            if name in self.columns
-            else "date"
-            if name == self.task.prediction_time
-            else ""
-        )
+        if name in self.columns:
+            return self.columns[name].type
+        return "date" if name == self.task.prediction_time else ""
 
     def starts(self) -> Iterator[tuple[str, date]]:
         for name, start in self.partitions.starts.items():
@@ -232,4 +244,6 @@ class Protocol:
                 yield name, start.before(self.eligibility.freeze_date)
 
 
-_MEANS = (("blend", None), ("blend", "mean"))
+def _needs_training(candidate: Candidate) -> bool:
+    is_plain_mean = candidate.model == "blend" and candidate.settings.get("combine", "mean") == "mean"
+    return not (candidate.model == "external" or is_plain_mean)

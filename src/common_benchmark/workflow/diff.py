@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..cohort.csv_text import csv_rows
-from ..cohort.fingerprint import PARTS
+from ..cohort.plan import PARTS
 from ..models.base import Description
 from ..models.run import Run
 from ..partitions.assign import Assigner
-from ..partitions.lock import Lock, describe_change
+from ..partitions.lock import Lock
 from ..partitions.split import NAMES
 from ..protocol.types import BASELINE
 from ..report.comparison import Comparison
@@ -28,7 +28,7 @@ def diff(first: Location, second: Location) -> Difference:
     """
     a, b = _as_it_stands(first), _as_it_stands(second)
     changes = {
-        part: [describe_change(*change) for change in found]
+        part: [str(change) for change in found]
         for part, found in b.lock.snapshot.changes_from(a.lock.snapshot).items()
     }
     same_records = np.array_equal(a.cohort.reason, b.cohort.reason)

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..cohort.cohort import Cohort
-from ..cohort.database import Database
-from ..cohort.fingerprint import Snapshot, stated_parts, value_digests
+from ..cohort.fingerprint import Snapshot, value_digests
 from ..cohort.leaks import leak_problems
+from ..cohort.parts import stated_parts
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..protocol.load import draft_protocol
 from ..protocol.problems import InvalidInput
+from ..sources.database import Database
 from .options import Location
 
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.csv_text import unguarded
-from ..cohort.database import Database
-from ..cohort.files import load_table
 from ..cohort.records import Array
-from ..cohort.typed import TypedTable
-from ..cohort.values import text_of
 from ..features.failure import Failure
 from ..protocol.problems import Fault, InvalidInput, stop_on
 from ..protocol.types import Candidate, DataFile, Protocol
 from ..protocol.words import counted, listed
+from ..sources.database import Database
+from ..sources.text_table import load_table
+from ..sources.typed import with_types
+from ..sources.values import text_of
 
 
 def prediction_names(cohort: Cohort, label: str = "prediction") -> list[str]:
@@ -67,8 +67,8 @@ def _read(
     protocol: Protocol, cohort: Cohort, database: Database, file: DataFile
 ) -> tuple[list[tuple[str, ...]], Array]:
     ids, names = list(cohort.index.ids), prediction_names(cohort)
-    table = TypedTable(load_table(database, file, [*ids, *names]), {})
-    if absent := [name for name in [*ids, *names] if name not in table.table.texts]:
+    written = load_table(database, replace(file, date_format=protocol.data.file.date_format), [*ids, *names])
+    if absent := [name for name in [*ids, *names] if name not in written.texts]:
         raise Fault(
             f"{file.path.name} has no column {listed(absent, 'or')}",
             f"give it the columns {listed([*ids, *names])}",
@@ -80,9 +80,8 @@ def _read(
         if name in (task.prediction_time, task.outcome_end)
         or (name in protocol.columns and protocol.columns[name].type == "date")
     ]
-    table.origin = replace(table.origin, file=replace(file, date_format=protocol.data.file.date_format))
-    table.convert(dict.fromkeys(names, "number") | dict.fromkeys(dates, "date"))
+    table = with_types(written, {name: "date" if name in dates else "number" for name in [*names, *dates]})
     stop_on(table.problems())
-    texts = (text_of(table.values[name]) if name in dates else table.table.texts[name] for name in ids)
+    texts = (text_of(table.values[name]) if name in dates else table.texts[name] for name in ids)
     keys = list(zip(*(table.frame.array(f"coalesce({text}, '')") for text in texts), strict=True))
     return keys, np.column_stack([table.frame.numbers(table.values[name].sql) for name in names])

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.fingerprint import file_digest, stated_parts
+from ..cohort.fingerprint import file_digest
+from ..cohort.parts import stated_parts
 from ..cohort.records import Array
 from ..partitions import relock as locking
 from ..partitions import store

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.database import Database
-from ..cohort.fingerprint import digest_of, file_digest, stated_parts
+from ..cohort.fingerprint import digest_of, file_digest
+from ..cohort.parts import stated_parts
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..cohort.records import Array, Category, Records
@@ -27,6 +27,7 @@ from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Fold, Split, nested
 from ..protocol.problems import InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Protocol
 from ..protocol.words import shown, suggestion
+from ..sources.database import Database
 from .opening import opened, read, snapshot_of
 from .options import Location, Options
 from .outside import read_predictions

@@ -1,6 +1,7 @@
 """A private DuckDB that can reach nothing but its own scratch folder."""
 
 import re
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +10,7 @@ from typing import Any, Self
 import duckdb
 import numpy as np
 
-from .records import MISSING_LEVEL, Array, Category
+from ..cohort.records import MISSING_LEVEL, Array, Category
 
 
 def literal(text: object) -> str:
@@ -54,7 +55,7 @@ class Database:
 
 
 class Frame:
-    """Tables with the same rows in the same order, used as if they were one."""
+    """Columns of the same records, which SQL can use together though they lie in several tables."""
 
     def __init__(self, database: Database, first: str) -> None:
         self.database, self.tables = database, [first]
@@ -85,9 +86,13 @@ class Frame:
         self.database.connection.register("incoming", {"c": values})
         return self.add_query("SELECT CASE WHEN NOT isnan(c) THEN c END AS c0 FROM incoming", 1)[0]
 
-    def array(self, expression: str, then: str = "") -> Array:
+    def add_by_level(self, column: Category, values: Sequence[float]) -> str:
+        """A column of floats, from one value for each level."""
+        return self.add_array(np.array(values, dtype=float)[column.codes])
+
+    def array(self, expression: str) -> Array:
         """The values of an expression that is never null."""
-        query = f"{self.query(f'{expression} AS c')} {then}"
+        query = self.query(f"{expression} AS c")
         return np.asarray(self.database.connection.execute(query).fetchnumpy()["c"])
 
     def numbers(self, expression: str) -> Array:

@@ -1,0 +1,70 @@
+"""The ids of a file's records, in the one order that everything else follows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..protocol.problems import Problem
+from ..protocol.words import counted, shown
+from ..sources.text_table import Origin
+from .columns import Columns
+from .records import Array
+
+ROW_ID = "row"
+
+
+@dataclass(frozen=True, eq=False)
+class RecordIndex:
+    """Every record that was read, sorted by id. `Inputs.ids` are positions here."""
+
+    origin: Origin
+    ids: Mapping[str, Array]
+    file_rows: Array
+
+    def __len__(self) -> int:
+        return len(self.file_rows)
+
+    def ids_at(self, positions: Array) -> dict[str, Array]:
+        return {name: texts[positions] for name, texts in self.ids.items()}
+
+    def keys_at(self, positions: Array) -> list[tuple[str, ...]]:
+        return list(zip(*self.ids_at(positions).values(), strict=True))
+
+    def problem(self, position: int, cause: str, fix: str) -> Problem:
+        return self.origin.problem(int(self.file_rows[position]), cause, fix)
+
+
+def index_of(columns: Columns) -> RecordIndex:
+    frame, origin, names = columns.frame, columns.table.origin, columns.plan.protocol.data.id
+    if not names:
+        numbers = np.array(list(map(str, range(1, frame.size + 1))), dtype=object)
+        return RecordIndex(origin, {ROW_ID: numbers}, np.arange(frame.size))
+    texts = frame.add(*(f"coalesce({columns.text(name)}, '')" for name in names))
+    # Shorter first puts 2 before 10 without taking ids for numbers.
+    order = ", ".join(f"strlen({text}), {text}" for text in texts)
+    query = f"{frame.query(f'{frame.row} AS row', *texts)} ORDER BY {order}, row"
+    rows, *ids = map(np.asarray, frame.database.connection.execute(query).fetchnumpy().values())
+    return RecordIndex(origin, dict(zip(names, ids, strict=True)), rows)
+
+
+def empty_ids(index: RecordIndex, unreadable: Collection[str]) -> list[Problem]:
+    """An id that could not be read is empty too, but has its own message."""
+    problems = []
+    for name, texts in index.ids.items():
+        if name not in unreadable and (empty := texts == "").any():
+            cause = f"the id {name} is empty ({counted(empty.sum(), 'record')} in all)"
+            fix = "give it an id, or remove the row if it is a total or a note"
+            problems.append(index.problem(int(empty.argmax()), cause, fix))
+    return problems
+
+
+def repeated_ids(index: RecordIndex) -> list[Problem]:
+    as_next = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in index.ids.values()], axis=0)
+    if not as_next.any():
+        return []
+    first = int(as_next.argmax())
+    value = ", ".join(shown(texts[first]) for texts in index.ids.values())
+    line = index.origin.line_of(int(index.file_rows[first]))
+    cause = f"the id {value} is also on line {line} ({counted(as_next.sum(), 'repeat')} in all)"
+    return [index.problem(first + 1, cause, "remove the repeats, or add a column to data.id")]

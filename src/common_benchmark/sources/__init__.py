@@ -1,0 +1,1 @@
+"""Files as typed columns: a module for each format; numbers, dates and headers."""

@@ -1,0 +1,178 @@
+"""Numbers as people write them: decimal commas, thousands separators, currency signs and brackets."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cohort.records import MISSING_LEVEL, Category
+from ..protocol.words import listed
+from .flaws import BadValue, flaws_where
+from .text_column import Converted, TextColumn
+from .text_table import Origin
+from .values import Value
+
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|AUD|CAD|JPY|SEK|NOK|DKK|kr\.?)"
+DRESSED = re.compile(
+    rf"(?P<before>[-+(]?)\s*(?P<prefix>{CURRENCY})?\s*(?P<inside>[-+(]?)\s*"
+    r"(?P<digits>[0-9.,][0-9.,'’ "
+    rf"]{{0,40}}?(?:[eE][-+]?[0-9]{{1,3}})?|-)\s*(?P<suffix>{CURRENCY}|%)?\s*(?P<after>[-)]?)"
+)
+SHAPES = {
+    mark: re.compile(
+        rf"([0-9]*|[1-9][0-9]{{0,2}}(?P<by>[{other}'’ ])[0-9]{{3}}((?P=by)[0-9]{{3}})*"
+        rf"|[1-9][0-9]?([{other}][0-9][0-9])+[{other}][0-9]{{3}})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?"
+    )
+    for mark, other in ((".", ","), (",", "."))
+}
+ONE_MARK = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def read_number(text: str) -> tuple[dict[str, float], str]:
+    """The value under each decimal mark that fits, and the currency or percent sign."""
+    match = DRESSED.fullmatch(" ".join(text[:80].replace("−", "-").replace("–", "-").split()))
+    if not match or (match["prefix"] and match["suffix"]):
+        return {}, ""
+    unit, signs = match["prefix"] or match["suffix"] or "", match["before"] + match["inside"] + match["after"]
+    if signs not in ("", "+", "-", "()"):
+        return {}, ""
+    if match["digits"] == "-":  # how the accounting format shows zero
+        return dict.fromkeys(SHAPES, 0.0) if unit not in ("", "%") else {}, unit
+    readings = {}
+    for mark, shape in SHAPES.items():
+        if shape.fullmatch(match["digits"]):
+            digits = re.sub(rf"[^0-9eE+\-{mark}]", "", match["digits"]).replace(mark, ".")
+            try:
+                value = float(digits + ("e-2" if unit == "%" else ""))
+            except ValueError:
+                continue
+            if np.isfinite(value):
+                readings[mark] = -value if signs in ("-", "()") else value
+    return readings, unit
+
+
+def looks_numeric(column: TextColumn) -> bool:
+    """By its first values."""
+    given = column.frame.query(column.text, where=f"{column.text} IS NOT NULL")
+    return all(read_number(text)[0] for (text,) in column.frame.database.rows(f"{given} LIMIT 50"))
+
+
+def as_numbers(columns: Sequence[TextColumn], origin: Origin) -> dict[str, Converted]:
+    """A file's numbers are read together, as one column can show the decimal mark of another.
+
+    A column that is not declared is left out, unless all its values are numbers.
+    """
+    stated = origin.file.decimal
+    has_semicolons = origin.header.delimiter == ";"  # as files with decimal commas do
+    expects_points = stated == "." if stated else not has_semicolons
+    if columns and expects_points and (plain := _read_plain(columns)):
+        return plain
+    styles = [style for style in map(NumberStyle.of, columns) if style.column.is_declared or style.all_fit()]
+    file_marks = {style.usual_mark for style in styles if style.marks}
+    converted = {}
+    for style in styles:
+        mark, unclear = (stated, None) if stated else _choose_mark(style, file_marks, has_semicolons)
+        converted[style.column.name] = _convert(style, mark, unclear)
+    return converted
+
+
+def _read_plain(columns: Sequence[TextColumn]) -> dict[str, Converted] | None:
+    """The quick way, for a file in which a cast reads every number."""
+    frame = columns[0].frame
+    casts = frame.add(*(f"TRY_CAST({column.text} AS DOUBLE)" for column in columns))
+    pairs = list(zip(columns, casts, strict=True))
+    tests = (f"bool_and({column.text} IS NULL OR {_is_plain(column.text, cast)})" for column, cast in pairs)
+    if not all(frame.totals(*tests)):
+        return None
+    return {column.name: Converted(Value(cast, "number")) for column, cast in pairs}
+
+
+def _is_plain(text: str, cast: str) -> str:
+    """DuckDB's cast also takes inf, 1_000 and +-1, which people do not mean as numbers."""
+    return (
+        f"(coalesce(isfinite({cast}), false) AND NOT contains({text}, '_') AND NOT starts_with({text}, '+-'))"
+    )
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """How one column writes its numbers. Only the odd values, which SQL cannot settle, come to Python."""
+
+    column: TextColumn
+    is_simple: str  # SQL
+    odd: Category
+    readings: list[dict[str, float]]  # for each odd value, by decimal mark
+    units: list[str]  # for each odd value
+    marks: dict[str, int]  # how many values can be read with this decimal mark only
+
+    @classmethod
+    def of(cls, column: TextColumn) -> "NumberStyle":
+        frame, text = column.frame, column.text
+        (simple,) = frame.add(
+            f"regexp_full_match({text}, '{ONE_MARK}') AND NOT regexp_full_match({text}, '{EITHER_WAY}')"
+        )
+        counts = frame.totals(
+            *(f"count(*) FILTER ({simple} AND contains({text}, '{mark}'))" for mark in SHAPES)
+        )
+        marks = dict(zip(SHAPES, counts, strict=True))
+        odd = frame.category(f"CASE WHEN NOT {simple} THEN {text} END")
+        readings, units = zip(*map(read_number, odd.levels), strict=True)
+        for reading, count in zip(readings, odd.counts(), strict=True):
+            if len(reading) == 1:
+                marks[next(iter(reading))] += count
+        return cls(column, simple, odd, list(readings), list(units), {m: n for m, n in marks.items() if n})
+
+    @property
+    def usual_mark(self) -> str:
+        return max(self.marks, key=self.marks.__getitem__)
+
+    def all_fit(self) -> bool:
+        pairs = zip(self.odd.levels, self.readings, strict=True)
+        return all(reading or level == MISSING_LEVEL for level, reading in pairs)
+
+    def undecided(self) -> dict[str, list[float]]:
+        """The texts that have a different value under each decimal mark."""
+        pairs = zip(self.odd.levels, self.readings, strict=True)
+        return {text: list(reading.values()) for text, reading in pairs if len(set(reading.values())) > 1}
+
+    def value(self, mark: str) -> Value:
+        frame, text, other = self.column.frame, self.column.text, "," if mark == "." else "."
+        odd = frame.add_by_level(self.odd, [reading.get(mark, np.nan) for reading in self.readings])
+        simple = f"nullif(nullif(TRY_CAST(replace({text}, ',', '.') AS DOUBLE), 'inf'), '-inf')"
+        (sql,) = frame.add(
+            f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({text}, '{other}') THEN {simple} END"
+        )
+        return Value(sql, "number")
+
+
+def _choose_mark(
+    style: NumberStyle, file_marks: set[str], has_semicolons: bool
+) -> tuple[str, BadValue | None]:
+    """The column's own decimal mark, else the file's, else a point; and a value that leaves it in doubt."""
+    if style.marks:
+        return style.usual_mark, None
+    if len(file_marks) == 1:
+        return next(iter(file_marks)), None
+    for text, values in style.undecided().items():
+        if "," in text or file_marks or has_semicolons:
+            cause = f"{style.column.show(text)} could be {listed((f'{value:g}' for value in values), 'or')}"
+            fix = 'say which is the decimal mark: add decimal: "." or decimal: "," beside the path'
+            return ".", style.column.first_with(text, cause, fix)
+    return ".", None
+
+
+def _convert(style: NumberStyle, mark: str, unclear: BadValue | None) -> Converted:
+    column, value, flaws = style.column, style.value(mark), []
+    units = {unit: level for level, unit in enumerate(style.units) if unit}
+    if len(units) > 1:
+        example = style.odd.levels[max(units.values())]
+        unclear = unclear or column.first_with(example, f"it mixes {listed(units)}", "convert to one unit")
+    elif "%" in units:
+        is_bare = f"NOT contains({column.text}, '%') AND {column.text} <> '0'"
+        cause = "{} has no % sign, and other values do"
+        flaws += flaws_where(column.frame, is_bare, column.name, column.text, cause, "write them all one way")
+    which_mark = f" with the decimal mark {mark!r}" if style.marks.keys() - {mark} else ""
+    flaws += column.unread(value, "{} is not a number" + which_mark)
+    return Converted(value, flaws, unclear)

@@ -1,0 +1,136 @@
+"""A file's columns in their types, and the values that do not fit."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+import numpy as np
+
+from ..cohort.records import MISSING_LEVEL, Array
+from ..protocol.problems import Problem
+from ..protocol.types import ColumnSpec, ColumnType
+from ..protocol.words import counted, listed
+from .booleans import as_boolean, looks_boolean
+from .dates import as_date
+from .flaws import BadValue, Flaw, quoted
+from .limits import within_limits
+from .numbers import as_numbers, looks_numeric, read_number
+from .text_column import Converted, TextColumn
+from .text_table import TextTable
+from .values import Value
+
+
+@dataclass(frozen=True)
+class TypedTable(TextTable):
+    values: Mapping[str, Value]
+    flaws: Sequence[Flaw]
+    unclear: Mapping[str, BadValue]  # columns that could be read in more than one way
+    zoned: Mapping[str, bool]  # for each column with times of day
+    personal: Collection[str]  # columns whose values no message may quote
+
+    def problems(self) -> list[Problem]:
+        """All of them, with no record excused."""
+        return [*map(self.problem, self.unclear.values()), *map(self.problem_of, self.flaws)]
+
+    def problem(self, bad: BadValue) -> Problem:
+        return self.origin.problem(bad.row, f"{bad.column}: {bad.cause}", bad.fix)
+
+    def problem_of(self, flaw: Flaw, rows: Array | None = None) -> Problem:
+        return self.problem(self.example_of(flaw, rows))
+
+    def example_of(self, flaw: Flaw, rows: Array | None = None) -> BadValue:
+        """The first record with this flaw, or the first of `rows`."""
+        rows = flaw.rows if rows is None else rows
+        row, others = int(rows.argmax()), int(rows.sum()) - 1
+        value = quoted(self.frame.value_at(flaw.text, row), flaw.column in self.personal)
+        more = f" ({counted(others, 'more record')} too)" if others else ""
+        return BadValue(flaw.column, row, flaw.cause.replace("{}", value, 1) + more, flaw.fix)
+
+    def zone_problems(self) -> list[Problem]:
+        zoned = [name for name, has_zone in self.zoned.items() if has_zone]
+        bare = [name for name, has_zone in self.zoned.items() if not has_zone]
+        if not (zoned and bare):
+            return []
+        cause = f"the times in {listed(zoned)} have a zone, and those in {listed(bare)} have none"
+        return [self.origin.problem(None, cause, "give all of them a zone, or none")]
+
+    def excusing(self, names: Collection[str]) -> "TypedTable":
+        """The same table, in which any of these columns that does not fit its type is plain text."""
+        unfit = {*self.unclear, *(flaw.column for flaw in self.flaws)}.intersection(names)
+        return replace(
+            self,
+            values={**self.values, **{name: Value(self.texts[name], "category") for name in unfit}},
+            flaws=[flaw for flaw in self.flaws if flaw.column not in unfit],
+            unclear={name: bad for name, bad in self.unclear.items() if name not in unfit},
+        )
+
+    def why_text(self, name: str) -> str:
+        """For a column that was taken for a number or a date: the value that makes it text, as a clause."""
+        if name not in self.texts or name not in self.values or self.values[name].type != "category":
+            return ""
+        words = TextColumn(self.frame, name, self.texts[name]).words()
+        fits = np.array([level == MISSING_LEVEL or bool(read_number(level)[0]) for level in words.levels])
+        row = int((~fits[words.codes]).argmax())
+        value = quoted(words.levels[words.codes[row]], name in self.personal)
+        return f"; {name} is text, as line {self.origin.line_of(row)} of the data holds {value}"
+
+
+def with_types(
+    table: TextTable,
+    types: Mapping[str, ColumnType | None],
+    specs: Mapping[str, ColumnSpec] | None = None,
+    personal: Collection[str] = (),
+    any_case: Collection[str] = (),
+) -> TypedTable:
+    """Give each column its type, or where that is None, the type that all its values fit.
+
+    A column that the file lacks is missing throughout. In those of `any_case`, levels may differ in case.
+    """
+    columns = {
+        name: TextColumn(table.frame, name, table.texts[name], type_ is not None, name in personal)
+        for name, type_ in types.items()
+        if name in table.texts
+    }
+    numeric = [column for name, column in columns.items() if _may_be_number(column, types[name])]
+    converted = as_numbers(numeric, table.origin)
+    flaws = [flaw for own in converted.values() for flaw in own.flaws]
+    values = {name: Value("NULL", type_ or "number") for name, type_ in types.items()}
+    for name, column in columns.items():
+        spec = specs.get(name) if specs else None
+        if name not in converted:
+            date_format = (spec.format if spec else None) or table.origin.file.date_format
+            converted[name] = _convert(column, types[name], date_format)
+            flaws += converted[name].flaws
+        values[name], breaches = within_limits(
+            table.frame,
+            name,
+            converted[name].value,
+            spec,
+            is_personal=column.is_personal,
+            any_case=name in any_case,
+        )
+        flaws += breaches
+    unclear = {name: own.unclear for name, own in converted.items() if own.unclear}
+    zoned = {name: own.zoned for name, own in converted.items() if own.zoned is not None}
+    return TypedTable(table.origin, table.frame, table.texts, values, flaws, unclear, zoned, personal)
+
+
+def _may_be_number(column: TextColumn, type_: ColumnType | None) -> bool:
+    return type_ == "number" if type_ else looks_numeric(column)
+
+
+def _convert(column: TextColumn, type_: ColumnType | None, date_format: str | None) -> Converted:
+    """A column that is not a number."""
+    assert type_ != "number"
+    as_text = Converted(Value(column.written, "category"))
+    match type_:
+        case None if looks_boolean(column):
+            return as_boolean(column)
+        case "boolean":
+            return as_boolean(column)
+        case "date" | None:
+            return as_date(column, date_format) or as_text
+        case "category":
+            return as_text
+        case _:
+            assert_never(type_)
