@@ -39,12 +39,17 @@ def deal(strata: Array, shares: Sequence[float], kept: Array) -> Array:
     for start, end in pairwise(edges):
         # What each pile is owed so far, in 1/len(new) of a unit, so that remainders carry over exactly.
         owed = quota * end - dealt * len(new)
-        sizes = np.maximum(owed, 0) // len(new)
-        while (spare := end - start - sizes.sum()) != 0:
-            left = np.where(
-                dealt + sizes < quota if spare > 0 else sizes > 0, owed - sizes * len(new), np.nan
-            )
-            sizes[np.nanargmax(left * np.sign(spare))] += np.sign(spare)
+        sizes = _rounded(owed, len(new), total=end - start, room=quota - dealt)
         piles[new[start:end]] = np.repeat(np.arange(len(sizes)), sizes)
         dealt += sizes
     return piles
+
+
+def _rounded(owed: Array, denominator: int, total: int, room: Array) -> Array:
+    """Whole numbers near `owed / denominator` that add to `total`."""
+    sizes = np.maximum(owed, 0) // denominator
+    while sizes.sum() < total:
+        sizes[np.nanargmax(np.where(sizes < room, owed - sizes * denominator, np.nan))] += 1
+    while sizes.sum() > total:
+        sizes[np.nanargmin(np.where(sizes > 0, owed - sizes * denominator, np.nan))] -= 1
+    return sizes

@@ -79,8 +79,8 @@ class Lock:
     @property
     def own_looks(self) -> list[int]:
         """Looks since the last lock, each as its position in the ledger."""
-        since = max(i for i, entry in enumerate(self.ledger) if entry["event"] == "lock")
-        return [i for i, entry in enumerate(self.ledger) if i > since and entry["event"] == "look"]
+        since = max(i for i, line in enumerate(self.ledger) if line["event"] == "lock")
+        return [i for i, line in enumerate(self.ledger) if i > since and line["event"] == "look"]
 
     @property
     def looks(self) -> list[int]:
@@ -104,10 +104,8 @@ class Lock:
         """The locked assignment. Its rows are in the order of the ids, as the cohort's are."""
         copy = database.folder / PARTITIONS_FILE
         copy.write_bytes(self.files[PARTITIONS_FILE])
-        columns = {f"id{i}": "VARCHAR" for i in range(len(cohort.index.ids))} | {
-            "part": "VARCHAR",
-            "fold": "INTEGER",
-        }
+        ids = {f"id{i}": "VARCHAR" for i in range(len(cohort.index.ids))}
+        columns = ids | {"part": "VARCHAR", "fold": "INTEGER"}
         source = f"read_csv({literal(copy)}, columns = {columns}, header = true, auto_detect = false)"
         code = " ".join(f"WHEN '{name}' THEN {i}" for i, name in enumerate(NAMES))
         table = database.store(

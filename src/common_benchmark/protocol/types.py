@@ -16,7 +16,7 @@ BASELINE = "baseline"
 
 ColumnType = Literal["number", "category", "date", "boolean"]
 OutcomeKind = Literal["number", "count", "binary", "multiclass"]
-Method = Literal["random", "time", "column"]
+PartitionMethod = Literal["random", "time", "column"]
 WhenLate = Literal["mask", "drop", "estimate"]
 Withheld = Literal["late", "protected", "personal"]
 
@@ -119,7 +119,7 @@ class Eligibility:
 
 @dataclass(frozen=True)
 class Partitions:
-    method: Method
+    method: PartitionMethod
     group: tuple[str, ...] = ()
     sizes: Mapping[str, float] = field(default_factory=dict)
     stratify: str | None = None

@@ -141,9 +141,8 @@ class NumberStyle:
         frame, text, other = self.column.frame, self.column.text, "," if mark == "." else "."
         odd = frame.add_by_level(self.odd, [reading.get(mark, np.nan) for reading in self.readings])
         simple = f"nullif(nullif(TRY_CAST(replace({text}, ',', '.') AS DOUBLE), 'inf'), '-inf')"
-        (sql,) = frame.add(
-            f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN NOT contains({text}, '{other}') THEN {simple} END"
-        )
+        fits_mark = f"NOT contains({text}, '{other}')"
+        (sql,) = frame.add(f"CASE WHEN NOT {self.is_simple} THEN {odd} WHEN {fits_mark} THEN {simple} END")
         return Value(sql, "number")
 
 

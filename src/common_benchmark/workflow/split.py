@@ -42,7 +42,9 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
             old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
             if old and (relock is None or old.fingerprint == snapshot.fingerprint):
                 old.verify(stated, snapshot)
-                return partitioning(stated, cohort, old.split(database, cohort), old, assigner.unit)
+                return partitioning(
+                    stated, cohort, old.split(database, cohort), old, assigner.units.of_record
+                )
             new = (
                 locking.relock(assigner, snapshot, digest, old, relock or "")
                 if old
@@ -55,7 +57,7 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
                 ):  # else another run wrote first, so start from its lock
                     new.lock.write()
                     break
-    result = partitioning(stated, cohort, new.split, new.lock, assigner.unit)
+    result = partitioning(stated, cohort, new.split, new.lock, assigner.units.of_record)
     if old is None:
         return replace(result, lock="written")
     untraced = (
