@@ -13,7 +13,7 @@ import typer
 import yaml
 
 from common_benchmark.cli.commands import app
-from common_benchmark.cohort.expressions import FUNCTIONS as SQL_FUNCTIONS
+from common_benchmark.cohort.sql_writer import FUNCTIONS as SQL_FUNCTIONS
 from common_benchmark.protocol.formula import FUNCTIONS
 from common_benchmark.protocol.metric_names import KINDS
 from common_benchmark.protocol.schema import load_schema

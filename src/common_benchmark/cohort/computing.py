@@ -11,9 +11,9 @@ from ..protocol.types import ColumnType
 from ..sources.database import Frame
 from ..sources.flaws import Flaw
 from ..sources.values import Value, text_of
-from .expressions import Sql
 from .plan import Plan, Use
 from .records import Array
+from .sql_writer import Sql
 
 MOST_TEXT = 1000  # so that columns derived from one another cannot keep doubling
 UNCOMPUTABLE = (

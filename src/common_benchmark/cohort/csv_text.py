@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..protocol.numerals import NUMBER
 from .records import Array, Category
 
-NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 FORMULA_STARTS = "=+-@'"
 NEEDS_CARE = re.compile(rf"""[,"\n\r]|\x1f[{re.escape(FORMULA_STARTS)}]""")
 CsvColumn = Sequence[Any] | Array | Category

@@ -21,6 +21,7 @@ def strata_of(column: Column, most: int = 10) -> Array:
 
 def band_labels(cuts: Array) -> tuple[str, ...]:
     """Names for the bands between cuts, each of which holds its lower end."""
+    # As few digits as keep the cuts apart.
     digits = next((n for n in range(4, 17) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts)), 17)
     ends = [
         np.format_float_positional(float(f"{cut:.{digits}g}" if cut % 1 else cut), trim="-") for cut in cuts

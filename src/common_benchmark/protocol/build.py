@@ -24,6 +24,11 @@ def _only(section: Section, *keys: str) -> Section:
     return {key: section[key] for key in keys if key in section}
 
 
+def _requirement(section: Section) -> types.Requirement:
+    bounds = types.Bounds(section.get("min"), section.get("max"))
+    return types.Requirement(bounds=bounds, **_only(section, "candidate", "beats", "margin", "evidence"))
+
+
 class Builder:
     def __init__(self, document: Section, source: Source) -> None:
         self.document, self.source = document, source
@@ -111,10 +116,13 @@ class Builder:
             values["window"] = self.parsed(
                 parse_duration, section["window"], (*key, "window"), Duration(12, 0)
             )
-        for end in _only(section, "min", "max"):
-            parse = parse_date if section["type"] == "date" else _not_a_number
-            if section["type"] == "date" or isinstance(section[end], str):
-                values[end] = self.parsed(parse, section[end], (*key, end), None)
+        for end, limit in _only(section, "min", "max").items():
+            if section["type"] == "date":
+                values[end] = self.parsed(parse_date, limit, (*key, end), None)
+            elif isinstance(limit, str):
+                fix = "give a number, with a decimal point and no thousands separator"
+                self.problems.append(self.source.problem((*key, end), f"{limit!r} is not a number", fix))
+                values[end] = None
         return types.ColumnSpec(key, **values)
 
     def task(self, section: Section) -> types.Task:
@@ -167,24 +175,20 @@ class Builder:
 
         primary = metric(section["primary"], ("primary",))
         written = section.get("secondary", usual)
+        if not isinstance(written, dict):
+            written = dict.fromkeys(_many(written))
         secondary = {}
-        for text, bounds in (written if isinstance(written, dict) else dict.fromkeys(_many(written))).items():
+        for text, bounds in written.items():
             name = metric(text, ("secondary", text))
             limits = types.Bounds(**bounds) if isinstance(bounds, dict) else types.Bounds()
             secondary[primary if name.canonical == primary.canonical else name] = limits
-        require = None
-        if (wanted := section.get("require")) is not None:
-            bounds = types.Bounds(wanted.get("min"), wanted.get("max"))
-            require = types.Requirement(
-                bounds=bounds, **_only(wanted, "candidate", "beats", "margin", "evidence")
-            )
         return types.Evaluation(
             primary,
             secondary,
             per=section.get("per", "exposure" if task.exposure else "record"),
             cluster=self.names(section.get("cluster")) or partitions.group,
             segments=self.names(section.get("segments")),
-            require=require,
+            require=_requirement(section["require"]) if "require" in section else None,
             **_only(section, "threshold", "select", "final_fit"),
         )
 
@@ -203,7 +207,3 @@ class Builder:
         if "predictors" in tune:
             tune["predictors"] = [self.names(names) for names in tune["predictors"]]
         return types.Candidate(key, section["model"], settings, tune)
-
-
-def _not_a_number(text: str) -> date:
-    raise Fault(f"{text!r} is not a number", "give a number, with a decimal point and no thousands separator")

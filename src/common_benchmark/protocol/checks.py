@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import assert_never
 
 from .problems import Key, Problem
 from .times import Duration
-from .types import BASELINE, ColumnSpec, ColumnType, OutcomeKind, Protocol
+from .types import BASELINE, Bounds, ColumnSpec, ColumnType, OutcomeKind, Protocol
 from .words import listed, suggestion
 
 KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
@@ -15,6 +16,14 @@ OUTCOME_TYPES: dict[OutcomeKind, tuple[ColumnType, ...]] = {
     "binary": ("category", "boolean", "number"),
     "multiclass": ("category",),
 }
+SUITED_TYPES: dict[str, tuple[ColumnType, ...]] = {
+    "min": ("number", "date"),
+    "max": ("number", "date"),
+    "levels": ("category",),
+    "format": ("date",),
+    "events": ("number",),
+}
+ADD_WINDOW = "add task.prediction_time and task.horizon"
 ROLE_TYPES: dict[str, ColumnType] = {
     "exposure": "number",
     "weight": "number",
@@ -51,20 +60,10 @@ def _declared(protocol: Protocol, spec: ColumnSpec) -> Iterator[KeyedFault]:
     ways = [way for way in ("sql", "previous", "events") if getattr(spec, way)]
     if len(ways) > 1:
         yield key, f"it is derived by {listed(ways)}", "keep one, and derive the other in a column of its own"
-    suits = {
-        "min": "number date",
-        "max": "number date",
-        "levels": "category",
-        "format": "date",
-        "events": "number",
-    }
-    for setting, types in suits.items():
+    for setting, types in SUITED_TYPES.items():
         if getattr(spec, setting) not in (None, ()) and spec.type not in types:
-            yield (
-                (*key, setting),
-                f"{setting} does not apply to a {spec.type}",
-                "remove it, or change the type",
-            )
+            cause = f"{setting} does not apply to a {spec.type}"
+            yield (*key, setting), cause, "remove it, or change the type"
     if spec.min is not None and spec.max is not None and spec.min > spec.max:  # type: ignore[operator]
         yield (*key, "min"), "min is above max", "swap them"
     if spec.when_late != "mask" and not spec.states_availability:
@@ -72,11 +71,7 @@ def _declared(protocol: Protocol, spec: ColumnSpec) -> Iterator[KeyedFault]:
     if spec.recorded_at and not task.prediction_time:
         yield (*key, "recorded_at"), "there is no prediction time to compare with", "add task.prediction_time"
     if spec.previous and not task.has_window:
-        yield (
-            (*key, "previous"),
-            "previous follows outcome windows",
-            "add task.prediction_time and task.horizon",
-        )
+        yield (*key, "previous"), "previous follows outcome windows", ADD_WINDOW
     if spec.events:
         yield from _events(protocol, spec, spec.events)
 
@@ -92,7 +87,7 @@ def _events(protocol: Protocol, spec: ColumnSpec, name: str) -> Iterator[KeyedFa
     elif spec.window and not events.date:
         yield key, "a past window needs the events' dates", f"add date to data.events.{name}"
     elif events.date and not (protocol.task.prediction_time if spec.window else protocol.task.has_window):
-        yield key, "dated events need a dated task", "add task.prediction_time and task.horizon"
+        yield key, "dated events need a dated task", ADD_WINDOW
     elif events.known and not spec.window and not protocol.eligibility.freeze_date:
         yield key, "nothing says by when an event must be known", "add eligibility.freeze_date"
 
@@ -144,34 +139,42 @@ def _roles(protocol: Protocol) -> Iterator[KeyedFault]:
 
 
 def _partitions(protocol: Protocol) -> Iterator[KeyedFault]:
-    plan, key = protocol.partitions, ("partitions",)
-    if plan.method == "random":
-        total = sum(plan.sizes.values())
-        if not math.isclose(total, 1) and (total < 2 or any(size % 1 for size in plan.sizes.values())):
-            yield key, f"the shares add to {total:g}", "make them add to 1, or give whole numbers of groups"
-        if "train" not in plan.sizes and not protocol.only_external:
-            yield key, "there is no train partition", "add train"
-    if plan.method == "time":
-        starts = dict(protocol.starts())
-        if not protocol.task.prediction_time:
-            yield (
-                (*key, "method"),
-                "a time split needs a dated task",
-                "add task.prediction_time and task.horizon",
-            )
-        elif not protocol.eligibility.freeze_date and any(
-            isinstance(s, Duration) for s in plan.starts.values()
-        ):
-            yield (
-                key,
-                "a duration counts back from the freeze date",
-                "add eligibility.freeze_date, or give dates",
-            )
-        elif len(starts) == 2 and starts["validation"] >= starts["test"]:
-            yield (*key, "test_from"), "test does not start after validation", "make test_from the later one"
-    values = [value.casefold() for listing in plan.values.values() for value in listing]
+    match protocol.partitions.method:
+        case "random":
+            return _random_split(protocol)
+        case "time":
+            return _time_split(protocol)
+        case "column":
+            return _column_split(protocol)
+        case unknown:
+            assert_never(unknown)
+
+
+def _random_split(protocol: Protocol) -> Iterator[KeyedFault]:
+    sizes, key = protocol.partitions.sizes, ("partitions",)
+    total = sum(sizes.values())
+    are_counts = total >= 2 and not any(size % 1 for size in sizes.values())
+    if not (are_counts or math.isclose(total, 1)):
+        yield key, f"the shares add to {total:g}", "make them add to 1, or give whole numbers of groups"
+    if "train" not in sizes and not protocol.only_external:
+        yield key, "there is no train partition", "add train"
+
+
+def _time_split(protocol: Protocol) -> Iterator[KeyedFault]:
+    starts, key = dict(protocol.starts()), ("partitions",)
+    counts_back = any(isinstance(start, Duration) for start in protocol.partitions.starts.values())
+    if not protocol.task.prediction_time:
+        yield (*key, "method"), "a time split needs a dated task", ADD_WINDOW
+    elif counts_back and not protocol.eligibility.freeze_date:
+        yield key, "a duration counts back from the freeze date", "add eligibility.freeze_date, or give dates"
+    elif len(starts) == 2 and starts["validation"] >= starts["test"]:
+        yield (*key, "test_from"), "test does not start after validation", "make test_from the later one"
+
+
+def _column_split(protocol: Protocol) -> Iterator[KeyedFault]:
+    values = [value.casefold() for listing in protocol.partitions.values.values() for value in listing]
     if len(set(values)) < len(values):
-        yield key, "a value is listed for two partitions", "list each value once"
+        yield ("partitions",), "a value is listed for two partitions", "list each value once"
 
 
 def _evaluation(protocol: Protocol) -> Iterator[KeyedFault]:
@@ -182,11 +185,12 @@ def _evaluation(protocol: Protocol) -> Iterator[KeyedFault]:
         yield (*key, "per"), "the task has no exposure", "add task.exposure, or remove per"
     if evaluation.threshold != 0.5 and protocol.task.kind != "binary":
         yield (*key, "threshold"), "threshold applies to a binary outcome", "remove it"
-    limits = {("secondary", metric.written): bounds for metric, bounds in evaluation.secondary.items()}
-    for place, bounds in [
-        *limits.items(),
-        *([(("require",), evaluation.require.bounds)] if evaluation.require else []),
-    ]:
+    limits: dict[Key, Bounds] = {
+        ("secondary", metric.written): own for metric, own in evaluation.secondary.items()
+    }
+    if evaluation.require:
+        limits[("require",)] = evaluation.require.bounds
+    for place, bounds in limits.items():
         if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
             yield (*key, *place), "min is above max", "swap them"
 

@@ -53,7 +53,7 @@ def draft_protocol(path: Path) -> Draft:
         source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found
     ]
     mended: list[Key] = []
-    for _ in range(4):
+    for _ in range(4):  # cutting out one key can leave the section around it faulty
         if not faults or not isinstance(document, dict):
             break
         mended += [_mend(document, key) for key in faults]

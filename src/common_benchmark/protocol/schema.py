@@ -43,12 +43,6 @@ def types_of(schema: Schema) -> list[str]:
     return [types] if isinstance(types, str) else types
 
 
-def settings_of(model: str) -> list[str]:
-    rules = load_schema()["$defs"]["candidate"]["allOf"]
-    rule = next(rule for rule in rules if rule["if"]["properties"]["model"]["const"] == model)
-    return rule["then"]["propertyNames"]["enum"]
-
-
 def schema_faults(document: object) -> dict[Key, list[Fault]]:
     from jsonschema import Draft202012Validator
 
@@ -58,17 +52,14 @@ def schema_faults(document: object) -> dict[Key, list[Fault]]:
             # A key can break two rules for one reason. The first says it best.
             if key not in faults or error.validator == "required":
                 known = faults.setdefault(key, [])
-                known += [fault] * all(fault.cause != other.cause for other in known)
+                if all(fault.cause != other.cause for other in known):
+                    known.append(fault)
     return faults
 
 
 def _explained(error: Any) -> Iterator[tuple[Key, Fault]]:
-    key, value, rule, wanted = (
-        tuple(error.absolute_path),
-        error.instance,
-        error.validator,
-        error.validator_value,
-    )
+    key, value = tuple(error.absolute_path), error.instance
+    rule, wanted = error.validator, error.validator_value
     if rule == "additionalProperties":
         for name in value.keys() - error.schema["properties"].keys():
             yield (*key, name), _unknown_key(name, value[name], error.schema["properties"])
@@ -101,12 +92,13 @@ def _wrong_value(rule: str, wanted: Any, value: object) -> Fault:
     if rule == "enum":
         return Fault(f"{shown(value)} is not allowed here", suggestion(value, map(str, wanted)))
     if rule == "type":
-        expected = listed([TYPE_WORDS[name] for name in types_of({"type": wanted})], "or")
+        types = types_of({"type": wanted})
+        expected = listed([TYPE_WORDS[name] for name in types], "or")
         found = {dict: "a map", list: "a list", type(None): "nothing"}.get(type(value), shown(value))
         fix = f"give {expected}"
         if isinstance(value, str) and ":" in value:
             fix += "; a colon needs a space after it"
-        elif isinstance(value, str) and "number" in expected:
+        elif isinstance(value, str) and {"number", "integer"}.intersection(types):
             fix += ", with a decimal point and no thousands separator"
         return Fault(f"expected {expected}, found {found}", fix)
     if rule in BOUND_WORDS:

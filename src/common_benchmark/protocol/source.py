@@ -13,13 +13,13 @@ from typing import Any
 
 import yaml
 
+from .numerals import NUMBER
 from .problems import InvalidInput, Key, Problem
 from .schema import Schema, load_schema, resolved, types_of
 from .words import folded, shown
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 50
-NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -63,21 +63,22 @@ def _read_text(path: Path) -> str:
 
 def _check_size(text: str, path: Path) -> None:
     """Add up what aliases would expand to, without expanding them."""
-    size, sizes = len(text.encode()), dict[str | None, int]()
-    opened: list[tuple[str | None, int]] = []
+    size = len(text.encode())
+    anchor_sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and where it starts
+    # A text that is too long already is not parsed: the first event of a stand-in refuses it.
     for event in yaml.parse(text if size <= MOST_BYTES else "~", Loader=LOADER):
         assert event.start_mark and event.end_mark
-        position = event.end_mark.index + size
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, event.start_mark.index + size))
-            sizes[event.anchor] = MOST_BYTES  # an alias inside its own anchor never ends
+            anchor_sizes[event.anchor] = MOST_BYTES  # an alias inside its own anchor never ends
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = opened.pop()
-            sizes[anchor] = position - start
+            anchor_sizes[anchor] = event.end_mark.index + size - start
         elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = len(event.value)
+            anchor_sizes[event.anchor] = len(event.value)
         elif isinstance(event, yaml.AliasEvent):
-            size += sizes.get(event.anchor, 0)
+            size += anchor_sizes.get(event.anchor, 0)
         if size > MOST_BYTES or len(opened) > MOST_DEPTH:
             cause = "over 1 MB once its aliases are expanded" if size > MOST_BYTES else "nested over 50 deep"
             line = event.start_mark.line + 1
@@ -174,10 +175,15 @@ def _scalar(text: str, plain: bool, schema: Schema) -> Any:
         # Where text is allowed too, as for a partition's values, 007 and "1" stay as written.
         if "string" not in types or (plain and not re.match(r"0\d", text)):
             return number
+    return _text(text, schema)
+
+
+def _text(text: str, schema: Schema) -> str:
+    """Without the quotes that a word processor curled, and if it is one of a key's choices, in their case."""
     if len(text) > 2 and text[0] in "“‘" and text[-1] in "”’":
         text = text[1:-1]
     choices = schema.get("enum") or schema.get("then", {}).get("enum", [])
-    spelled = {"\\t": "tab"}.get(text, text.strip().lower())
+    spelled = "tab" if text == "\\t" else text.strip().lower()
     return spelled if spelled in choices else text.strip() or text
 
 
