@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -19,6 +19,14 @@ MOST_LEVELS = 15
 CORRELATED = 0.6
 PAIR_RECORDS = 20_000
 PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
+QUANTILES = {
+    "smallest": 0,
+    "lower quartile": 0.25,
+    "median": 0.5,
+    "upper quartile": 0.75,
+    "99th percentile": 0.99,
+    "largest": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,10 @@ def as_date(days: float) -> str:
     return str(np.datetime64(int(np.floor(days)), "D"))
 
 
+def as_years(days: Array) -> Array:
+    return 1970 + days / 365.2425
+
+
 def profile(name: str, column: Column, type_: str, about: str) -> Profile:
     missing = is_missing(column)
     given, gaps = column[np.flatnonzero(~missing)], int(missing.sum())
@@ -66,14 +78,8 @@ def profile(name: str, column: Column, type_: str, about: str) -> Profile:
         return Profile(name, type_, gaps, 0, about=about)
     if isinstance(given, Category):
         counts = given.counts()
-        return Profile(
-            name,
-            type_,
-            gaps,
-            int(np.count_nonzero(counts)),
-            typical=given.levels[counts.argmax()],
-            about=about,
-        )
+        commonest = given.levels[counts.argmax()]
+        return Profile(name, type_, gaps, int(np.count_nonzero(counts)), typical=commonest, about=about)
     ordered = np.sort(given)
     low, middle, high = (
         as_date(x) if type_ == "date" else float(x) for x in (ordered[0], np.median(ordered), ordered[-1])
@@ -87,47 +93,49 @@ def oddities(name: str, column: Column) -> Iterator[str]:
         yield f"{name} is missing in {missing.mean():.0%} of the records."
     given = column[np.flatnonzero(~missing)]
     if isinstance(given, Category):
-        given = given.present()
-        if len(given.levels) == 1:
-            yield f"{name} has only one level."
-        elif sparse := [
-            f"{level} ({count})"
-            for level, count in zip(given.levels, given.counts(), strict=True)
-            if count < SPARSE
-        ]:
-            yield (
-                f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: "
-                f"{listed(sparse, most=5)}. Consider pool() in formulas."
-            )
-        return
+        yield from _odd_levels(name, given.present())
+    else:
+        yield from _odd_numbers(name, given)
+
+
+def _odd_levels(name: str, column: Category) -> Iterator[str]:
+    counts = zip(column.levels, column.counts(), strict=True)
+    if len(column.levels) == 1:
+        yield f"{name} has only one level."
+    elif sparse := [f"{level} ({count})" for level, count in counts if count < SPARSE]:
+        yield (
+            f"{name} has {counted(len(sparse), 'level')} with under {SPARSE} records: "
+            f"{listed(sparse, most=5)}. Consider pool() in formulas."
+        )
+
+
+def _odd_numbers(name: str, given: Array) -> Iterator[str]:
     values, counts = np.unique(given, return_counts=True)
     if len(values) == 1:
         yield f"{name} is constant."
     if len(values) < 5:
         return
-    low, high = np.quantile(given, [0.01, 0.99])
-    for end, next_in, count in ((values[0], values[1], counts[0]), (values[-1], values[-2], counts[-1])):
-        if (
-            end in PLACEHOLDERS
-            and count > 1
-            and (end < 0 <= next_in or abs(end - next_in) > 0.25 * (values[-2] - values[1]))
-        ):
+    for end, neighbour, count in ((values[0], values[1], counts[0]), (values[-1], values[-2], counts[-1])):
+        stands_apart = end < 0 <= neighbour or abs(end - neighbour) > 0.25 * (values[-2] - values[1])
+        if end in PLACEHOLDERS and count > 1 and stands_apart:
             yield (
                 f"{name} is {end:g} in {counted(count, 'record')}, apart from all other values. "
                 "If that means missing, list it under data.missing."
             )
             return
-    if high > low and (far := (given > high + 2 * (high - low)) | (given < low - 2 * (high - low))).any():
-        extreme = given[far][np.abs(given[far] - low).argmax()]
+    low, high = np.quantile(given, [0.01, 0.99])
+    reach = 2 * (high - low)
+    far = given[(given > high + reach) | (given < low - reach)]
+    if reach > 0 and len(far):
         yield (
             f"{name} is far from its usual range of {low:,.6g} to {high:,.6g} in "
-            f"{counted(far.sum(), 'record')}, as far as {extreme:,.8g}."
+            f"{counted(len(far), 'record')}, as far as {far[np.abs(far - low).argmax()]:,.8g}."
         )
 
 
 def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
     """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
-    bands = banded(1970 + np.asarray(column) / 365.2425 if type_ == "date" else column)
+    bands = banded(as_years(np.asarray(column)) if type_ == "date" else column)
     if type_ == "boolean":
         return Category(
             bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)
@@ -164,14 +172,6 @@ def outcome_summary(records: Records) -> dict[str, float]:
             f"share of {name}": float(share)
             for name, share in zip(records.classes[-len(shares) :], shares, strict=True)
         }
-    points = {
-        "smallest": 0,
-        "lower quartile": 0.25,
-        "median": 0.5,
-        "upper quartile": 0.75,
-        "99th percentile": 0.99,
-        "largest": 1,
-    }
     found = {
         "mean": np.average(y, weights=records.weight),
         "standard deviation": y.std(ddof=len(y) > 1),
@@ -179,12 +179,8 @@ def outcome_summary(records: Records) -> dict[str, float]:
     }
     if records.inputs.exposure is not None:
         found["mean per unit of exposure"] = records.mean_rate()
-    return {
-        name: float(value)
-        for name, value in (
-            found | dict(zip(points, np.quantile(y, list(points.values())), strict=True))
-        ).items()
-    }
+    found |= zip(QUANTILES, np.quantile(y, list(QUANTILES.values())), strict=True)
+    return {name: float(value) for name, value in found.items()}
 
 
 def _varying_numbers(columns: Mapping[str, Column]) -> dict[str, Array]:
@@ -211,22 +207,24 @@ def correlated_pairs(records: Records) -> list[Pair]:
             Pair(names[i], names[j], "Spearman", float(matrix[i, j]))
             for i, j in np.argwhere(np.triu(np.abs(matrix) >= CORRELATED, 1))
         ]
-    for name, bands in levels.items():
-        for other, rank in ranks.items():
-            between = (bands.counts(rank - rank.mean()) ** 2 / bands.counts()).sum()
-            pairs.append(
-                Pair(name, other, "correlation ratio", float(between / rank.var() / len(rank)) ** 0.5)
-            )
+    for (name, bands), (other, rank) in product(levels.items(), ranks.items()):
+        pairs.append(Pair(name, other, "correlation ratio", _correlation_ratio(bands, rank)))
     for (name, first), (other, second) in combinations(levels.items(), 2):
-        shape = len(first.levels), len(second.levels)
-        joint = np.bincount(first.codes * shape[1] + second.codes, minlength=shape[0] * shape[1]).reshape(
-            shape
-        )
-        phi = max((joint**2 / np.outer(first.counts(), second.counts())).sum() - 1, 0)
-        pairs.append(Pair(name, other, "Cramér's V", float(phi / max(min(shape) - 1, 1)) ** 0.5))
-    return sorted(
-        (pair for pair in pairs if abs(pair.strength) >= CORRELATED), key=lambda pair: -abs(pair.strength)
-    )
+        pairs.append(Pair(name, other, "Cramér's V", _cramers_v(first, second)))
+    strong = [pair for pair in pairs if abs(pair.strength) >= CORRELATED]
+    return sorted(strong, key=lambda pair: -abs(pair.strength))
+
+
+def _correlation_ratio(bands: Category, values: Array) -> float:
+    between = (bands.counts(values - values.mean()) ** 2 / bands.counts()).sum()
+    return float(between / values.var() / len(values)) ** 0.5
+
+
+def _cramers_v(first: Category, second: Category) -> float:
+    rows, columns = len(first.levels), len(second.levels)
+    joint = np.bincount(first.codes * columns + second.codes, minlength=rows * columns).reshape(rows, columns)
+    phi_squared = max((joint**2 / np.outer(first.counts(), second.counts())).sum() - 1, 0)
+    return float(phi_squared / max(min(rows, columns) - 1, 1)) ** 0.5
 
 
 def principal_components(records: Records) -> list[Component]:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..protocol.problems import Problem
-from ..report.blocks import Result, printable
-from ..report.terminal import as_csv, as_markdown, new_console, say, show
+from ..report.formatting import printable
+from ..report.plain_text import as_csv, as_markdown
+from ..report.result import Result
+from ..report.terminal import new_console, say, show
 
 
 def print_json(value: object) -> None:

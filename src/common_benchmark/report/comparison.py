@@ -7,9 +7,12 @@ from typing import Any, Self
 from ..analysis.audit import Finding
 from ..scoring.intervals import Interval
 from ..scoring.verdict import Check
-from .blocks import Block, Bullets, Heading, Result, Table, Text, number
+from .blocks import Block, Bullets, Heading, Table, Text
+from .formatting import Shown, number, settings_text
+from .result import Result
 
 PLACES = {"validation": "validation", "out_of_fold": "out-of-fold", "test": "test", "new": "new"}
+SHOWN = {"difference": Shown.DIFFERENCE, "seconds": Shown.TWO_DECIMALS}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,14 @@ class Scored:
     out_of_bounds: Sequence[str] = ()
     intervals: Mapping[str, Interval | None] = field(default_factory=dict)  # for the secondary metrics
 
+    @classmethod
+    def from_json(cls, found: Mapping[str, Any]) -> Self:
+        def interval(given: Mapping[str, Any] | None) -> Interval | None:
+            return Interval(**given) if given and given["value"] is not None else None
+
+        intervals = {metric: interval(given) for metric, given in found["intervals"].items()}
+        return cls(**{**found, "difference": interval(found["difference"]), "intervals": intervals})
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -36,18 +47,6 @@ class Segment:
     level: str
     records: int
     scores: Mapping[str, Mapping[str, float | None]]  # by candidate, then by metric
-
-
-def settings_text(settings: Mapping[str, Any]) -> str:
-    values = (
-        number(value, 3)
-        if isinstance(value, float)
-        else "+".join(value)
-        if isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)
-        else value
-        for value in settings.values()
-    )
-    return ", ".join(f"{name} {value}" for name, value in zip(settings, values, strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,19 +90,7 @@ class Comparison(Result):
 
     @classmethod
     def from_json(cls, found: Mapping[str, Any]) -> Self:
-        def interval(given: Mapping[str, Any] | None) -> Interval | None:
-            return Interval(**given) if given and given["value"] is not None else None
-
-        candidates = [
-            Scored(
-                **own
-                | {
-                    "difference": interval(own["difference"]),
-                    "intervals": {k: interval(v) for k, v in own["intervals"].items()},
-                }
-            )
-            for own in found["candidates"]
-        ]
+        candidates = [Scored.from_json(own) for own in found["candidates"]]
         parts = {"requirement": Check, "segments": Segment, "findings": Finding}
         rebuilt = {key: [kind(**item) for item in found[key]] for key, kind in parts.items()}
         warnings = [text for text in found["warnings"] if text not in found["limits"]]
@@ -114,13 +101,11 @@ class Comparison(Result):
             return "failed"
         if candidate.out_of_bounds:
             return "out of bounds"
-        return (
-            "selected"
-            if candidate.name == self.selected
-            else "best"
-            if candidate.name == self.best
-            else ("tied" if candidate.tied else "")
-        )
+        if candidate.name == self.selected:
+            return "selected"
+        if candidate.name == self.best:
+            return "best"
+        return "tied" if candidate.tied else ""
 
     def _score(self, candidate: Scored, metric: str) -> float | str | None:
         score = candidate.scores.get(metric)
@@ -128,20 +113,10 @@ class Comparison(Result):
 
     def main_table(self) -> Table:
         header = [
-            "candidate",
-            "status",
-            *self.metrics,
-            "train",
-            "difference",
-            "low",
-            "high",
-            "tied",
-            "selected",
-            "size",
-            "seconds",
-            "tuned",
-            "reason",
-        ]
+            "candidate", "status", *self.metrics, "train",
+            "difference", "low", "high",
+            "tied", "selected", "size", "seconds", "tuned", "reason",
+        ]  # fmt: skip
         rows = [
             [
                 c.name, c.status, *map(c.scores.get, self.metrics), c.train_score,
@@ -150,81 +125,56 @@ class Comparison(Result):
             ]
             for c in self.candidates
         ]  # fmt: skip
-        return Table("scores", "Scores", header, rows)
+        return Table("scores", "Scores", header, rows, shown=SHOWN)
 
-    def score_tables(self) -> list[Block]:
-        def span(gap: Interval | None) -> str:
-            return f"{number(gap.low, 3)} to {number(gap.high, 3)}" if gap and gap.low is not None else ""
+    @property
+    def _succeeded(self) -> list[Scored]:
+        return [candidate for candidate in self.candidates if candidate.status == "ok"]
 
-        rows = [
-            [
-                c.name,
-                self._score(c, self.primary),
-                *(
-                    [None, ""]
-                    if c.name == self.best or not c.difference
-                    else [c.difference.value, span(c.difference)]
-                ),
-                self._standing(c),
-            ]
-            for c in self.candidates
-        ]
+    def _gap(self, candidate: Scored) -> tuple[float | None, str]:
+        """The difference from the best, and its interval."""
+        gap = candidate.difference
+        if not gap or candidate.name == self.best:
+            return None, ""
+        return gap.value, "" if gap.low is None else f"{number(gap.low, 3)} to {number(gap.high, 3)}"
+
+    def primary_table(self) -> Table:
         units = f"outcome in {self.units}, " if self.units else ""
         title = f"Scores on {self.records:,} {PLACES[self.scored_on]} records ({units}{self.denominator})"
-        note = (
-            f"{'Higher' if self.higher_is_better else 'Lower'} is better. "
-            "A difference is how much worse than the best."
-        )
         header = ["candidate", self.primary, "difference", "95% interval", "verdict"]
-        details = [
-            [
-                c.name,
-                *(self._score(c, metric) for metric in self.metrics[1:]),
-                c.train_score,
-                c.fold_mean,
-                c.size,
-                c.seconds,
-            ]
-            for c in self.candidates
-            if c.status == "ok"
+        rows = [
+            [c.name, self._score(c, self.primary), *self._gap(c), self._standing(c)] for c in self.candidates
         ]
-        more = ["candidate", *self.metrics[1:], "train", "mean of folds", "size", "seconds"]
-        tuned = "; ".join(f"{c.name}: {settings_text(c.tuned)}" for c in self.candidates if c.tuned)
-        return [
-            Table("scores", title, header, rows, note, 6, self.selected),
-            *(
-                [
-                    Table(
-                        "details",
-                        "Other measures",
-                        more,
-                        details,
-                        f"Train is the {self.primary} on the fitting records."
-                        + (f" Tuned: {tuned}." if tuned else ""),
-                        5,
-                        self.selected,
-                    )
-                ]
-                if details
-                else []
-            ),
+        better = "Higher" if self.higher_is_better else "Lower"
+        note = f"{better} is better. A difference is how much worse than the best."
+        return Table("scores", title, header, rows, note, digits=6, marked=self.selected, shown=SHOWN)
+
+    def _details_table(self) -> Table:
+        secondary = self.metrics[1:]
+        header = ["candidate", *secondary, "train", "mean of folds", "size", "seconds"]
+        rows = [
+            [c.name, *(self._score(c, m) for m in secondary), c.train_score, c.fold_mean, c.size, c.seconds]
+            for c in self._succeeded
         ]
+        note = f"Train is the {self.primary} on the fitting records."
+        if tuned := [f"{c.name}: {settings_text(c.tuned)}" for c in self.candidates if c.tuned]:
+            note += f" Tuned: {'; '.join(tuned)}."
+        return Table("details", "Other measures", header, rows, note, marked=self.selected, shown=SHOWN)
+
+    def score_tables(self) -> list[Block]:
+        return [self.primary_table(), self._details_table()] if self._succeeded else [self.primary_table()]
 
     def segment_tables(self) -> list[Block]:
-        names = [c.name for c in self.candidates if c.status == "ok"]
-        return [
-            Table(
-                f"segments: {column}",
-                f"{self.primary} by {column}",
-                [column, "records", *names],
-                [
-                    [s.level, s.records, *(s.scores[name][self.primary] for name in names)]
-                    for s in self.segments
-                    if s.column == column
-                ],
-            )
-            for column in dict.fromkeys(segment.column for segment in self.segments)
+        return [self._segment_table(column) for column in dict.fromkeys(s.column for s in self.segments)]
+
+    def _segment_table(self, column: str) -> Table:
+        names = [candidate.name for candidate in self._succeeded]
+        rows = [
+            [segment.level, segment.records, *(segment.scores[name][self.primary] for name in names)]
+            for segment in self.segments
+            if segment.column == column
         ]
+        return Table(f"segments: {column}", f"{self.primary} by {column}", [column, "records", *names], rows)
 
     def verdict_blocks(self) -> list[Block]:
         checks = [
@@ -236,7 +186,9 @@ class Comparison(Result):
             Text(" ".join(self.conclusion)),
             Bullets([*failures, *checks, *(f.message for f in self.findings)]),
         ]
-        return blocks + ([Text("What weakens this:"), Bullets(self.limits)] if self.limits else [])
+        if self.limits:
+            blocks += [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
+        return blocks
 
     def blocks(self) -> list[Block]:
         return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_blocks()]

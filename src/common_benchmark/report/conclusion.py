@@ -1,19 +1,22 @@
 """The conclusion in plain words: who is selected, how surely, where that holds, and what weakens it."""
 
+from typing import assert_never
+
 import numpy as np
 
 from ..analysis.explore import as_date
 from ..cohort.records import Array, Records
 from ..protocol.types import Protocol
 from ..protocol.words import counted, listed
-from .blocks import number
 from .comparison import PLACES, Comparison
+from .formatting import number
 
 FEW_CLUSTERS = 30
 LARGEST, THEIR_SHARE = 5, 0.2
+DEVIANCES = ("poisson_deviance", "gamma_deviance", "tweedie_deviance")
 
 
-def ordinal(count: int) -> str:
+def _nth_look(count: int) -> str:
     words = ("first", "second", "third", "fourth", "fifth")
     return f"the {words[count - 1]} look" if count <= len(words) else f"look {count}"
 
@@ -21,45 +24,49 @@ def ordinal(count: int) -> str:
 def conclusion_of(
     found: Comparison, protocol: Protocol, starts: Array | None, chosen_earlier: bool
 ) -> list[str]:
-    task = protocol.task
-    period = ""
+    look = f"This is {_nth_look(found.look)} at test." if found.scored_on == "test" else ""
+    sentences = [
+        _selection(found, protocol, chosen_earlier),
+        _lead(found),
+        _scope(found, protocol, starts),
+        look,
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _scope(found: Comparison, protocol: Protocol, starts: Array | None) -> str:
+    task, period = protocol.task, ""
     if starts is not None and np.isfinite(starts).any():
         first, last = as_date(np.nanmin(starts)), as_date(np.nanmax(starts))
         period = f", predicted on {first}" if first == last else f", predicted from {first} to {last}"
-    scope = (
-        f"This holds for {found.records:,} {PLACES[found.scored_on]} "
-        f"records{f' (each is {task.record})' if task.record else ''}{period}, "
-        f"judged by {found.primary} of {task.outcome}{f' in {task.units}' if task.units else ''}, "
-        f"{found.denominator}."
+    each = f" (each is {task.record})" if task.record else ""
+    units = f" in {task.units}" if task.units else ""
+    return (
+        f"This holds for {found.records:,} {PLACES[found.scored_on]} records{each}{period}, "
+        f"judged by {found.primary} of {task.outcome}{units}, {found.denominator}."
     )
-    look = f"This is {ordinal(found.look)} at test." if found.scored_on == "test" else ""
-    return list(filter(None, [_selection(found, protocol, chosen_earlier), _lead(found), scope, look]))
 
 
 def _selection(found: Comparison, protocol: Protocol, chosen_earlier: bool) -> str:
     name = found.selected
+    if name is None and found.best:
+        return "No candidate is selected: none is inside the bounds on the secondary metrics."
     if name is None:
-        why = (
-            "is inside the bounds on the secondary metrics"
-            if found.best
-            else f"has a defined {found.primary}"
-        )
-        return f"No candidate is selected: none {why}."
+        return f"No candidate is selected: none has a defined {found.primary}."
     score = number(found[name].scores.get(found.primary), 6)
     if chosen_earlier:
         return f"{name} was chosen before these records were scored. Its {found.primary} on them is {score}."
-    barred = [c.name for c in found.candidates if c.out_of_bounds]
-    among = (
-        f" among those inside the bounds ({listed(barred)} {'is' if len(barred) == 1 else 'are'} not)"
-        if barred
-        else ""
-    )
-    if protocol.evaluation.select == "simplest":
-        return (
-            f"{name} is selected, with {found.primary} {score}: "
-            f"it is the first listed that is not clearly worse than the best{among}."
-        )
-    return f"{name} is selected: it has the best {found.primary}, {score}{among}."
+    among = ""
+    if barred := [c.name for c in found.candidates if c.out_of_bounds]:
+        among = f" among those inside the bounds ({listed(barred)} {'is' if len(barred) == 1 else 'are'} not)"
+    match protocol.evaluation.select:
+        case "best":
+            return f"{name} is selected: it has the best {found.primary}, {score}{among}."
+        case "simplest":
+            why = f"it is the first listed that is not clearly worse than the best{among}"
+            return f"{name} is selected, with {found.primary} {score}: {why}."
+        case unknown:
+            assert_never(unknown)
 
 
 def _lead(found: Comparison) -> str:
@@ -77,18 +84,23 @@ def _lead(found: Comparison) -> str:
     )
 
 
+def _share_of_largest(records: Records) -> float:
+    """Of the outcomes' sum of squares."""
+    if records.classes or len(records) <= LARGEST or not records.outcome.any():
+        return 0
+    squares = (records.outcome / np.abs(records.outcome).max()) ** 2
+    return np.partition(squares, -LARGEST)[-LARGEST:].sum() / squares.sum()
+
+
 def limits_of(found: Comparison, protocol: Protocol, unsealed: Records, moved_into_test: int) -> list[str]:
     """`unsealed` are the records whose outcomes may be described."""
     limits = []
-    if not unsealed.classes and len(unsealed) > LARGEST and unsealed.outcome.any():
-        squares = (unsealed.outcome / np.abs(unsealed.outcome).max()) ** 2
-        if (share := np.partition(squares, -LARGEST)[-LARGEST:].sum() / squares.sum()) > THEIR_SHARE:
-            cure = "" if "deviance" in found.primary else ", or score by a deviance"
-            limits.append(
-                "A few records decide the score: "
-                f"the five largest outcomes hold {share:.0%} of the sum of squares, so the "
-                f"intervals may be too narrow. Cap the outcome{cure}."
-            )
+    if (share := _share_of_largest(unsealed)) > THEIR_SHARE:
+        cure = "" if protocol.evaluation.primary.base in DEVIANCES else ", or score by a deviance"
+        limits.append(
+            f"A few records decide the score: the five largest outcomes hold {share:.0%} of the sum of "
+            f"squares, so the intervals may be too narrow. Cap the outcome{cure}."
+        )
     if found.clusters < FEW_CLUSTERS:
         noun = "cluster" if protocol.evaluation.cluster else "record"
         limits.append(

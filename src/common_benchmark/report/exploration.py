@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ..analysis import explore
 from ..analysis.explore import Band, Component, Pair, Profile
 from ..cohort.records import Records
 from ..protocol.types import Protocol
 from ..protocol.words import listed
-from .blocks import Block, Bullets, Result, Table, Text, number
+from .blocks import Block, Bullets, Table, Text
+from .formatting import Shown, number
+from .result import Result
 
 MOST_PAIRS = 20
 
@@ -36,14 +39,9 @@ class Exploration(Result):
     @classmethod
     def of(cls, protocol: Protocol, train: Records) -> "Exploration":
         task, columns, specs = protocol.task, train.inputs.columns, protocol.columns
-        checked = {
-            **columns,
-            **(
-                {task.exposure: train.inputs.exposure}
-                if task.exposure and train.inputs.exposure is not None
-                else {}
-            ),
-        }
+        checked = dict(columns)
+        if task.exposure and train.inputs.exposure is not None:
+            checked[task.exposure] = train.inputs.exposure
         return cls(
             records=len(train),
             outcome=task.outcome,
@@ -64,71 +62,58 @@ class Exploration(Result):
         )
 
     def overview(self) -> list[Block]:
+        oddities: list[Block] = [Text("No value or level looks unreasonable.")]
+        if self.oddities:
+            oddities = [Text("Worth a look:", leads_in=True), Bullets(self.oddities)]
+        return [self._dictionary_table(), *oddities, self._outcome_table()]
+
+    def _dictionary_table(self) -> Table:
         def cell(value: float | str | None) -> str | None:
             return number(value) if isinstance(value, float) else value
 
+        title = f"Predictors in {self.records:,} training records"
+        header = ["predictor", "type", "missing", "distinct", "lowest", "typical", "highest", "about"]
         rows = [
             [p.column, p.type, p.missing, p.distinct, cell(p.low), cell(p.typical), cell(p.high), p.about]
             for p in self.dictionary
         ]
-        header = ["predictor", "type", "missing", "distinct", "lowest", "typical", "highest", "about"]
         note = "Typical is the median, or the commonest level. Late values count as missing."
-        return [
-            Table("dictionary", f"Predictors in {self.records:,} training records", header, rows, note),
-            *(
-                [Text("Worth a look:"), Bullets(self.oddities)]
-                if self.oddities
-                else [Text("No value or level looks unreasonable.")]
-            ),
-            Table(
-                "outcome",
-                f"Distribution of {self.outcome}",
-                ["measure", "value"],
-                [[name, number(value)] for name, value in self.distribution.items()],
-            ),
-        ]
+        shown = dict.fromkeys(("lowest", "highest"), Shown.AS_NUMBER)
+        return Table("dictionary", title, header, rows, note, shown=shown)
+
+    def _outcome_table(self) -> Table:
+        title = f"Distribution of {self.outcome}"
+        rows = [[name, number(value)] for name, value in self.distribution.items()]
+        return Table("outcome", title, ["measure", "value"], rows, shown={"value": Shown.AS_NUMBER})
 
     def one_way_tables(self) -> list[Block]:
-        return [
-            Table(
-                f"one-way: {name}",
-                f"{self.outcome} by {name}",
-                [name, "records", self.weight_name or "weight", *self.mean_names],
-                [
-                    [band.level, band.records, band.weight if self.weight_name else None, *band.means]
-                    for band in bands
-                ],
-                digits=4,
-            )
-            for name, bands in self.one_way.items()
-        ]
+        return [self._one_way_table(name, bands) for name, bands in self.one_way.items()]
+
+    def _one_way_table(self, name: str, bands: Sequence[Band]) -> Table:
+        header = [name, "records", self.weight_name or "weight", *self.mean_names]
+        rows = [[b.level, b.records, b.weight if self.weight_name else None, *b.means] for b in bands]
+        return Table(f"one-way: {name}", f"{self.outcome} by {name}", header, rows, digits=4)
 
     def structure(self) -> list[Block]:
+        return [self._pairs_block(), self._components_table()] if self.components else [self._pairs_block()]
+
+    def _pairs_block(self) -> Block:
+        if not self.pairs:
+            return Text(f"No two predictors are correlated by {explore.CORRELATED} or more.")
+        header = ["predictor", "with", "measure", "strength"]
         rows = [[pair.first, pair.second, pair.measure, pair.strength] for pair in self.pairs[:MOST_PAIRS]]
-        table = Table(
-            "pairs", "Correlated pairs", ["predictor", "with", "measure", "strength"], rows, digits=2
-        )
-        blocks: list[Block] = [
-            table if rows else Text(f"No two predictors are correlated by {explore.CORRELATED} or more.")
-        ]
-        if self.components:
-            total, rows = 0.0, []
-            for position, component in enumerate(self.components):
-                total += component.share
-                largest = sorted(component.loadings.items(), key=lambda pair: -abs(pair[1]))[:3]
-                rows.append(
-                    [
-                        str(position + 1),
-                        f"{component.share:.1%}",
-                        f"{total:.1%}",
-                        listed(f"{name} {value:+.2f}" for name, value in largest),
-                    ]
-                )
-            header = ["component", "variance", "cumulative", "largest loadings"]
-            blocks.append(
-                Table("components", "Principal components of the standardized numbers", header, rows)
-            )
-        return blocks
+        return Table("pairs", "Correlated pairs", header, rows, digits=2)
+
+    def _components_table(self) -> Table:
+        rows, totals = [], accumulate(component.share for component in self.components)
+        for position, (component, total) in enumerate(zip(self.components, totals, strict=True), start=1):
+            largest = sorted(component.loadings.items(), key=lambda pair: -abs(pair[1]))[:3]
+            loadings = listed(f"{name} {value:+.2f}" for name, value in largest)
+            rows.append([str(position), f"{component.share:.1%}", f"{total:.1%}", loadings])
+        title = "Principal components of the standardized numbers"
+        header = ["component", "variance", "cumulative", "largest loadings"]
+        shown = dict.fromkeys(("variance", "cumulative"), Shown.AS_NUMBER)
+        return Table("components", title, header, rows, shown=shown)
 
     def blocks(self) -> list[Block]:
         return [*self.overview(), *self.one_way_tables(), *self.structure()]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..analysis.guesses import Role
 from ..analysis.sketch import Sketch
 from ..protocol.words import listed
-from .blocks import printable
+from .formatting import printable
 
 # With fewer, a validation partition is too small to tell models apart, so they are compared out of fold.
 ENOUGH_FOR_VALIDATION = 2000

@@ -9,10 +9,12 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from ..protocol.types import BASELINE
-from .blocks import Block, Bullets, Chart, Table
-from .svg import GREY, PALETTE, colour_of, draw
+from .blocks import Block, Bullets, Table
+from .charts.chart import Chart
+from .charts.svg import GREY, PALETTE, colour_of, draw
 
 SMALL_TABLE = 4  # columns; tables this narrow stand side by side
+WIDE_TABLES = ("ledger", "components")  # few columns, but long texts
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,8 @@ class Section:
 
 
 def _layout(block: Block) -> str:
-    return (
-        "grid"
-        if isinstance(block, Chart)
-        or (
-            isinstance(block, Table)
-            and len(block.header) <= SMALL_TABLE
-            and block.name not in ("ledger", "components")
-        )
-        else "flow"
-    )
+    is_small = isinstance(block, Table) and len(block.header) <= SMALL_TABLE and block.name not in WIDE_TABLES
+    return "grid" if is_small or isinstance(block, Chart) else "flow"
 
 
 class Page:

@@ -1,11 +1,13 @@
 """A protocol's five parts in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import assert_never
 
-from ..protocol.types import ColumnSpec, Protocol
+from ..protocol.types import ColumnSpec, Protocol, Requirement
 from ..protocol.words import counted, listed
-from .blocks import Block, Heading, Result, Table, Text
+from .blocks import Block, Heading, Table, Text
+from .result import Result
 
 KINDS = {
     "number": "an amount",
@@ -18,6 +20,12 @@ WHEN_LATE = {
     "drop": "the column is dropped if any value is late",
     "estimate": "a late value is estimated",
 }
+SELECTION_RULES = {
+    "best": "The best score is selected",
+    "simplest": "The first listed of those tied with the best is selected",
+}
+BEATING = {"interval": "clearly beat", "point": "beat"}
+FINAL_FITS = {"train": "train", "train+validation": "train and validation"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +68,7 @@ def in_words(protocol: Protocol) -> dict[str, str]:
         "partitions": _partitions,
         "evaluation": _evaluation,
     }
-    return {part: " ".join(filter(None, describe(protocol))) for part, describe in parts.items()}
+    return {part: " ".join(describe(protocol)) for part, describe in parts.items()}
 
 
 def _origin(spec: ColumnSpec | None) -> str:
@@ -74,119 +82,116 @@ def _origin(spec: ColumnSpec | None) -> str:
     return " ".join(str(spec.sql).split())
 
 
-def _task(protocol: Protocol) -> list[str]:
+def _task(protocol: Protocol) -> Iterator[str]:
     task = protocol.task
-    window = f"for {task.horizon}" if task.horizon else f"to {task.outcome_end}"
-    origin = _origin(protocol.columns.get(task.outcome))
-    return [
-        f"Predict {task.outcome}, {KINDS[task.kind]}{f' in {task.units}' if task.units else ''}, "
-        f"for {task.record or 'each record'}.",
-        f"It is {origin}." if origin else "",
-        f"The positive class is {task.positive}." if task.positive else "",
-        f"It is a total over {task.exposure}." if task.exposure else "",
-        f"Every fit and score is weighted by {task.weight}." if task.weight else "",
-        f"The prediction is made at {task.prediction_time}, and the outcome runs from then {window}."
-        if task.has_window
-        else "The task has no dates, so timing is not checked.",
-    ]
+    units = f" in {task.units}" if task.units else ""
+    yield f"Predict {task.outcome}, {KINDS[task.kind]}{units}, for {task.record or 'each record'}."
+    if origin := _origin(protocol.columns.get(task.outcome)):
+        yield f"It is {origin}."
+    if task.positive:
+        yield f"The positive class is {task.positive}."
+    if task.exposure:
+        yield f"It is a total over {task.exposure}."
+    if task.weight:
+        yield f"Every fit and score is weighted by {task.weight}."
+    if task.has_window:
+        window = f"for {task.horizon}" if task.horizon else f"to {task.outcome_end}"
+        yield f"The prediction is made at {task.prediction_time}, and the outcome runs from then {window}."
+    else:
+        yield "The task has no dates, so timing is not checked."
 
 
-def _eligibility(protocol: Protocol) -> list[str]:
-    task, eligibility, sample = protocol.task, protocol.eligibility, protocol.eligibility.sample
-    complete = [f"its window ends by {eligibility.freeze_date}"] if eligibility.freeze_date else []
-    complete += [f"{eligibility.complete_when} holds"] if eligibility.complete_when else []
-    rules = [f"{name} ({' '.join(sql.split())})" for name, sql in eligibility.rules.items()]
-    sizes = list(filter(None, (task.exposure, task.weight)))
-    return [
-        "A record takes part if its outcome is present"
-        + (f" and complete, which it is when {listed(complete, 'or')}" if complete else "")
-        + ".",
-        f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}." if rules else "",
-        f"Its {listed(sizes)} must be above zero." if sizes else "",
-        f"Of those, {sample.size:,} are drawn{f' for each {sample.stratify}' if sample.stratify else ''}."
-        if sample
-        else "",
-    ]
+def _eligibility(protocol: Protocol) -> Iterator[str]:
+    task, eligibility = protocol.task, protocol.eligibility
+    ways = [f"its window ends by {eligibility.freeze_date}"] if eligibility.freeze_date else []
+    ways += [f"{eligibility.complete_when} holds"] if eligibility.complete_when else []
+    complete = f" and complete, which it is when {listed(ways, 'or')}" if ways else ""
+    yield f"A record takes part if its outcome is present{complete}."
+    if rules := [f"{name} ({' '.join(sql.split())})" for name, sql in eligibility.rules.items()]:
+        yield f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}."
+    if sizes := [name for name in (task.exposure, task.weight) if name]:
+        yield f"Its {listed(sizes)} must be above zero."
+    if sample := eligibility.sample:
+        strata = f" for each {sample.stratify}" if sample.stratify else ""
+        yield f"Of those, {sample.size:,} are drawn{strata}."
 
 
-def _predictors(protocol: Protocol) -> list[str]:
-    names = protocol.predictors
-    sentences = [
-        f"Candidates see {listed(names, most=60)}, and nothing else."
-        if names
-        else "There are none: all predictions come from elsewhere."
-    ]
-    for name in names:
+def _predictors(protocol: Protocol) -> Iterator[str]:
+    if protocol.predictors:
+        yield f"Candidates see {listed(protocol.predictors, most=60)}, and nothing else."
+    else:
+        yield "There are none: all predictions come from elsewhere."
+    for name in protocol.predictors:
         spec = protocol.columns[name]
-        sentences.append(f"{name} is {_origin(spec)}." if spec.is_derived else "")
+        if spec.is_derived:
+            yield f"{name} is {_origin(spec)}."
         tests = [f"{spec.recorded_at} is after the prediction time or empty"] if spec.recorded_at else []
         tests += [f"the condition {spec.available_when} is not true"] if spec.available_when else []
-        sentences.append(
-            f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[spec.when_late]}." if tests else ""
-        )
+        if tests:
+            yield f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[spec.when_late]}."
     for why in ("late", "protected", "personal"):
-        withheld = [name for name, reason in protocol.withheld.items() if reason == why]
-        sentences.append(f"Withheld as {why}: {listed(withheld, most=60)}." if withheld else "")
-    return sentences
+        if withheld := [name for name, reason in protocol.withheld.items() if reason == why]:
+            yield f"Withheld as {why}: {listed(withheld, most=60)}."
 
 
-def _partitions(protocol: Protocol) -> list[str]:
-    plan = protocol.partitions
-    if plan.method == "random":
-        sizes = listed(
-            f"{size:,.0f} {name}" if plan.by_count else f"{100 * size:.4g}% {name}"
-            for name, size in plan.sizes.items()
-        )
-        how = f"{'Groups' if plan.group else 'Records'} are split at random (seed {plan.seed}) into {sizes}"
-        how += f", balanced on {plan.stratify}." if plan.stratify else "."
-    elif plan.method == "time":
-        starts = listed(f"{name} from {start}" for name, start in protocol.starts())
-        how = (
-            f"Records are split by time: train first{f', then {starts}' if starts else ''}. "
-            "One whose window runs into the next partition is not used."
-        )
-    else:
-        how = f"The column {plan.column} gives each record's partition."
-    folds = (
-        f"the folds in {plan.folds}"
-        if isinstance(plan.folds, str)
-        else f"{plan.folds or 'up to 5'} folds of train"
-    )
-    return [
-        how,
-        f"Records with the same {listed(plan.group)} are never divided." if plan.group else "",
-        f"Candidates tune on {folds}{', run forward in time' if plan.method == 'time' else ''}.",
-    ]
+def _partitions(protocol: Protocol) -> Iterator[str]:
+    partitions, folds = protocol.partitions, protocol.partitions.folds
+    yield _method(protocol)
+    if partitions.group:
+        yield f"Records with the same {listed(partitions.group)} are never divided."
+    which = f"the folds in {folds}" if isinstance(folds, str) else f"{folds or 'up to 5'} folds of train"
+    yield f"Candidates tune on {which}{', run forward in time' if partitions.runs_forward else ''}."
+
+
+def _method(protocol: Protocol) -> str:
+    partitions = protocol.partitions
+    match partitions.method:
+        case "random":
+            sizes = listed(
+                f"{size:,.0f} {name}" if partitions.by_count else f"{100 * size:.4g}% {name}"
+                for name, size in partitions.sizes.items()
+            )
+            units = "Groups" if partitions.group else "Records"
+            balance = f", balanced on {partitions.stratify}" if partitions.stratify else ""
+            return f"{units} are split at random (seed {partitions.seed}) into {sizes}{balance}."
+        case "time":
+            starts = listed(f"{name} from {start}" for name, start in protocol.starts())
+            return (
+                f"Records are split by time: train first{f', then {starts}' if starts else ''}. "
+                "One whose window runs into the next partition is not used."
+            )
+        case "column":
+            return f"The column {partitions.column} gives each record's partition."
+        case unknown:
+            assert_never(unknown)
 
 
 def denominator(protocol: Protocol) -> str:
     task = protocol.task
-    per = f"per unit of {task.exposure}" if protocol.evaluation.per == "exposure" else "per record"
+    per = {"exposure": f"per unit of {task.exposure}", "record": "per record"}[protocol.evaluation.per]
     return per + (f", weighted by {task.weight}" if task.weight else "")
 
 
-def _evaluation(protocol: Protocol) -> list[str]:
-    evaluation, require = protocol.evaluation, protocol.evaluation.require
-    unit = f"set of records with the same {listed(evaluation.cluster)}" if evaluation.cluster else "record"
+def _evaluation(protocol: Protocol) -> Iterator[str]:
+    evaluation = protocol.evaluation
     others = [metric.written for metric in evaluation.metrics[1:]]
-    rule = (
-        "The best score is selected"
-        if evaluation.select == "best"
-        else "The first listed of those tied with the best is selected"
-    )
+    also = f"; also shown: {listed(others)}" if others else ""
+    yield f"Candidates are ranked by {evaluation.primary.written}, {denominator(protocol)}{also}."
+    unit = f"set of records with the same {listed(evaluation.cluster)}" if evaluation.cluster else "record"
+    yield f"Intervals count each {unit} as one piece of evidence."
     bounds = [f"{metric.written} {limits}" for metric, limits in evaluation.secondary.items() if limits]
-    sentences = [
-        f"Candidates are ranked by {evaluation.primary.written}, {denominator(protocol)}"
-        + (f"; also shown: {listed(others)}" if others else "")
-        + ".",
-        f"Intervals count each {unit} as one piece of evidence.",
-        rule + (f", among candidates with {listed(bounds)}" if bounds else "") + ".",
-        f"Scores are also shown by {listed(evaluation.segments)}." if evaluation.segments else "",
-    ]
-    if require:
-        demands = [f"score {require.bounds}"] if require.bounds else []
-        if require.beats:
-            verb = "clearly beat" if require.evidence == "interval" else "beat"
-            demands.append(f"{verb} {require.beats}" + (f" by {require.margin:g}" if require.margin else ""))
-        sentences.append(f"To pass, {require.candidate or 'the selected candidate'} must {listed(demands)}.")
-    return [*sentences, f"The final model is fitted on {evaluation.final_fit.replace('+', ' and ')}."]
+    among = f", among candidates with {listed(bounds)}" if bounds else ""
+    yield f"{SELECTION_RULES[evaluation.select]}{among}."
+    if evaluation.segments:
+        yield f"Scores are also shown by {listed(evaluation.segments)}."
+    if evaluation.require:
+        yield _requirement(evaluation.require)
+    yield f"The final model is fitted on {FINAL_FITS[evaluation.final_fit]}."
+
+
+def _requirement(require: Requirement) -> str:
+    demands = [f"score {require.bounds}"] if require.bounds else []
+    if require.beats:
+        margin = f" by {require.margin:g}" if require.margin else ""
+        demands.append(f"{BEATING[require.evidence]} {require.beats}{margin}")
+    return f"To pass, {require.candidate or 'the selected candidate'} must {listed(demands)}."

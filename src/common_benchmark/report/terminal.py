@@ -1,8 +1,9 @@
-"""Blocks for a terminal, as Markdown, and as CSV."""
+"""Blocks for a terminal."""
 
 import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
+from typing import assert_never
 
 from rich import box
 from rich.cells import cell_len
@@ -10,10 +11,14 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from .blocks import Block, Bullets, Heading, Table, Text, printable
+from .blocks import Block, Bullets, Heading, Table, Text
+from .charts.chart import Chart
+from .formatting import printable
 
 MOST_WIDTH = 120
 PROSE_WIDTH = 88
+GUTTER = 2  # between columns
+WRAPPED_WIDTH = 30  # the narrowest that a column of long texts is made
 PLAIN_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -41,32 +46,33 @@ def say(console: Console, text: str, lead: str = "", style: str = "", lead_style
 
 
 def show(console: Console, blocks: Sequence[Block]) -> None:
-    shown = [
-        block
-        for block in blocks
-        if isinstance(block, Heading | Text | Table) or (isinstance(block, Bullets) and block.items)
-    ]
-    for before, block in zip([None, *shown], shown, strict=False):
-        if (
-            before
-            and not isinstance(before, Heading)
-            and not (isinstance(before, Text) and before.text.endswith(":"))
-        ):
+    needs_space = False
+    for block in blocks:
+        if isinstance(block, Chart) or (isinstance(block, Bullets) and not block.items):
+            continue
+        if needs_space:
             console.print()
-        if isinstance(block, Table):
-            _show_table(console, block.without_empty_columns())
-        elif isinstance(block, Bullets):
-            for item in block.items:
-                say(console, item, "  - ")
-        else:
-            say(console, block.text, style="bold" if isinstance(block, Heading) else "")
+        match block:
+            case Heading():
+                say(console, block.text, style="bold")
+            case Text():
+                say(console, block.text)
+            case Bullets():
+                for item in block.items:
+                    say(console, item, "  - ")
+            case Table():
+                _show_table(console, block.without_empty_columns())
+            case _:
+                assert_never(block)
+        needs_space = not (isinstance(block, Heading) or (isinstance(block, Text) and block.leads_in))
 
 
 def _show_table(console: Console, table: Table) -> None:
     say(console, table.title, style="bold")
     texts, numeric = table.texts(), table.numeric_columns()
     names = list(map(printable, table.header))
-    for position, columns in enumerate(_slices(names, texts, min(console.width, MOST_WIDTH))):
+    room = min(console.width, MOST_WIDTH)
+    for position, columns in enumerate(_slices(_widths(names, texts, room), room)):
         grid = RichTable(
             box=box.SIMPLE_HEAD if console.is_terminal else PLAIN_RULE,
             show_edge=False,
@@ -88,60 +94,31 @@ def _show_table(console: Console, table: Table) -> None:
         say(console, table.note, style="dim")
 
 
-def _slices(header: list[str], rows: list[list[str]], room: int) -> Iterator[dict[int, int]]:
-    """Columns with their widths. A table that is too wide goes on below, under its first column again."""
+def _span(widths: Sequence[int]) -> int:
+    return sum(widths) + GUTTER * (len(widths) - 1)
+
+
+def _widths(header: list[str], rows: list[list[str]], room: int) -> list[int]:
     body = [max((cell_len(row[i]) for row in rows), default=0) for i in range(len(header))]
     widths = [max(width, cell_len(name)) for width, name in zip(body, header, strict=True)]
-    if sum(widths) + 2 * len(widths) - 2 > room:  # first let the headers and the longest texts wrap
-        widths = [
-            max(width, *map(cell_len, name.split() or [""])) for width, name in zip(body, header, strict=True)
-        ]
-        longest = max(range(len(widths)), key=widths.__getitem__)
-        rest = sum(widths) + 2 * len(widths) - 2 - widths[longest]
-        if widths[longest] > 30:
-            widths[longest] = min(widths[longest], max(room - rest, 30))
-    widths = [
-        min(width, max(room // 2 - 1, room - widths[0] - 2) if i else max(room - 20, room // 2))
-        for i, width in enumerate(widths)
-    ]
+    if _span(widths) > room:  # let the headers and the longest texts wrap
+        longest_words = [max(map(cell_len, name.split()), default=0) for name in header]
+        widths = list(map(max, body, longest_words))
+        widest = widths.index(max(widths))
+        spare = room - (_span(widths) - widths[widest])
+        widths[widest] = min(widths[widest], max(spare, WRAPPED_WIDTH))
+    # The first column is in every slice, so any other must fit beside it.
+    first, *others = widths
+    beside_first = max(room // 2 - 1, room - first - GUTTER)
+    return [min(first, max(room - 20, room // 2)), *(min(width, beside_first) for width in others)]
+
+
+def _slices(widths: list[int], room: int) -> Iterator[dict[int, int]]:
+    """Columns with their widths. A table that is too wide goes on below, under its first column again."""
     columns = {0: widths[0]}
-    for i, width in list(enumerate(widths))[1:]:
-        if len(columns) > 1 and sum(columns.values()) + 2 * len(columns) + width > room:
+    for i, width in enumerate(widths[1:], start=1):
+        if len(columns) > 1 and _span([*columns.values(), width]) > room:
             yield columns
             columns = {0: widths[0]}
         columns[i] = width
     yield columns
-
-
-def as_markdown(blocks: Sequence[Block]) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*|<>\[\]&~]|(?<!\w)_|_(?!\w)", lambda match: "\\" + match[0], printable(text))
-
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
-    parts = []
-    for block in blocks:
-        if isinstance(block, Table):
-            table = block.without_empty_columns()
-            rule = line(["---:" if numeric else "---" for numeric in table.numeric_columns()])
-            header, *rows = (line(list(map(escaped, row))) for row in [table.header, *table.texts()])
-            parts += [f"**{escaped(table.title)}**", "\n".join([header, rule, *rows]), escaped(table.note)]
-        elif isinstance(block, Bullets):
-            parts.append("\n".join(f"- {escaped(item)}" for item in block.items))
-        elif isinstance(block, Heading | Text):
-            parts.append(("## " if isinstance(block, Heading) else "") + escaped(block.text))
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def as_csv(table: Table | None) -> str:
-    from ..cohort.csv_text import csv_text
-
-    if table is None:
-        return ""
-    return csv_text(
-        *(
-            (name, ["" if row[i] is None else str(row[i]) for row in table.rows])
-            for i, name in enumerate(table.header)
-        )
-    )

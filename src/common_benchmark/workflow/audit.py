@@ -1,6 +1,6 @@
 from ..analysis import audit as checks
 from ..partitions.split import NAMES, TEST, TRAIN, VALIDATION
-from ..report.others import Audit
+from ..report.audit import Audit
 from .options import PROTOCOL, USUAL, Location, Options
 from .study import Study, open_study
 

@@ -13,7 +13,7 @@ from ..partitions.lock import Lock
 from ..partitions.split import NAMES
 from ..protocol.types import BASELINE
 from ..report.comparison import Comparison
-from ..report.others import Difference
+from ..report.difference import Difference
 from .compare import PREDICTIONS_FILE, SCORES_FILE, scene_of
 from .judging import Scene, judge
 from .opening import opened, read, snapshot_of

@@ -13,8 +13,9 @@ from ..models.run import Rows
 from ..models.runner import Job
 from ..models.tree import GrownTree
 from ..protocol.problems import CandidateError
-from ..report.comparison import settings_text
-from ..report.explanation import Explanation, Submodel
+from ..report.explanation import Explanation
+from ..report.formatting import settings_text
+from ..report.submodel import Submodel
 from ..scoring.verdict import metric_of
 from .options import PROTOCOL, USUAL, Location, Options
 from .study import Study, open_study
@@ -44,6 +45,7 @@ def explain(name: str, protocol: Location = PROTOCOL, *, options: Options = USUA
             tuning=description.curves,
             metric=study.protocol.evaluation.primary.written,
             importances=[] if is_plain else importances(study, name),
+            fitted_elsewhere=isinstance(model, External),
             warnings=[f"{name}: {note}." for note in description.notes],
         )
 

@@ -8,7 +8,7 @@ from ..cohort.csv_text import CsvColumn, csv_text
 from ..cohort.records import MISSING_LEVEL, Category, Column, Records
 from ..partitions.split import NAMES, TEST, TRAIN
 from ..protocol.problems import InvalidInput, Problem
-from ..report.others import Written
+from ..report.written import Written
 from .files import write_file
 from .options import PROTOCOL, USUAL, Location, Options
 from .study import Study, open_study

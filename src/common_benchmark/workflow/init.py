@@ -5,7 +5,7 @@ from ..analysis.sketch import sketch_of
 from ..protocol.problems import InvalidInput, Problem
 from ..protocol.types import DataFile
 from ..report.first_protocol import notes_on, protocol_text
-from ..report.others import Written
+from ..report.written import Written
 from .options import PROTOCOL, Location
 
 

@@ -4,7 +4,7 @@ from ..cohort.plan import as_value
 from ..features.failure import Failure
 from ..models.parallel import cores
 from ..protocol.problems import CandidateError, Problem
-from ..report.others import Predictions
+from ..report.predictions import Predictions
 from .compare import run_comparison
 from .explain import fitted
 from .judging import unseen_levels, unseen_warnings

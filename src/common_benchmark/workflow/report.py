@@ -17,15 +17,17 @@ from ..partitions.lock import Lock
 from ..protocol.problems import InvalidInput, Problem
 from ..protocol.types import BASELINE
 from ..protocol.words import listed
-from ..report import model_charts
-from ..report.accuracy_charts import Accuracy, class_blocks, differences
 from ..report.blocks import Block, Bullets, Heading, Table, Text
-from ..report.comparison import PLACES, Comparison, settings_text
-from ..report.explanation import Submodel
+from ..report.charts import models as model_charts
+from ..report.charts.accuracy import Accuracy, class_blocks, differences
+from ..report.charts.outcome import outcome_chart
+from ..report.comparison import PLACES, Comparison
 from ..report.exploration import Exploration, rate_name
-from ..report.others import Written
+from ..report.formatting import settings_text
 from ..report.page import Page
 from ..report.review import in_words
+from ..report.submodel import Submodel
+from ..report.written import Written
 from .audit import audit_study
 from .compare import Compared, run_comparison
 from .explain import fitted, importances
@@ -209,7 +211,7 @@ def _exploration(study: Study, train: Records) -> Iterator[Block]:
     if len(train):
         task, found = study.protocol.task, Exploration.of(study.protocol, train)
         yield from found.overview()
-        yield model_charts.outcome_chart(train.outcome, train.classes, task.outcome, task.units)
+        yield outcome_chart(train.outcome, train.classes, task.outcome, task.units)
         yield from (Heading("One-way tables"), *found.one_way_tables()[:MOST_ONE_WAY_TABLES])
         yield from (Heading("How the predictors relate"), *found.structure())
 

@@ -1,0 +1,183 @@
+"""Charts of predictions against outcomes, on the records that were scored."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...analysis.curves import confusion, equal_bands, gains
+from ...analysis.explore import means_by
+from ...cohort.records import Array, Category, Records
+from ...protocol.types import BASELINE
+from ..blocks import Block, Table
+from ..comparison import Comparison
+from .chart import MOST_CLASSES, Chart, Series
+
+MOST_LINES = 6
+
+
+def differences(comparison: Comparison) -> Iterator[Chart]:
+    gaps = {c.name: c.difference for c in comparison.candidates if c.difference}
+    if len(gaps) > 1:
+        values, lows, highs = (
+            [getattr(gap, end) for gap in gaps.values()] for end in ("value", "low", "high")
+        )
+        reading = "A candidate whose bar crosses zero is tied with the best. Further right is worse."
+        series = Series("", range(len(gaps)), values, "points", lows, highs)
+        yield Chart(
+            f"Difference from {comparison.best}, with 95% intervals",
+            reading,
+            f"{comparison.primary} worse than the best",
+            "",
+            [series],
+            ticks=list(gaps),
+            sideways=True,
+            guide_x=0,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """One amount, or the chance of one class, as each candidate predicts it."""
+
+    records: Records
+    outcome: Array
+    totals: Mapping[str, Array]  # the leading candidate first
+    unit: str
+
+    @classmethod
+    def of(
+        cls, comparison: Comparison, records: Records, predictions: Mapping[str, Array], unit: str
+    ) -> "Accuracy":
+        def rank(name: str) -> tuple[bool, float]:
+            gap = comparison[name].difference
+            return name != comparison.selected, gap.value if gap else np.inf
+
+        ranked = sorted((name for name in predictions if name != BASELINE), key=rank)
+        names = ranked[:MOST_LINES] or list(predictions)
+        if records.outcome.ndim == 1:
+            return cls(records, records.outcome, {name: predictions[name] for name in names}, unit)
+        commonest = int(records.outcome.sum(axis=0).argmax())
+        chances = {name: predictions[name][:, commonest] for name in names}
+        return cls(records, records.outcome[:, commonest], chances, f"share of {records.classes[commonest]}")
+
+    @property
+    def _size_name(self) -> str:
+        return "records" if self.records.inputs.exposure is None else "exposure"
+
+    def _rate(self, name: str) -> Array:
+        return self.totals[name] * self.records.weight / self.records.mass
+
+    def _means(self, bands: Category, totals: Array) -> Array:
+        return means_by(bands, self.records, totals)[:, 0]
+
+    def _bands(self, values: Array) -> Category:
+        return equal_bands(values, self.records.mass, int(np.clip(len(values) // 15, 2, 10)))
+
+    def _against_actual(self, bands: Category, names: list[str]) -> list[Series]:
+        at = range(len(bands.levels))
+        return [
+            Series("actual", at, self._means(bands, self.outcome), "actual"),
+            *(Series(name, at, self._means(bands, self.totals[name]), "marked") for name in names),
+        ]
+
+    def overall(self) -> Iterator[Chart]:
+        bands = {name: self._bands(self._rate(name)) for name in self.totals}
+        yield self._calibration(bands)
+        yield self._lift(bands)
+        if len(self.totals) > 1:
+            yield self._double_lift(*list(self.totals)[:2])
+        if not self.records.classes and self.outcome.min() >= 0:
+            yield self._lorenz()
+
+    def _calibration(self, bands: Mapping[str, Category]) -> Chart:
+        series = [
+            Series(name, self._means(own, self.totals[name]), self._means(own, self.outcome), "marked")
+            for name, own in bands.items()
+        ]
+        reading = (
+            "Each point is a band of records with similar predictions. On the dotted line, "
+            "predictions match outcomes."
+        )
+        across, up = f"predicted {self.unit}", f"actual {self.unit}"
+        return Chart("Calibration", reading, across, up, series, diagonal=True)
+
+    def _lift(self, bands: Mapping[str, Category]) -> Chart:
+        series = []
+        for name, own in bands.items():
+            weights = own.counts(self.records.mass)
+            middles = 100 * (np.cumsum(weights) - weights / 2) / weights.sum()
+            series.append(Series(name, middles, self._means(own, self.outcome), "marked"))
+        reading = "A steeper climb means that the candidate tells low from high better."
+        return Chart("Lift", reading, "percentile of the prediction", f"actual {self.unit}", series)
+
+    def _double_lift(self, first: str, second: str) -> Chart:
+        if (self.totals[second] > 0).all():
+            bands, relation = self._bands(self.totals[first] / self.totals[second]), "over"
+        else:
+            bands, relation = self._bands(self.totals[first] - self.totals[second]), "less"
+        title = f"Double lift: {first} against {second}"
+        reading = (
+            "The two disagree most at the ends. The one that stays nearer the actual line there is right."
+        )
+        across = f"band of {first} {relation} {second}, lowest first"
+        series = self._against_actual(bands, [first, second])
+        return Chart(title, reading, across, self.unit, series, ticks=bands.levels)
+
+    def _lorenz(self) -> Chart:
+        amounts = self.records.weight * self.outcome
+        curves = [Series(name, *gains(self._rate(name), self.records.mass, amounts)) for name in self.totals]
+        reading = "The further a curve bows below the dotted line, the better it orders the risks."
+        across = f"share of {self._size_name}, lowest prediction first"
+        return Chart("Lorenz curve", reading, across, "share of the outcome", curves, diagonal=True)
+
+    def by(self, title: str, column: str, bands: Category) -> Chart:
+        sizes = Series(
+            self._size_name, range(len(bands.levels)), bands.counts(self.records.mass), "background"
+        )
+        series = [sizes, *self._against_actual(bands, list(self.totals))]
+        reading = "A good candidate follows the actual line, most closely where the bars are tall."
+        return Chart(title, reading, column, self.unit, series, ticks=bands.levels)
+
+
+def class_blocks(
+    records: Records, predictions: Mapping[str, Array], leader: str, threshold: float
+) -> list[Block]:
+    return [
+        _roc(records, predictions, leader),
+        _confusion_table(records, predictions[leader], leader, threshold),
+    ]
+
+
+def _roc(records: Records, predictions: Mapping[str, Array], leader: str) -> Chart:
+    def curve(label: str, is_positive: Array, chance: Array) -> Series:
+        return Series(
+            label, *gains(-chance, records.weight * (1 - is_positive), records.weight * is_positive)
+        )
+
+    if records.outcome.ndim == 1:
+        title = "ROC curve"
+        curves = [
+            curve(name, records.outcome, chance) for name, chance in predictions.items() if name != BASELINE
+        ]
+    else:
+        title = f"ROC curves of {leader}, each class against the rest"
+        curves = [
+            curve(name, records.outcome[:, k], predictions[leader][:, k])
+            for k, name in enumerate(records.classes[:MOST_CLASSES])
+            if records.outcome[:, k].any()
+        ]
+    reading = "Nearer the top left is better. The dotted line is guessing."
+    across, up = "share of negatives flagged", "share of positives flagged"
+    return Chart(title, reading, across, up, curves, diagonal=True)
+
+
+def _confusion_table(records: Records, predicted: Array, leader: str, threshold: float) -> Table:
+    counts = confusion(records, predicted, threshold).tolist()
+    rows = [[name, *row] for name, row in zip(records.classes, counts, strict=True)]
+    is_binary = records.outcome.ndim == 1
+    rule = f"The threshold is {threshold:g}." if is_binary else "The likeliest class is predicted."
+    note = f"Rows are the actual class, and columns the predicted. {rule}"
+    return Table(
+        "confusion", f"Confusion table of {leader} (records)", ["actual", *records.classes], rows, note
+    )

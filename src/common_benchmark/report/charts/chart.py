@@ -1,0 +1,36 @@
+"""A chart as data, apart from how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+MOST_CLASSES = 8  # as many as there are colours
+# `background` is bars on a scale of their own, behind the other series.
+Style = Literal["line", "dashed", "marked", "actual", "points", "dots", "bars", "background"]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    label: str
+    x: Any
+    y: Any
+    style: Style = "line"
+    low: Any = None
+    high: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    reading: str  # how to read it
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    _: KW_ONLY
+    ticks: Sequence[str] = ()  # names for the positions 0, 1, ...
+    sideways: bool = False  # those names run down the side
+    log_x: bool = False
+    # Dotted lines to compare with.
+    guide_x: float | None = None
+    guide_y: float | None = None
+    diagonal: bool = False

@@ -1,0 +1,147 @@
+"""Charts that describe one fitted model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...analysis.curves import normal_quantiles, smoothed
+from ...analysis.effects import Dependence, Importance
+from ...analysis.explore import as_years
+from ...analysis.inference import Coefficient, Inference
+from ...analysis.residuals import normal_residuals
+from ...analysis.sampling import sample_of
+from ...cohort.records import Array
+from ...models.base import Curve
+from ..formatting import settings_text
+from ..submodel import Submodel
+from ..tuning import tuning_title
+from .chart import MOST_CLASSES, Chart, Series, Style
+
+MOST_ROWS = 25
+MOST_DOTS = 400
+RESIDUALS_USED = 50_000
+THE_CHOICE = "The dotted line is the choice."
+BASES = ("poly(", "spline(", "pca(")  # their columns are numbered in brackets, as levels are named
+
+
+def relativities(part: Submodel) -> Iterator[Chart]:
+    """Of levels only. A number's coefficient is per unit, and so on a scale of its own."""
+    levels = [coefficient for coefficient in part.coefficients if _is_level_to_draw(coefficient)]
+    if not levels:
+        return
+    by_clarity = sorted(range(len(levels)), key=lambda i: -abs(levels[i].statistic or levels[i].estimate))
+    shown = [levels[i] for i in sorted(by_clarity[:MOST_ROWS])]
+    as_ratio = shown[0].relativity is not None
+    values = np.array([c.estimate for c in shown], dtype=float)
+    errors = np.array([c.standard_error for c in shown], dtype=float)
+    if as_ratio:
+        errors[errors > 2] = np.nan  # so wide a bar would squeeze all the others
+    lows, highs = values - 1.96 * errors, values + 1.96 * errors
+    title, across = "Effects of levels", "change from the reference, on the link's scale"
+    if as_ratio:
+        values, lows, highs = np.exp(values), np.exp(lows), np.exp(highs)
+        title, across = "Relativities", "times the reference level"
+    if len(levels) > len(shown):
+        title += f": the {len(shown)} clearest of {len(levels)}"
+    reading = "Each level against its reference level, which is the dotted line."
+    if np.isfinite(errors).any():
+        reading += " Bars are 95% intervals."
+    yield Chart(
+        title,
+        reading,
+        across,
+        "",
+        [Series("", range(len(shown)), values, "points", lows, highs)],
+        ticks=[f"{c.outcome_class}: {c.term}" if c.outcome_class else c.term for c in shown],
+        sideways=True,
+        log_x=as_ratio and np.fmax(highs, values).max() > 30 * np.fmin(lows, values).min(),
+        guide_x=1.0 if as_ratio else 0.0,
+    )
+
+
+def _is_level_to_draw(coefficient: Coefficient) -> bool:
+    is_level = coefficient.term.endswith("]") and not coefficient.term.startswith(BASES)
+    # A level with no events has a relativity that runs off to zero.
+    is_on_scale = coefficient.relativity is None or abs(coefficient.estimate or 0) < 5
+    return is_level and bool(coefficient.estimate) and is_on_scale
+
+
+def residual_charts(inference: Inference, unit: str) -> Iterator[Chart]:
+    if inference.rates.ndim > 1 or len(inference.records) < 5:
+        return
+    rows = sample_of(len(inference.records), RESIDUALS_USED)
+    fitted = inference.rates[rows]
+    kind, residuals = normal_residuals(inference.family, inference.records.only(()).take(rows), fitted)
+    dots, name = sample_of(len(rows), MOST_DOTS), f"{kind} residual (SD)"
+    series = [
+        Series(f"{len(dots)} of the training records", fitted[dots], residuals[dots], "dots"),
+        Series("smooth", *smoothed(fitted, residuals), "line"),
+    ]
+    reading = "A bend in the smooth curve shows a missing effect, and a fan shape the wrong family."
+    yield Chart("Residuals against fitted", reading, f"fitted {unit}", name, series, guide_y=0)
+    reading = (
+        "Points on the dotted line agree with the family. "
+        "Ends that peel away are heavier tails than it expects."
+    )
+    points = Series("", *normal_quantiles(residuals), "points")
+    yield Chart("Normal Q-Q plot", reading, "normal quantile (SD)", name, [points], diagonal=True)
+
+
+def tuning_chart(curve: Curve) -> Chart:
+    names = list(curve.points[0].settings)
+    title = tuning_title(curve, " and ".join(names))
+    if len(names) == 1 and all(isinstance(point.settings[names[0]], int | float) for point in curve.points):
+        return _ladder_chart(curve, title, names[0])
+    return _grid_chart(curve, title)
+
+
+def _ladder_chart(curve: Curve, title: str, setting: str) -> Chart:
+    x = np.array([point.settings[setting] for point in curve.points], dtype=float)
+    held = np.array([point.held_out for point in curve.points], dtype=float)
+    fitting = np.array([point.fitting for point in curve.points], dtype=float)
+    order = np.argsort(x)
+
+    def series(label: str, y: Array, style: Style) -> Series:
+        known = order[np.isfinite(y[order])]
+        return Series(label, x[known], y[known], style)
+
+    fitting_style: Style = "points" if np.isnan(fitting).any() else "dashed"
+    lines = [series("held out", held, "line"), series("fitting", fitting, fitting_style)]
+    reading = f"{THE_CHOICE} A gap that widens between the two errors is overfitting."
+    log_x = setting != "trees" and x.min() > 0 and x.max() > 20 * x.min()
+    return Chart(title, reading, setting, curve.metric, lines, log_x=log_x, guide_x=x[curve.chosen])
+
+
+def _grid_chart(curve: Curve, title: str) -> Chart:
+    held = np.array([point.held_out for point in curve.points], dtype=float)
+    from_choice = np.abs(np.nan_to_num(held - held[curve.chosen], nan=np.inf))
+    nearest = np.sort(np.argsort(from_choice, kind="stable")[:MOST_ROWS])
+    points = Series("", range(len(nearest)), held[nearest], "points")
+    ticks = [settings_text(curve.points[i].settings) for i in nearest]
+    across = f"{curve.metric}, held out"
+    return Chart(
+        title, THE_CHOICE, across, "", [points], ticks=ticks, sideways=True, guide_x=held[curve.chosen]
+    )
+
+
+def importance_chart(importances: Sequence[Importance], metric: str) -> Chart:
+    shown = importances[:MOST_ROWS]
+    reading = "How much worse the score gets on held-out records when one predictor is shuffled."
+    bars = Series("", range(len(shown)), [found.worsening or 0 for found in shown], "bars")
+    ticks, across = [found.predictor for found in shown], f"worsening of {metric}"
+    return Chart("Importance", reading, across, "", [bars], ticks=ticks, sideways=True, guide_x=0)
+
+
+def dependence_chart(name: str, found: Dependence, unit: str, classes: Sequence[str], is_date: bool) -> Chart:
+    style: Style
+    if isinstance(found.grid, tuple):
+        x, ticks, style = np.arange(len(found.grid)), found.grid, "points"
+    else:
+        x, ticks, style = as_years(found.grid) if is_date else found.grid, (), "marked"
+    if found.rates.ndim > 1:
+        by_class = zip(classes[:MOST_CLASSES], found.rates.T, strict=False)
+        series, unit = [Series(label, x, rates, style) for label, rates in by_class], "probability"
+    else:
+        series = [Series("", x, found.rates, style)]
+    reading = f"The mean prediction if every record had this {name}, with all else as it is."
+    return Chart(f"Partial dependence on {name}", reading, name, unit, series, ticks=ticks)

@@ -1,0 +1,38 @@
+"""The result of `predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..cohort.csv_text import csv_text
+from ..cohort.records import Array
+from .blocks import Block, Table
+from .result import Result
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Predictions(Result):
+    candidate: str
+    fingerprint: str
+    columns: Sequence[tuple[str, Array]]  # the ids, then the prediction, or one for each class
+
+    def csv(self) -> str:
+        return csv_text(*self.columns)
+
+    def main_table(self) -> Table:
+        rows = list(zip(*(values.tolist() for _, values in self.columns), strict=True))
+        header = [name for name, _ in self.columns]
+        return Table("predictions", f"Predictions of {self.candidate}", header, rows, digits=6)
+
+    def to_json(self) -> dict[str, Any]:
+        table = self.main_table()
+        rows = [dict(zip(table.header, row, strict=True)) for row in table.rows]
+        return {
+            "candidate": self.candidate,
+            "fingerprint": self.fingerprint,
+            "predictions": rows,
+            "warnings": list(self.warnings),
+        }
+
+    def blocks(self) -> list[Block]:
+        return [self.main_table()]

@@ -1,0 +1,184 @@
+"""One plain model inside a candidate, as `explain` and the report describe it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..analysis.inference import Coefficient, Inference, TermTest
+from ..analysis.residuals import Diagnostic, diagnostics
+from ..features.factors import LevelFactor
+from ..models.linear import SearchStep
+from ..models.tree import GrownTree
+from ..protocol.words import listed
+from .blocks import Block, Bullets, Heading, Table, Text
+from .formatting import Shown, number, settings_text
+from .result import NOT_IN_JSON
+
+COLLINEAR = 10
+SHOWN = {
+    "p": Shown.P_VALUE,
+    "value": Shown.AS_NUMBER,
+    **dict.fromkeys(("relativity", "odds ratio"), Shown.RATIO),
+    **dict.fromkeys(("t", "z", "VIF", "GVIF"), Shown.TWO_DECIMALS),
+}
+MEASURES = {
+    "rss": "RSS",
+    "r2": "R²",
+    "adjusted_r2": "adjusted R²",
+    "aic": "AIC",
+    "bic": "BIC",
+    "residual_df": "residual degrees of freedom",
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    conditions: Sequence[str]
+    records: int
+    prediction: float | Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Submodel:
+    part: str  # such as frequency; empty if it is the whole candidate
+    model: str  # in words
+    coefficients: Sequence[Coefficient] = ()
+    implied_coefficients: Sequence[Coefficient] = ()
+    fit: Mapping[str, float | int | None] = field(default_factory=dict)
+    test: str = ""
+    terms: Sequence[TermTest] = ()
+    whole_model: TermTest | None = None
+    diagnostics: Sequence[Diagnostic] = ()
+    criterion: str = ""
+    steps: Sequence[SearchStep] = ()
+    rules: Sequence[Rule] = ()
+    cautions: Sequence[str] = ()
+    link: str = field(default="", metadata=NOT_IN_JSON)
+
+    @classmethod
+    def linear(cls, label: str, inference: Inference, with_term_tests: bool = True) -> "Submodel":
+        coefficients = inference.coefficients()
+        return cls(
+            part=label,
+            model=_in_words(inference),
+            coefficients=coefficients,
+            implied_coefficients=inference.implied_coefficients(),
+            fit=inference.measures(),
+            test=inference.test_name,
+            terms=inference.term_tests() if with_term_tests else (),
+            whole_model=inference.whole_test(),
+            diagnostics=diagnostics(inference),
+            criterion=inference.model.criterion,
+            steps=inference.model.steps,
+            cautions=list(_cautions(inference, coefficients)),
+            link=inference.family.link,
+        )
+
+    @classmethod
+    def tree(cls, label: str, tree: GrownTree, classes: Sequence[str]) -> "Submodel":
+        def prediction(node: int) -> float | dict[str, float]:
+            value = tree.value[node]
+            return dict(zip(classes, value.tolist(), strict=True)) if value.ndim else float(value)
+
+        rules = [
+            Rule(conditions, int(tree.records[node]), prediction(node)) for conditions, node in tree.rules()
+        ]
+        return cls(label, "A pruned tree.", rules=rules)
+
+    def blocks(self) -> list[Block]:
+        heading = [Heading(self.part.capitalize())] if self.part else []
+        estimates = [self._coefficients(), self._implied(), self._tests(), self._fit()]
+        return [
+            *heading,
+            Text(self.model),
+            Bullets(self.cautions),
+            *(table for table in estimates if table.rows),
+            Bullets([_diagnosis(diagnostic) for diagnostic in self.diagnostics]),
+            *(table for table in (self._search(), self._rules()) if table.rows),
+        ]
+
+    def _named(self, name: str) -> str:
+        return f"{name}: {self.part}" if self.part else name
+
+    def _coefficients(self) -> Table:
+        ratio = "odds ratio" if self.link == "logit" else "relativity"
+        statistic = "t" if self.test == "F" else "z"
+        header = ["term", "class", "estimate", ratio, "std. error", statistic, "p", "VIF"]
+        rows = [
+            [
+                c.term,
+                c.outcome_class,
+                c.estimate,
+                c.relativity,
+                c.standard_error,
+                c.statistic,
+                c.p_value,
+                c.vif,
+            ]
+            for c in self.coefficients
+        ]
+        return Table(self._named("coefficients"), "Coefficients", header, rows, digits=4, shown=SHOWN)
+
+    def _implied(self) -> Table:
+        title = "The same model in the original columns"
+        rows = [[c.term, c.estimate] for c in self.implied_coefficients]
+        return Table(self._named("implied"), title, ["term", "estimate"], rows)
+
+    def _tests(self) -> Table:
+        title = "Tests of terms" if self.terms else "Test of the model"
+        header = ["term", "df", self.test, "p", "GVIF"]
+        rows = [[t.term, t.df, t.statistic, t.p_value, t.gvif] for t in (*self.terms, self.whole_model) if t]
+        return Table(self._named("terms"), title, header, rows, digits=4, shown=SHOWN)
+
+    def _fit(self) -> Table:
+        rows = [
+            [MEASURES.get(name, name.replace("_", " ")), number(value, 6)]
+            for name, value in self.fit.items()
+            if value is not None
+        ]
+        return Table(self._named("fit"), "Fit", ["measure", "value"], rows, shown=SHOWN)
+
+    def _search(self) -> Table:
+        rows = [[step.action, step.term, step.criterion] for step in self.steps]
+        return Table(
+            self._named("search"), "Search", ["step", "term", self.criterion.upper()], rows, digits=7
+        )
+
+    def _rules(self) -> Table:
+        rows = []
+        for rule in self.rules:
+            prediction = (
+                rule.prediction if isinstance(rule.prediction, float) else settings_text(rule.prediction)
+            )
+            rows.append([" and ".join(rule.conditions) or "all records", rule.records, prediction])
+        note = "With an exposure, predictions are rates."
+        return Table(self._named("rules"), "Rules", ["if", "records", "prediction"], rows, note)
+
+
+def _in_words(inference: Inference) -> str:
+    model, family = inference.model, inference.family
+    references = [factor.names[0] for factor in model.encoding.factors if isinstance(factor, LevelFactor)]
+    if len(model.classes) and not model.is_penalized:
+        references.insert(0, f"the class {inference.records.classes[model.classes[0]]}")
+    power = f" with power {family.power:g}" if family.name == "tweedie" else ""
+    levels = f" Reference levels: {listed(references)}." if references else ""
+    return f"Family: {family.name}{power}. Link: {family.link}.{levels}"
+
+
+def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iterator[str]:
+    if inference.model.is_penalized:
+        yield "Standard errors and p-values do not hold after a penalty, so none are given."
+    if inference.model.steps:
+        yield (
+            "The p-values do not hold: the search chose these terms on the same records, "
+            "which makes them look too small."
+        )
+    if collinear := [c.term for c in coefficients if (c.vif or 0) > COLLINEAR]:
+        yield (
+            f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: "
+            "such a column is nearly a combination of others, so read its coefficient with care."
+        )
+
+
+def _diagnosis(diagnostic: Diagnostic) -> str:
+    p_value = "" if diagnostic.p_value is None else f" (p = {number(diagnostic.p_value, 2)})"
+    return f"{diagnostic.test}{p_value}: {diagnostic.reading}"

@@ -1,0 +1,40 @@
+"""The settings that were tried on the folds, and how each scored."""
+
+import math
+from typing import Any
+
+from ..models.base import Curve
+from .blocks import Table
+
+CURVE_ROWS = 12
+
+
+def tuning_title(curve: Curve, subject: str) -> str:
+    return f"Tuning of {curve.part}: {subject}" if curve.part else f"Tuning: {subject}"
+
+
+def tuning_table(curve: Curve) -> Table:
+    names = list(dict.fromkeys(name for point in curve.points for name in point.settings))
+    rows = []
+    for position in _positions_shown(curve):
+        point = curve.points[position]
+        settings = [_cell(point.settings.get(name)) for name in names]
+        rows.append([*settings, point.fitting, point.held_out, "chosen" if position == curve.chosen else ""])
+    name = f"tuning: {' '.join([curve.part, *names]).strip()}"
+    title = tuning_title(curve, f"{curve.metric} on the folds")
+    return Table(name, title, [*names, "fitting", "held out", "choice"], rows, digits=6)
+
+
+def _positions_shown(curve: Curve) -> list[int]:
+    """A grid is shown whole, and a ladder of one setting at even steps."""
+    with_both_scores = [i for i, point in enumerate(curve.points) if point.fitting is not None]
+    positions = with_both_scores or range(len(curve.points))
+    is_ladder = all(len(point.settings) == 1 for point in curve.points)
+    step = math.ceil(len(positions) / CURVE_ROWS) if is_ladder else 1
+    return sorted({*positions[::step], curve.chosen})
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(f"{value:.3g}")
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
