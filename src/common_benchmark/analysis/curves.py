@@ -20,7 +20,9 @@ def equal_bands(values: Array, mass: Array, count: int) -> Category:
 
 def gains(rate: Array, across: Array, up: Array) -> tuple[Array, Array]:
     """Cumulative shares of two amounts, from the lowest predicted rate to the highest."""
-    bands = equal_bands(rate, across + up * across.sum() / (up.sum() or 1), POINTS)
+    # Bands of equal length along the curve keep its steep end as smooth as its flat one.
+    length = across + up * across.sum() / (up.sum() or 1)
+    bands = equal_bands(rate, length, POINTS)
     x, y = (np.append(0, np.cumsum(bands.counts(amount))) / (amount.sum() or 1) for amount in (across, up))
     return x, y
 

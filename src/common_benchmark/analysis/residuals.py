@@ -20,7 +20,7 @@ class Diagnostic:
     reading: str
 
 
-def pearson_residuals(inference: Inference) -> Array:
+def _pearson_residuals(inference: Inference) -> Array:
     records, rates = inference.records, inference.rates
     return (records.rate - rates) * np.sqrt(
         records.mass / inference.family.variance(rates, inference.likelihood.exposure)
@@ -37,76 +37,73 @@ def normal_residuals(family: Family, records: Records, rates: Array) -> tuple[st
     if family.has_dispersion:
         deviances = np.maximum(records.mass * family.deviance(records.rate, rates), 0)
         return "deviance", np.sign(records.rate - rates) * np.sqrt(deviances / (deviances.mean() or 1))
-    y, mean = np.floor(records.outcome), rates * records.mass / records.weight
+    count, mean = np.floor(records.outcome), rates * records.mass / records.weight
+    low, high = _chance_up_to(family, count - 1, mean), _chance_up_to(family, count, mean)
+    jitter = row_hashes([records.inputs.ids + 1]) / 2.0**64  # uniform, and the same in every run
+    return "quantile", special.ndtri(np.clip(low + jitter * (high - low), 1e-15, 1 - 1e-15))
 
-    def up_to(count: Array) -> Array:
-        if family.has_classes:
-            return np.where(count < 0, 0, np.where(count < 1, 1 - mean, 1))
-        whole = np.maximum(count, 0)
-        chance = (
-            special.pdtr(whole, mean)
-            if family.name == "poisson"
-            else special.betainc(family.theta, whole + 1, family.theta / (family.theta + mean))
-        )
-        return np.where(count < 0, 0, chance)
 
-    low, jitter = up_to(y - 1), row_hashes([records.inputs.ids + 1]) / 2.0**64
-    return "quantile", special.ndtri(np.clip(low + jitter * (up_to(y) - low), 1e-15, 1 - 1e-15))
+def _chance_up_to(family: Family, count: Array, mean: Array) -> Array:
+    """The distribution function of a discrete family."""
+    from scipy import special
+
+    whole = np.maximum(count, 0)
+    if family.has_classes:
+        chance = np.where(count < 1, 1 - mean, 1)
+    elif family.name == "poisson":
+        chance = special.pdtr(whole, mean)
+    else:
+        assert family.name == "negative_binomial"
+        chance = special.betainc(family.theta, whole + 1, family.theta / (family.theta + mean))
+    return np.where(count < 0, 0, chance)
 
 
 def diagnostics(inference: Inference) -> list[Diagnostic]:
     family = inference.family
-    if (
-        family.has_classes
-        or inference.residual_df < 3
-        or inference.deviance <= 1e-12 * inference.likelihood.scale
-    ):
+    fits_exactly = inference.deviance <= 1e-12 * inference.likelihood.scale
+    if family.has_classes or inference.residual_df < 3 or fits_exactly:
         return []
     if family.counts_events:
-        ratio = inference.pearson_ratio
-        reading = f"The counts vary {ratio:.2f} times as much as the family allows."
-        if ratio > OVERDISPERSED:
-            reading += (
-                " The standard errors are too small"
-                + ("; try family: negative_binomial" if family.name == "poisson" else "")
-                + "."
-            )
-        return [Diagnostic("Pearson dispersion", None, reading)]
-    from statsmodels.stats.diagnostic import het_breuschpagan
-    from statsmodels.stats.stattools import jarque_bera
+        return [_dispersion(inference)]
+    residuals, found = _pearson_residuals(inference) / inference.dispersion**0.5, []
+    if np.ptp(inference.rates) > 0:
+        found.append(_even_spread(residuals, inference.rates))
+    if family.name == "gaussian":
+        found.append(_normality(residuals))
+    return found
 
-    residuals, fitted, found = pearson_residuals(inference) / inference.dispersion**0.5, inference.rates, []
-    if np.ptp(fitted) > 0:
-        p_value = float(
-            het_breuschpagan(
-                residuals, np.column_stack([np.ones(len(fitted)), (fitted - fitted.mean()) / fitted.std()])
-            )[1]
-        )
+
+def _dispersion(inference: Inference) -> Diagnostic:
+    reading = f"The counts vary {inference.pearson_ratio:.2f} times as much as the family allows."
+    if inference.pearson_ratio > OVERDISPERSED:
+        cure = "; try family: negative_binomial" if inference.family.name == "poisson" else ""
+        reading += f" The standard errors are too small{cure}."
+    return Diagnostic("Pearson dispersion", None, reading)
+
+
+def _even_spread(residuals: Array, fitted: Array) -> Diagnostic:
+    from statsmodels.stats.diagnostic import het_breuschpagan
+
+    design = np.column_stack([np.ones(len(fitted)), (fitted - fitted.mean()) / fitted.std()])
+    p_value = float(het_breuschpagan(residuals, design)[1])
+    reading = "There is no clear sign that the residuals' spread changes with the fitted value."
+    if p_value < DOUBT:
         way = "grows" if np.cov(residuals**2, fitted)[0, 1] > 0 else "shrinks"
-        doubt = (
+        reading = (
             f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. "
             "Try another family or a transform."
         )
-        found.append(
-            Diagnostic(
-                "Breusch-Pagan test",
-                p_value,
-                doubt
-                if p_value < DOUBT
-                else "There is no clear sign that the residuals' spread changes with the fitted value.",
-            )
-        )
-    if family.name == "gaussian":
-        _, p_value, skew, kurtosis = jarque_bera(residuals)
-        doubt = (
+    return Diagnostic("Breusch-Pagan test", p_value, reading)
+
+
+def _normality(residuals: Array) -> Diagnostic:
+    from statsmodels.stats.stattools import jarque_bera
+
+    _, p_value, skew, kurtosis = jarque_bera(residuals)
+    reading = "There is no clear sign that the residuals are not normal."
+    if p_value < DOUBT:
+        reading = (
             f"The residuals are not normal (skewness {skew:.2f}, kurtosis {kurtosis:.1f}, against 0 and 3). "
             "With few records, the p-values are rough."
         )
-        found.append(
-            Diagnostic(
-                "Jarque-Bera test",
-                float(p_value),
-                doubt if p_value < DOUBT else "There is no clear sign that the residuals are not normal.",
-            )
-        )
-    return found
+    return Diagnostic("Jarque-Bera test", float(p_value), reading)
