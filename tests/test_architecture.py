@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -17,22 +18,52 @@ LAYERS = [
     "features",
     "partitions",
     "cohort",
+    "sources",
     "protocol",
 ]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix("__init__").rstrip("."): path
+    for path in PACKAGE.rglob("*.py")
+}
+UPWARD = {("sources", "cohort.records")}
+
+
+def imports_of(module):
+    """The package's modules that this one imports: at its top, in a function, or for type checking."""
+    path = MODULES[module]
+    folder = path.parent.relative_to(PACKAGE).parts
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = [*folder[: len(folder) + 1 - node.level], *filter(None, [node.module])]
+            for alias in node.names:
+                submodule = ".".join([*base, alias.name])
+                yield submodule if submodule in MODULES else ".".join(base)
+        elif isinstance(node, ast.Import | ast.ImportFrom) and layer_of(module) != "cli":
+            assert "common_benchmark" not in ast.unparse(node), f"{path}:{node.lineno}: import it relatively"
+
+
+def layer_of(module):
+    return module.split(".")[0]
 
 
 def test_every_package_is_a_layer():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+    assert {layer_of(module) for module in MODULES} - {"", "__main__"} == set(LAYERS)
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_run_one_way(layer):
-    for path in (PACKAGE / layer).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == 2 and node.module:
-                assert node.module.split(".")[0] in LAYERS[LAYERS.index(layer) + 1 :], f"{path}:{node.lineno}"
-            elif isinstance(node, ast.Import | ast.ImportFrom) and layer != "cli":
-                assert "common_benchmark" not in ast.unparse(node), f"{path}:{node.lineno}"
+    allowed = {"", *LAYERS[LAYERS.index(layer) :]}  # the package itself has the version
+    for module in (module for module in MODULES if layer_of(module) == layer):
+        for imported in imports_of(module):
+            assert layer_of(imported) in allowed or (layer, imported) in UPWARD, (
+                f"{module} imports {imported}"
+            )
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    # The package itself names the commands for type checkers, and loads each only on first use.
+    graph = {module: set(imports_of(module)) for module in MODULES if module}
+    TopologicalSorter(graph).prepare()  # raises CycleError, which names the circle
 
 
 def loaded_by(*arguments):
