@@ -13,8 +13,9 @@ from ..models.runner import Job
 from ..models.tree import GrownTree
 from ..partitions.resample import Resample
 from ..protocol.problems import CandidateError
-from ..report.comparison import settings_text
-from ..report.explanation import Explanation, Part
+from ..report.explanation import Explanation
+from ..report.formatting import settings_text
+from ..report.submodel import Submodel
 from ..scoring.verdict import metric_of
 from .options import PROTOCOL, USUAL, Location, Options
 from .study import Study, open_study
@@ -44,6 +45,7 @@ def explain(name: str, protocol: Location = PROTOCOL, *, options: Options = USUA
             tuning=description.curves,
             metric=study.protocol.evaluation.primary.written,
             importances=[] if is_plain else importances(study, name),
+            fitted_elsewhere=isinstance(model, External),
             warnings=[f"{name}: {note}." for note in description.notes],
         )
 
@@ -68,17 +70,17 @@ def importances(study: Study, name: str) -> list[Importance]:
     )
 
 
-def _part(label: str, model: Fitted, records: Records) -> Iterator[Part]:
+def _part(label: str, model: Fitted, records: Records) -> Iterator[Submodel]:
     if isinstance(model, LinearFit):
-        yield Part.linear(label, Inference(model, records))
+        yield Submodel.linear(label, Inference(model, records))
     elif isinstance(model, GrownTree):
-        yield Part.tree(label, model, records.classes)
+        yield Submodel.tree(label, model, records.classes)
     elif isinstance(model, Constant):
         values = model.value.reshape(-1).tolist()
         names = records.classes[-len(values) :] or (
             "the rate" if records.inputs.exposure is not None else "the mean",
         )
-        yield Part(
+        yield Submodel(
             label,
             f"It predicts the same for every record: {settings_text(dict(zip(names, values, strict=True)))}.",
         )

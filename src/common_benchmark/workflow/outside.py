@@ -6,15 +6,15 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.csv_text import unguarded
-from ..cohort.database import Database
-from ..cohort.files import load_table
 from ..cohort.records import Array
-from ..cohort.typed import TypedTable
-from ..cohort.values import text_of
 from ..features.failure import Failure
 from ..protocol.problems import Fault, InvalidInput, stop_on
 from ..protocol.types import Candidate, DataFile, Protocol
 from ..protocol.words import counted, listed
+from ..sources.database import Database
+from ..sources.text_table import load_table
+from ..sources.typed import with_types
+from ..sources.values import text_of
 
 
 def prediction_names(cohort: Cohort, label: str = "prediction") -> list[str]:
@@ -51,7 +51,7 @@ def read_predictions(
             f"{file.path.name} repeats {counted(len(repeated), 'id')}, such as {some_ids(repeated)}; "
             "give each once"
         )
-    wanted = cohort.roll.keys_at(cohort.records.inputs.ids)
+    wanted = cohort.index.keys_at(cohort.records.inputs.ids)
     rows = [row_of.get(key, -1) for key in wanted]
     if any(part.startswith("'") for key in keys for part in key):
         bare = {tuple(map(unguarded, key)): row for key, row in row_of.items()}
@@ -66,9 +66,9 @@ def read_predictions(
 def _read(
     protocol: Protocol, cohort: Cohort, database: Database, file: DataFile
 ) -> tuple[list[tuple[str, ...]], Array]:
-    ids, names = list(cohort.roll.ids), prediction_names(cohort)
-    table = TypedTable(load_table(database, file, [*ids, *names]), {})
-    if absent := [name for name in [*ids, *names] if name not in table.table.texts]:
+    ids, names = list(cohort.index.ids), prediction_names(cohort)
+    written = load_table(database, replace(file, date_format=protocol.data.file.date_format), [*ids, *names])
+    if absent := [name for name in [*ids, *names] if name not in written.texts]:
         raise Fault(
             f"{file.path.name} has no column {listed(absent, 'or')}",
             f"give it the columns {listed([*ids, *names])}",
@@ -80,9 +80,8 @@ def _read(
         if name in (task.prediction_time, task.outcome_end)
         or (name in protocol.columns and protocol.columns[name].type == "date")
     ]
-    table.origin = replace(table.origin, file=replace(file, date_format=protocol.data.file.date_format))
-    table.convert(dict.fromkeys(names, "number") | dict.fromkeys(dates, "date"))
+    table = with_types(written, {name: "date" if name in dates else "number" for name in [*names, *dates]})
     stop_on(table.problems())
-    texts = (text_of(table.values[name]) if name in dates else table.table.texts[name] for name in ids)
-    keys = list(zip(*(table.sheet.array(f"coalesce({text}, '')") for text in texts), strict=True))
-    return keys, np.column_stack([table.sheet.numbers(table.values[name].sql) for name in names])
+    texts = (text_of(table.values[name]) if name in dates else table.texts[name] for name in ids)
+    keys = list(zip(*(table.frame.array(f"coalesce({text}, '')") for text in texts), strict=True))
+    return keys, np.column_stack([table.frame.numbers(table.values[name].sql) for name in names])

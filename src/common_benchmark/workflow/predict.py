@@ -4,7 +4,7 @@ from ..cohort.plan import as_value
 from ..features.failure import Failure
 from ..models.parallel import cores
 from ..protocol.problems import CandidateError, Problem
-from ..report.others import Predictions
+from ..report.predictions import Predictions
 from .compare import run_comparison
 from .explain import fitted
 from .judging import band_notes, unseen_levels, unseen_warnings
@@ -56,10 +56,10 @@ def predict(
         raise CandidateError(
             Problem(cause, file=str(data))
             if failure.record is None
-            else new.roll.problem(failure.record, cause, "")
+            else new.index.problem(failure.record, cause, "")
         ) from None
     columns = [
-        *new.roll.ids_at(inputs.ids).items(),
+        *new.index.ids_at(inputs.ids).items(),
         *zip(prediction_names(study.cohort), predictions.T, strict=True),
     ]
     warnings = unseen_warnings(unseen_levels(study.cohort.records.inputs.take(rows.fit), inputs))

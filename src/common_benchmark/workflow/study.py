@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.database import Database
-from ..cohort.fingerprint import digest_of, file_digest, stated_parts
+from ..cohort.fingerprint import digest_of, file_digest
+from ..cohort.parts import stated_parts
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..cohort.records import Array, Category, Records
@@ -27,7 +27,8 @@ from ..partitions.split import GAP, TEST, TRAIN, VALIDATION, Split
 from ..protocol.problems import InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Protocol
 from ..protocol.words import shown, suggestion
-from .opening import meaning_of, opened, read
+from ..sources.database import Database
+from .opening import opened, read, snapshot_of
 from .options import Location, Options
 from .outside import read_predictions
 
@@ -162,7 +163,7 @@ class Study:
         if failure.record is None:
             return failure.reason
         cause, mark, cure = failure.reason.partition("; ")
-        example = (cohort or self.cohort).roll.problem(failure.record, "", "")
+        example = (cohort or self.cohort).index.problem(failure.record, "", "")
         return (
             f"{cause}, such as line {example.line} of "
             f"{self.protocol.data.file.path.name if cohort is None else example.file}{mark}{cure}"
@@ -191,7 +192,7 @@ def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study,
     reading, cohort = read(plan, database)
     lock = Lock.of(protocol)
     if lock.file_digest is None or lock.file_digest != file_digest(protocol, stated_parts(plan)):
-        lock.verify(protocol, meaning_of(reading))
+        lock.verify(protocol, snapshot_of(reading))
     split = lock.split(database, cohort)
     return Study(protocol, sealed(cohort, split), split, lock, options), reading, cohort
 
