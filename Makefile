@@ -18,16 +18,16 @@ lint: .venv-test/ready
 	.venv-test/bin/mypy
 
 speed: .venv-speed/ready
-	.venv-speed/bin/python -m tests.measure.speed $(ARGS)
+	.venv-speed/bin/python -m benchmarks.speed $(ARGS)
 
 coverage: .venv-test/ready
-	.venv-test/bin/python -m tests.measure.coverage
+	.venv-test/bin/python -m benchmarks.coverage
 
 defaults: .venv-test/ready
-	.venv-test/bin/python -m tests.measure.defaults
+	.venv-test/bin/python -m benchmarks.defaults $(ARGS)
 
 fuzz: .venv-test/ready
-	.venv-test/bin/python -m tests.measure.damage 10000
+	.venv-test/bin/python -m tests.damage 10000
 
 EXTRAS_test = [dev]
 EXTRAS_speed = [speed]

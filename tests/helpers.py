@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from common_benchmark.cli.main import run
-from common_benchmark.cohort.records import Category
-from common_benchmark.workflow.opening import opened, read
+from common_benchmark.core.records import Category
+from common_benchmark.study.opening import opened, read
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

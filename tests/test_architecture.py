@@ -13,6 +13,8 @@ LAYERS = [
     "workflow",
     "report",
     "analysis",
+    "study",
+    "running",
     "models",
     "scoring",
     "features",
@@ -20,12 +22,12 @@ LAYERS = [
     "cohort",
     "sources",
     "protocol",
+    "core",
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix("__init__").rstrip("."): path
     for path in PACKAGE.rglob("*.py")
 }
-UPWARD = {("sources", "cohort.records")}
 
 
 def imports_of(module):
@@ -55,9 +57,7 @@ def test_imports_run_one_way(layer):
     allowed = {"", *LAYERS[LAYERS.index(layer) :]}  # the package itself has the version
     for module in (module for module in MODULES if layer_of(module) == layer):
         for imported in imports_of(module):
-            assert layer_of(imported) in allowed or (layer, imported) in UPWARD, (
-                f"{module} imports {imported}"
-            )
+            assert layer_of(imported) in allowed, f"{module} imports {imported}"
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -462,11 +462,6 @@ def test_histogram_of_an_amount(amounts):
     assert_histogram(amounts, TRAIN.y)
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="the edge shown as 0.3 is a rounding error above it, so outcomes of 0.3 fall in the bar before",
-)
 def test_histogram_of_outcomes_that_lie_on_its_edges(tmp_path):
     table = TABLE.assign(y=TABLE.id % 17 / 10)
     report = Report(tmp_path, table, predictors={"x": "number"})

@@ -1,6 +1,6 @@
 import pytest
 
-from .measure.damage import files, try_one
+from .damage import files, try_one
 
 
 def test_undamaged_study_runs(study):

@@ -14,9 +14,9 @@ import yaml
 
 from common_benchmark.cli.commands import app
 from common_benchmark.cohort.sql_writer import FUNCTIONS as SQL_FUNCTIONS
-from common_benchmark.protocol.formula import FUNCTIONS
-from common_benchmark.protocol.metric_names import KINDS
+from common_benchmark.features.functions.catalog import FUNCTIONS
 from common_benchmark.protocol.schema import load_schema
+from common_benchmark.scoring.catalog import METRICS
 
 from .helpers import RANDOM, ROOT, cli, policies
 
@@ -123,7 +123,7 @@ def test_reference_has_every_key_and_no_other():
 
 def test_every_metric_and_function_is_documented():
     sql = [name for name in SQL_FUNCTIONS if not name.startswith("to_")]  # those are how intervals are parsed
-    for names, where in ((KINDS, "verdicts.md"), (FUNCTIONS, "models.md"), (sql, "data.md")):
+    for names, where in ((METRICS, "verdicts.md"), (FUNCTIONS, "models.md"), (sql, "data.md")):
         assert [name for name in names if not re.search(f"`{name}[`(]", page(where))] == []
 
 

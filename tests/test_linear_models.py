@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, LogisticRegression
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
-from common_benchmark.models.quadratic import Penalty, Quadratic
+from common_benchmark.models.linear.quadratic import Penalty, Quadratic
 
 from .helpers import policies
 

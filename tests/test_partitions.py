@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from common_benchmark.partitions.dealing import apportion, deal
-from common_benchmark.workflow.options import Options
-from common_benchmark.workflow.study import open_study
+from common_benchmark.study.loading import open_study
+from common_benchmark.study.options import Options
 
 from .helpers import RANDOM, policies
 

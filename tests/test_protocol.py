@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 import yaml
 
-from common_benchmark.protocol.formula import parse_formula
+from common_benchmark.core.problems import Fault
+from common_benchmark.features.formula import parse_formula
 from common_benchmark.protocol.load import draft_protocol
-from common_benchmark.protocol.problems import Fault
 from common_benchmark.protocol.times import parse_date
 
 from .helpers import RANDOM, ROOT, cli, policies

@@ -3,12 +3,14 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from benchmarks.coverage import coverage, stays_tied
 from common_benchmark.scoring import ranks
-from common_benchmark.scoring.intervals import Clusters, Pairing
-from common_benchmark.scoring.metrics import Metric, Observed
+from common_benchmark.scoring.amounts import Mse, Rmse
+from common_benchmark.scoring.catalog import METRICS
+from common_benchmark.scoring.intervals import Clusters, pairing_of
+from common_benchmark.scoring.metric import Observed
 
 from .helpers import policies
-from .measure.coverage import coverage, stays_tied
 
 DRAW = np.random.default_rng(0)
 Y, P, W = DRAW.gamma(2, size=200), DRAW.gamma(5, 0.4, 200), DRAW.uniform(0.5, 2, 200)
@@ -19,7 +21,8 @@ CLASS = 1.0 * (DRAW.random(200) < CHANCE)
 def score(base, y, predicted, weight=None, power=None, **observed):
     y, predicted = np.array(y, float), np.array(predicted, float)
     weight = np.ones(len(y)) if weight is None else np.array(weight, float)
-    return Metric(base, power, "exposure" in observed).on(Observed(y, weight, **observed)).score(predicted)
+    metric = METRICS[base](per_exposure="exposure" in observed, **({} if power is None else {"power": power}))
+    return metric.on(Observed(y, weight, **observed)).score(predicted)
 
 
 @pytest.mark.parametrize(
@@ -78,10 +81,10 @@ def test_leaving_out_blocks_equals_scoring_again():
 
 def test_interval_without_clusters_is_the_paired_t_interval():
     other, observed = P[::-1].copy(), Observed(Y, np.ones(200))
-    found = Pairing(Metric("mse").on(observed), Clusters(np.arange(200)), comparisons=2).difference(P, other)
+    found = pairing_of(Mse().on(observed), Clusters(np.arange(200)), comparisons=2).interval(P, other)
     expected = stats.ttest_rel((Y - P) ** 2, (Y - other) ** 2).confidence_interval(0.975)
     assert (found.low, found.high) == pytest.approx(tuple(expected))
-    root = Pairing(Metric("rmse").on(observed), Clusters(np.arange(200))).difference(P, other)
+    root = pairing_of(Rmse().on(observed), Clusters(np.arange(200))).interval(P, other)
     assert root.value == pytest.approx(score("rmse", Y, P) - score("rmse", Y, other))
 
 

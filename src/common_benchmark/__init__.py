@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "1.0.0"
 
 if TYPE_CHECKING:
-    from .protocol.problems import BenchmarkError, InvalidInput, LockError
+    from .core.problems import BenchmarkError, InvalidInput, LockError
+    from .study.options import Options
     from .workflow.audit import audit
     from .workflow.compare import compare
     from .workflow.diff import diff
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from .workflow.final import final
     from .workflow.init import init
     from .workflow.monitor import monitor
-    from .workflow.options import Options
     from .workflow.predict import predict
     from .workflow.report import write_report
     from .workflow.schema import schema
@@ -36,8 +36,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    homes = {"Options": "workflow.options", "write_report": "workflow.report"}
-    home = homes.get(name, f"workflow.{name}" if name.islower() else "protocol.problems")
+    homes = {"Options": "study.options", "write_report": "workflow.report"}
+    home = homes.get(name, f"workflow.{name}" if name.islower() else "core.problems")
     return getattr(import_module(f".{home}", __name__), name)
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
+from ..core.records import Array, Category, Column, Inputs, Records, is_missing
+from ..core.words import counted
 from ..features.cells import row_hashes
-from ..protocol.words import counted
 from .sampling import sample_of, shuffled
 from .skill import as_target, skill_alone, skill_together
 

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..cohort.records import Array, Category, Records
+from ..core.records import Array, Category, Records
 
 POINTS = 60
 
 
-def equal_bands(values: Array, mass: Array, count: int) -> Category:
+def equal_bands(values: Array, rate_weight: Array, count: int) -> Category:
     """Bands of about equal weight in order of `values`. Equal values stay together."""
     order = np.argsort(values)
-    running = np.cumsum(mass[order])
+    running = np.cumsum(rate_weight[order])
     cuts = values[order][np.searchsorted(running, running[-1] * np.arange(1, count) / count)]
     # Rates come from dividing by exposure, so equal ones can differ in their last digit.
     return Category(

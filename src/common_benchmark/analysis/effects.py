@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Column, Records
+from ..core.parallel import each
+from ..core.records import Array, Category, Column, Records
 from ..models.base import Fitted
-from ..models.parallel import each
-from ..models.tuning import observed_in
-from ..scoring.metrics import Metric
-from ..scoring.verdict import defined
+from ..scoring.catalog import primary_metric
+from ..scoring.metric import Metric, Observed, defined
+from ..study.study import Study
 from .sampling import sample_of, shuffled
 
 IMPORTANCE_RECORDS = 20_000
@@ -31,7 +31,7 @@ class Dependence:
 
 def permutation_importance(model: Fitted, held_out: Records, metric: Metric) -> list[Importance]:
     records = held_out.take(sample_of(len(held_out), IMPORTANCE_RECORDS))
-    scorer, inputs = metric.on(observed_in(records)), records.inputs
+    scorer, inputs = metric.on(Observed.of(records)), records.inputs
     intact, sign = scorer.score(model.predict(inputs)), -1 if metric.higher_is_better else 1
     # Few records are shuffled several times, to the same precision.
     orders = [shuffled(len(records), salt) for salt in range(int(np.clip(5000 // len(records), 1, 10)))]
@@ -70,5 +70,16 @@ def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
     rates = model.rate(inputs)
     return Dependence(
         grid,
-        np.average(rates.reshape(len(grid), len(rows), *rates.shape[1:]), axis=1, weights=train.mass[rows]),
+        np.average(
+            rates.reshape(len(grid), len(rows), *rates.shape[1:]), axis=1, weights=train.rate_weight[rows]
+        ),
     )
+
+
+def importances(study: Study, name: str) -> list[Importance]:
+    """On validation, or with none, on the last fold under the model that has not seen it."""
+    if not study.resamples.compared:
+        return []
+    resample = study.resamples.compared[-1]
+    held_out = study.runner.records.take(resample.score)
+    return permutation_importance(study.fitted(name, resample), held_out, primary_metric(study.protocol))

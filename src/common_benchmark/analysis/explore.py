@@ -6,16 +6,14 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Column, Records, is_missing
-from ..cohort.strata import banded
-from ..features.bases import Components
+from ..cohort.strata import date_text, display_bands
+from ..core.records import Array, Category, Column, Records, is_missing
+from ..core.words import counted, listed
 from ..features.factors import median_of
-from ..features.levels import POOLED
-from ..protocol.words import counted, listed
+from ..features.functions.bases import Components
 from .sampling import mid_ranks, sample_of
 
 SPARSE = 20
-MOST_LEVELS = 15
 CORRELATED = 0.6
 PAIR_RECORDS = 20_000
 PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
@@ -63,14 +61,6 @@ class Component:
     loadings: dict[str, float]
 
 
-def as_date(days: float) -> str:
-    return str(np.datetime64(int(np.floor(days)), "D"))
-
-
-def as_years(days: Array) -> Array:
-    return 1970 + days / 365.2425
-
-
 def profile(name: str, column: Column, type_: str, about: str) -> Profile:
     missing = is_missing(column)
     given, gaps = column[np.flatnonzero(~missing)], int(missing.sum())
@@ -82,7 +72,7 @@ def profile(name: str, column: Column, type_: str, about: str) -> Profile:
         return Profile(name, type_, gaps, int(np.count_nonzero(counts)), typical=commonest, about=about)
     ordered = np.sort(given)
     low, middle, high = (
-        as_date(x) if type_ == "date" else float(x) for x in (ordered[0], np.median(ordered), ordered[-1])
+        date_text(x) if type_ == "date" else float(x) for x in (ordered[0], np.median(ordered), ordered[-1])
     )
     return Profile(name, type_, gaps, 1 + int(np.count_nonzero(np.diff(ordered))), low, middle, high, about)
 
@@ -133,32 +123,17 @@ def _odd_numbers(name: str, given: Array) -> Iterator[str]:
         )
 
 
-def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
-    """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
-    bands = banded(as_years(np.asarray(column)) if type_ == "date" else column)
-    if type_ == "boolean":
-        return Category(
-            bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)
-        )
-    if len(bands.levels) <= most:
-        return bands
-    kept = np.sort(np.argsort(-bands.counts(), kind="stable")[: most - 1])
-    code = np.full(len(bands.levels), len(kept))
-    code[kept] = np.arange(len(kept))
-    return Category(code[bands.codes], (*(bands.levels[i] for i in kept), POOLED))
-
-
 def means_by(bands: Category, records: Records, totals: Array) -> Array:
     """A row for each band: the rate, or each class's share."""
     sums = [bands.counts(records.weight * column) for column in totals.reshape(len(records), -1).T]
-    return np.array(sums).T / bands.counts(records.mass)[:, None]
+    return np.array(sums).T / bands.counts(records.rate_weight)[:, None]
 
 
 def one_way(bands: Category, records: Records) -> list[Band]:
     columns = (
         bands.levels,
         bands.counts().tolist(),
-        bands.counts(records.mass).tolist(),
+        bands.counts(records.rate_weight).tolist(),
         means_by(bands, records, records.outcome).tolist(),
     )
     return list(map(Band, *columns))

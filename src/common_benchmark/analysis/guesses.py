@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Column, Inputs, Records, is_missing
+from ..core.records import Array, Category, Column, Inputs, Records, is_missing
 from ..protocol.types import ColumnType, OutcomeKind
 from .audit import leaks
 

@@ -1,21 +1,22 @@
 """A linear model's coefficients, tests and measures of fit, as R's `summary`, `Anova` and `vif` give them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from ..cohort.records import Array, Records
-from ..features.bases import Components
+from ..core.failure import Failure
+from ..core.json_form import NOT_IN_JSON
+from ..core.parallel import each
+from ..core.records import Array, Records
 from ..features.factors import NumberFactor
-from ..features.failure import Failure
-from ..models.likelihood import Likelihood
-from ..models.linear import LinearFit
-from ..models.maximum import at_fixed_theta
-from ..models.parallel import each
-from ..models.quadratic import Penalty
-from ..scoring.verdict import defined
+from ..features.functions.bases import Components
+from ..models.linear.fitted import LinearFit
+from ..models.linear.likelihood import Likelihood
+from ..models.linear.maximum import at_fixed_theta
+from ..models.linear.quadratic import Penalty
+from ..scoring.metric import defined
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Coefficient:
     relativity: float | None = None  # exp(estimate), under a log or logit link
     vif: float | None = None
     outcome_class: str | None = None
+    is_level: bool = field(
+        default=False, metadata=NOT_IN_JSON
+    )  # if not, it is per unit, or of a basis column
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,9 @@ class Inference:
 
     def _deviance_of(self, rates: Array) -> float:
         outcome = self.records.rate[:, self.model.classes] if len(self.model.classes) else self.records.rate
-        return float(self.records.mass @ self.family.deviance(outcome, rates, self.likelihood.exposure))
+        return float(
+            self.records.rate_weight @ self.family.deviance(outcome, rates, self.likelihood.exposure)
+        )
 
     @cached_property
     def pearson_ratio(self) -> float:
@@ -144,7 +150,10 @@ class Inference:
                 )
                 term, estimate = model.encoding.names[column], float(model.coefficients[row, column])
                 inflation = self._inflation(np.array([column]))
-                found.append(Coefficient(term, estimate, error, ratio, p_value, relativity, inflation, name))
+                is_level = model.encoding.is_level(int(column))
+                found.append(
+                    Coefficient(term, estimate, error, ratio, p_value, relativity, inflation, name, is_level)
+                )
         return found
 
     def implied_coefficients(self) -> list[Coefficient]:

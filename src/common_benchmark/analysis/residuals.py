@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from ..cohort.records import Array, Records
+from ..core.records import Array, Records
 from ..features.cells import row_hashes
 from ..models.families import Family
 from .inference import Inference
@@ -23,7 +24,7 @@ class Diagnostic:
 def _pearson_residuals(inference: Inference) -> Array:
     records, rates = inference.records, inference.rates
     return (records.rate - rates) * np.sqrt(
-        records.mass / inference.family.variance(rates, inference.likelihood.exposure)
+        records.rate_weight / inference.family.variance(rates, inference.likelihood.exposure)
     )
 
 
@@ -35,9 +36,9 @@ def normal_residuals(family: Family, records: Records, rates: Array) -> tuple[st
     from scipy import special
 
     if family.has_dispersion:
-        deviances = np.maximum(records.mass * family.deviance(records.rate, rates), 0)
+        deviances = np.maximum(records.rate_weight * family.deviance(records.rate, rates), 0)
         return "deviance", np.sign(records.rate - rates) * np.sqrt(deviances / (deviances.mean() or 1))
-    count, mean = np.floor(records.outcome), rates * records.mass / records.weight
+    count, mean = np.floor(records.outcome), rates * records.rate_weight / records.weight
     low, high = _chance_up_to(family, count - 1, mean), _chance_up_to(family, count, mean)
     jitter = row_hashes([records.inputs.ids + 1]) / 2.0**64  # uniform, and the same in every run
     return "quantile", special.ndtri(np.clip(low + jitter * (high - low), 1e-15, 1 - 1e-15))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 from ..features.cells import row_hashes
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.outcome import MOST_CLASSES, level_key
-from ..cohort.records import MISSING_LEVEL, Category, Column
-from ..protocol.problems import Fault, InvalidInput, Problem, stop_on
+from ..core.problems import Fault, InvalidInput, Problem, stop_on
+from ..core.records import MISSING_LEVEL, Category, Column
+from ..core.words import folded, shown, suggestion
 from ..protocol.types import DataFile, OutcomeKind
-from ..protocol.words import folded, shown, suggestion
 from ..sources.database import Database
 from ..sources.flaws import BadValue
 from ..sources.limits import usual_spellings

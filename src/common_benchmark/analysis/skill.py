@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Column, Inputs, Records
 from ..cohort.strata import strata_of
+from ..core.records import Array, Category, Column, Inputs, Records
 from ..partitions.resample import NO_FOLDS
 from .sampling import mid_ranks
 
@@ -42,8 +42,8 @@ def skill_alone(column: Column, target: Array, block: Array) -> float:
 
 
 def skill_together(inputs: Inputs, target: Array, block: Array) -> float:
-    from ..models.boosting import Boosting
     from ..models.families import Family
+    from ..models.trees.boosting import Boosting
 
     fit, held = np.flatnonzero(block != block[0]), np.flatnonzero(block == block[0])
     if not inputs.columns or not len(fit):

@@ -23,14 +23,14 @@ class Form(StrEnum):
 
 
 DEFAULT = "protocol.yaml"
-Protocol = Annotated[str, typer.Argument(help="The protocol file.")]
+ProtocolFile = Annotated[str, typer.Argument(help="The protocol file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, errors too.")]
 Format = Annotated[Form, typer.Option("--format", help="How to print tables.")]
 Jobs = Annotated[int | None, typer.Option(min=1, max=4096, metavar="N", help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 AllowCode = Annotated[bool, typer.Option("--allow-code", help="Let python candidates run.")]
-Candidate = Annotated[str | None, typer.Option(metavar="NAME", help="Use this one, not the selected.")]
+CandidateName = Annotated[str | None, typer.Option(metavar="NAME", help="Use this one, not the selected.")]
 Events = Annotated[
     list[str] | None, typer.Option(metavar="NAME=FILE", help="The events that go with DATA. Repeatable.")
 ]
@@ -118,7 +118,7 @@ def init(
 
 @app.command()
 def validate(
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     no_data: Annotated[bool, typer.Option("--no-data", help="Check the protocol alone.")] = False,
     as_json: Json = False,
     form: Format = Form.table,
@@ -132,7 +132,7 @@ def validate(
 
 @app.command()
 def split(
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     check: Annotated[bool, typer.Option("--check", help="Only verify the lock.")] = False,
     relock: Annotated[
         str | None, typer.Option(metavar="REASON", help="Accept a change to the data or the protocol.")
@@ -148,7 +148,7 @@ def split(
 
 
 @app.command()
-def explore(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
+def explore(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
     """Describe the training records.
 
     Example: benchmark explore renewals.yaml
@@ -157,7 +157,7 @@ def explore(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = 
 
 
 @app.command()
-def audit(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
+def audit(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
     """Look for leaks, proxies, twins and drift.
 
     Example: benchmark audit renewals.yaml
@@ -167,7 +167,7 @@ def audit(protocol: Protocol = DEFAULT, as_json: Json = False, form: Format = Fo
 
 @app.command()
 def compare(
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     only: Only = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
@@ -184,7 +184,7 @@ def compare(
 @app.command()
 def explain(
     name: Annotated[str, typer.Argument(help="The candidate.")],
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
@@ -197,7 +197,7 @@ def explain(
 
 @app.command()
 def final(
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     also: Also = None,
     again: Annotated[str | None, typer.Option(metavar="REASON", help="Take a further look at test.")] = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
@@ -220,7 +220,7 @@ def final(
 
 @app.command()
 def report(
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     output: ReportFile = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False,
@@ -256,7 +256,7 @@ def diff(
 @app.command()
 def export(
     folder: Annotated[str, typer.Argument(help="Where to write the files.")],
-    protocol: Protocol = DEFAULT,
+    protocol: ProtocolFile = DEFAULT,
     as_json: Json = False,
     form: Format = Form.table,
 ) -> None:
@@ -270,8 +270,8 @@ def export(
 @app.command()
 def predict(
     data: Annotated[str, typer.Argument(help="The records to predict. They need no outcome.")],
-    protocol: Protocol = DEFAULT,
-    candidate: Candidate = None,
+    protocol: ProtocolFile = DEFAULT,
+    candidate: CandidateName = None,
     events: Events = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.csv,
@@ -295,8 +295,8 @@ def predict(
 @app.command()
 def monitor(
     data: Annotated[str, typer.Argument(help="Newer records, with their outcomes.")],
-    protocol: Protocol = DEFAULT,
-    candidate: Candidate = None,
+    protocol: ProtocolFile = DEFAULT,
+    candidate: CandidateName = None,
     events: Events = None,
     freeze_date: FreezeDate = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from ..cohort.libraries import keep_lean
+from ..core.libraries import skip_optional_imports
 from .commands import app
 
 FAULT_IN_PROGRAM, INTERRUPTED = 70, 130
@@ -26,7 +26,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 0
     except Exception as error:
-        from ..protocol.problems import BenchmarkError, Problem
+        from ..core.problems import BenchmarkError, Problem
         from .output import print_problems
 
         if isinstance(error, BenchmarkError):
@@ -58,7 +58,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     if "--allow-code" not in sys.argv:
-        keep_lean()
+        skip_optional_imports()
     code = run(sys.argv[1:])
     try:
         sys.stdout.flush()

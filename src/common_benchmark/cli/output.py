@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ..protocol.problems import Problem
+from ..core.problems import Problem
 from ..report.formatting import printable
 from ..report.plain_text import as_csv, as_markdown
 from ..report.result import Result
@@ -22,9 +22,9 @@ def print_result(result: Result, as_json: bool, form: str | None) -> None:
     if form == "csv":
         sys.stdout.write(result.csv() if hasattr(result, "csv") else as_csv(result.main_table()))
     elif form == "markdown":
-        sys.stdout.write(as_markdown(result.blocks()))
+        sys.stdout.write(as_markdown(result.elements()))
     else:
-        show(new_console(), result.blocks())
+        show(new_console(), result.elements())
     sys.stdout.flush()
     for warning in result.warnings:
         say(new_console(stderr=True), warning, "warning: ", lead_style="yellow")

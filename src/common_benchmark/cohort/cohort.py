@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.records import Array, Column, Records
 from .eligibility import Step
 from .index import RecordIndex
-from .records import Array, Column, Records
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ..protocol.problems import InvalidInput, Key, Problem
+from ..core.problems import InvalidInput, Key, Problem
+from ..core.records import Array, Column
 from ..protocol.types import ColumnSpec
 from ..sources.database import literal
 from ..sources.flaws import Flaw
@@ -19,7 +20,6 @@ from .events import EventFile
 from .history import History, can_carry, previous
 from .periods import Periods, interval, joined
 from .plan import Plan, Use
-from .records import Array, Column
 
 
 class AsOf(Enum):

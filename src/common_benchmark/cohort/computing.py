@@ -6,13 +6,13 @@ from typing import Literal
 
 import duckdb
 
-from ..protocol.problems import Fault, InvalidInput, Key
+from ..core.problems import Fault, InvalidInput, Key
+from ..core.records import Array
 from ..protocol.types import ColumnType
 from ..sources.database import Frame
 from ..sources.flaws import Flaw
 from ..sources.values import Value, text_of
 from .plan import Plan, Use
-from .records import Array
 from .sql_writer import Sql
 
 MOST_TEXT = 1000  # so that columns derived from one another cannot keep doubling

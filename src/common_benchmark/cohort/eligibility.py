@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..protocol.problems import Key, Problem
+from ..core.problems import Key, Problem
+from ..core.records import Array, is_missing
+from ..core.words import counted
 from ..protocol.types import Sample
-from ..protocol.words import counted
 from ..sources.database import literal
 from ..sources.flaws import Flaw, flaws_where
 from .columns import Columns
 from .computing import UNCOMPUTABLE, evaluate
 from .plan import COMPLETE_KEY, Plan, Use
-from .records import Array, is_missing
 from .strata import strata_of
 
 ELIGIBLE = -1

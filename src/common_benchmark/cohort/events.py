@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..protocol.problems import InvalidInput, Key, stop_on
+from ..core.problems import InvalidInput, Key, stop_on
+from ..core.words import counted, listed
 from ..protocol.types import ColumnSpec, ColumnType, Events
-from ..protocol.words import counted, listed
 from ..sources.database import Database, literal
 from ..sources.flaws import flaws_where
 from ..sources.totals import total_row_problems

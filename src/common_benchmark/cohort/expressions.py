@@ -7,8 +7,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from ..protocol.problems import Fault
-from ..protocol.words import folded
+from ..core.problems import Fault
+from ..core.words import folded
 from ..sources.database import Database, literal
 from .sql_writer import ONE_RECORD, Names, Node, Sql, SqlWriter
 

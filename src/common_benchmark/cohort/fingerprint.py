@@ -1,16 +1,17 @@
 """Fingerprints: digests of a study's data and of its five parts, and what changed between two."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..protocol.problems import Key
+from ..core.digests import digest_of
+from ..core.problems import Key
+from ..core.records import Array, Category, Column
+from ..core.words import folded
 from ..protocol.types import ColumnType, Protocol
-from ..protocol.words import folded
 from ..sources.typed import TypedTable
 from ..sources.values import fetch
 from .events import event_uses
@@ -18,7 +19,6 @@ from .outcome import level_key
 from .parts import PartKeys
 from .plan import PARTS, Use
 from .reading import Reading
-from .records import Array, Category, Column
 
 # A boolean is stored as a number, so declaring one as the other changes no fingerprint.
 STORED_AS: dict[ColumnType, str] = {
@@ -27,14 +27,6 @@ STORED_AS: dict[ColumnType, str] = {
     "category": "text",
     "date": "date",
 }
-
-
-def digest_of(*pieces: Any) -> str:
-    hasher = hashlib.sha256()
-    for piece in pieces:
-        is_bytes = isinstance(piece, bytes | np.ndarray)
-        hasher.update(piece if is_bytes else json.dumps(piece, sort_keys=True, default=str).encode())
-    return hasher.hexdigest()
 
 
 @dataclass(frozen=True)

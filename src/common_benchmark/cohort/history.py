@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import date
 
-from ..protocol.problems import InvalidInput
+from ..core.problems import InvalidInput
+from ..core.records import Array
+from ..core.words import listed
 from ..protocol.types import ColumnSpec, ColumnType
-from ..protocol.words import listed
 from ..sources.database import literal
 from ..sources.values import Value, text_of
 from .computing import Derived
 from .periods import Periods
-from .records import Array
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..protocol.problems import Problem
-from ..protocol.words import counted, shown
+from ..core.failure import Failure
+from ..core.problems import Problem
+from ..core.records import Array
+from ..core.words import counted, shown
 from ..sources.text_table import Origin
 from .columns import Columns
-from .records import Array
 
 ROW_ID = "row"
 
@@ -31,8 +32,18 @@ class RecordIndex:
     def keys_at(self, positions: Array) -> list[tuple[str, ...]]:
         return list(zip(*self.ids_at(positions).values(), strict=True))
 
+    def line_of(self, position: int) -> int:
+        return self.origin.line_of(int(self.file_rows[position]))
+
     def problem(self, position: int, cause: str, fix: str) -> Problem:
         return self.origin.problem(int(self.file_rows[position]), cause, fix)
+
+    def with_example(self, failure: Failure, file: str) -> str:
+        """A failure in words, with the line of its example."""
+        if failure.record is None:
+            return str(failure)
+        line = self.line_of(failure.record)
+        return str(Failure(f"{failure.cause}, such as line {line} of {file}", failure.fix))
 
 
 def index_of(columns: Columns) -> RecordIndex:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from ..core.problems import Key, Problem
+from ..core.words import listed
 from ..protocol.checks import KeyedFault
-from ..protocol.problems import Key, Problem
 from ..protocol.types import Withheld
-from ..protocol.words import listed
 from .plan import Plan
 
 

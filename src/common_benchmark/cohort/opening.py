@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..protocol.problems import Fault, InvalidInput, Key, Problem, stop_on
+from ..core.problems import Fault, InvalidInput, Key, Problem, stop_on
+from ..core.words import shown, suggestion
 from ..protocol.types import DataFile
-from ..protocol.words import shown, suggestion
 from ..sources.database import Database
 from ..sources.text_table import TextTable, load_table
 from ..sources.totals import total_row_problems

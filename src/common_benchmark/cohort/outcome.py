@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..protocol.problems import InvalidInput
+from ..core.problems import InvalidInput
+from ..core.records import Array, Category, Column
+from ..core.words import folded, listed, shown, suggestion
 from ..protocol.types import Protocol
-from ..protocol.words import folded, listed, shown, suggestion
 from ..sources.booleans import DECLARED_TRUTHS
-from .records import Array, Category, Column
 from .strata import banded
 
 MOST_CLASSES = 100

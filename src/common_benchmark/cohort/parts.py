@@ -7,9 +7,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ..protocol.problems import Key
+from ..core.problems import Key
+from ..core.words import folded
 from ..protocol.types import Protocol, Task
-from ..protocol.words import folded
 from .outcome import level_key
 from .plan import COMPLETE_KEY, Plan
 

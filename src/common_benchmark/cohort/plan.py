@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
+from ..core.problems import Fault, Key, Problem
+from ..core.words import folded
 from ..protocol.checks import role_types
-from ..protocol.problems import Fault, Key, Problem
 from ..protocol.types import ColumnType, Protocol
-from ..protocol.words import folded
 from ..sources.database import Database
 from .expressions import Expression, parse_expression
 

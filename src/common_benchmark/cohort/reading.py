@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..protocol.problems import InvalidInput, Key, Problem, stop_on
+from ..core.problems import InvalidInput, Key, Problem, stop_on
+from ..core.records import Array, Inputs, Records
+from ..core.words import counted, listed, shown, suggestion
 from ..protocol.types import DataFile, Protocol, Sample
-from ..protocol.words import counted, listed, shown, suggestion
 from ..sources.database import Database
 from ..sources.flaws import flaws_where
 from ..sources.values import Value, fetch
@@ -22,7 +23,6 @@ from .leaks import rule_warnings
 from .opening import open_records
 from .outcome import encode_outcome
 from .plan import Plan, Use, as_text
-from .records import Array, Inputs, Records
 
 
 class Reading:

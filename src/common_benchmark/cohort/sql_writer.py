@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from ..protocol.problems import Fault
-from ..protocol.words import shown, suggestion
+from ..core.problems import Fault
+from ..core.words import shown, suggestion
 from ..sources.database import literal
 
 Node = dict[str, Any]

@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from .records import MISSING_LEVEL, Array, Category, Column
+from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column
+
+MOST_LEVELS = 15
 
 
 def strata_of(column: Column, most: int = 10) -> Array:
@@ -44,3 +46,26 @@ def banded(column: Column, most: int = 10) -> Category:
         labels = band_labels(cuts)
     codes = np.where(missing, len(labels), np.searchsorted(cuts, column, side="right"))
     return Category(codes, (*labels, MISSING_LEVEL)).present()
+
+
+def date_text(days: float) -> str:
+    return str(np.datetime64(int(np.floor(days)), "D"))
+
+
+def as_years(days: Array) -> Array:
+    return 1970 + days / 365.2425
+
+
+def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
+    """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
+    bands = banded(as_years(np.asarray(column)) if type_ == "date" else column)
+    if type_ == "boolean":
+        return Category(
+            bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)
+        )
+    if len(bands.levels) <= most:
+        return bands
+    kept = np.sort(np.argsort(-bands.counts(), kind="stable")[: most - 1])
+    code = np.full(len(bands.levels), len(kept))
+    code[kept] = np.arange(len(kept))
+    return Category(code[bands.codes], (*(bands.levels[i] for i in kept), POOLED))

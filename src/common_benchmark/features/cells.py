@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 

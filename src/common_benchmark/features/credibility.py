@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 PASSES = 3
 CLEAR_SIGN = 2.0  # in standard errors

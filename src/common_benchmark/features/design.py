@@ -10,14 +10,14 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 MOST_JOINT_CODES = 512
 CHUNK_VALUES = 1 << 17  # what stays in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class ColumnGroup:
     """`width` columns. A record has `values` (or 1) in the column that its code names, counted from 1."""
 
     codes: Array | None  # None: one column that every record is in
@@ -63,18 +63,18 @@ class Design:
     coded: tuple[_Coded, ...]
 
     @classmethod
-    def of(cls, blocks: Sequence[Block], size: int) -> Self:
-        starts = np.cumsum([1, *(block.width for block in blocks)])
+    def of(cls, groups: Sequence[ColumnGroup], size: int) -> Self:
+        starts = np.cumsum([1, *(group.width for group in groups)])
         dense = {0: np.ones(size)}
         coded: list[_Coded] = []
-        for start, block in sorted(
-            zip(starts.tolist(), blocks, strict=False),
+        for start, group in sorted(
+            zip(starts.tolist(), groups, strict=False),
             key=lambda pair: (pair[1].codes is not None) * -pair[1].width,
         ):
-            if block.codes is None:
-                dense[start] = np.asarray(block.values)
+            if group.codes is None:
+                dense[start] = np.asarray(group.values)
                 continue
-            new = _Coded(block.codes, start + np.arange(block.width), None, block.values)
+            new = _Coded(group.codes, start + np.arange(group.width), None, group.values)
             room = (
                 i
                 for i, old in enumerate(coded)
@@ -155,8 +155,8 @@ class Design:
         """X' W X, for weights that are not negative."""
         gram = np.zeros((self.width, self.width))
 
-        def put(rows: Array, columns: Array, block: Array) -> None:
-            gram[rows[:, None], columns], gram[columns[:, None], rows] = block, block.T
+        def put(rows: Array, columns: Array, group: Array) -> None:
+            gram[rows[:, None], columns], gram[columns[:, None], rows] = group, group.T
 
         put(self.dense_columns, self.dense_columns, self._dense_gram(weights))
         for i, part in enumerate(self.coded):

@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.records import Array, Inputs, Records
-from ..protocol.formula import Factor, Term
-from .design import Block, Design
-from .factors import LevelFactor, MissingFlag, NumberFactor, learn_factor
-from .failure import Failure
+from ..core.failure import Failure
+from ..core.records import Array, Inputs, Records
+from .design import ColumnGroup, Design
+from .factors import LevelFactor, MissingFlag, NumberFactor
+from .functions.catalog import learn_factor
+from .terms import Factor, Term
 
 MOST_COLUMNS = 5000
 INTERCEPT = "(Intercept)"
@@ -95,10 +96,16 @@ class Encoding:
         """-1 for the intercept."""
         return np.repeat(np.arange(-1, len(self.terms)), [1, *self.widths])
 
+    def is_level(self, column: int) -> bool:
+        """Whether a column stands for a level, or for a plain slope within one."""
+        factors = [self.factors[i] for i in self.terms[self.term_of_column[column]].factors] if column else []
+        numbers = [factor for factor in factors if isinstance(factor, NumberFactor)]
+        return len(numbers) < len(factors) and not any(factor.basis for factor in numbers)
+
     def contains(self, outer: int, inner: int) -> bool:
         return set(self.terms[inner].factors) < set(self.terms[outer].factors)
 
-    def blocks(self, inputs: Inputs) -> list[Block]:
+    def groups(self, inputs: Inputs) -> list[ColumnGroup]:
         codes = {
             i: factor.codes(inputs)
             for i, factor in enumerate(self.factors)
@@ -109,12 +116,12 @@ class Encoding:
             for i, factor in enumerate(self.factors)
             if not isinstance(factor, LevelFactor)
         }
-        blocks = []
+        groups = []
         for term in self.terms:
             joint, width = self._joint_codes(term, codes)
             for columns in product(*(values[i] for i in term.factors if i in values)):
-                blocks.append(Block(joint, width, reduce(np.multiply, columns) if columns else None))
-        return [block for block in blocks if block.width]
+                groups.append(ColumnGroup(joint, width, reduce(np.multiply, columns) if columns else None))
+        return [group for group in groups if group.width]
 
     def _joint_codes(self, term: CodedTerm, codes: dict[int, Array]) -> tuple[Array | None, int]:
         """Which of the term's columns each record is in, from 1, with 0 for none."""
@@ -129,7 +136,7 @@ class Encoding:
         return joint, width
 
     def design(self, inputs: Inputs) -> Design:
-        return Design.of(self.blocks(inputs), len(inputs))
+        return Design.of(self.groups(inputs), len(inputs))
 
 
 def _told_apart(

@@ -1,46 +1,52 @@
 """The factors of a formula, each learned from fitting records and replayed on others."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Inputs, Records
-from ..protocol.formula import Call, Factor
-from .bases import BASES, Components, NaturalSpline, Polynomial
-from .failure import refuse_records
-from .levels import Levels, binned, quantile_cuts
+from ..core.records import Array, Category, Inputs
+from .levels import Levels, binned
+
+
+class NumberStep(ABC):
+    """A function of one number."""
+
+    @abstractmethod
+    def label(self, inner: str) -> str: ...
+
+    @abstractmethod
+    def apply(self, x: Array, column: str, ids: Array) -> Array:
+        """`column` and `ids` are for the message, if some values lie outside the function's domain."""
+
+
+class Basis(ABC):
+    @abstractmethod
+    def apply(self, inputs: Array) -> Array:
+        """Takes and gives one row for each column."""
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """A column with its median for missing values, and then any of log, sqrt and hinge."""
+    """A column with its median for missing values, and then any functions of it."""
 
     column: str
     median: float
-    steps: tuple[tuple[str, float], ...] = ()
+    steps: tuple[NumberStep, ...] = ()
 
     @property
     def label(self) -> str:
         label = self.column
-        for function, knot in self.steps:
-            label = f"hinge({label}, {knot:.12g})" if function == "hinge" else f"{function}({label})"
+        for step in self.steps:
+            label = step.label(label)
         return label
 
     def values(self, inputs: Inputs, fill: bool = True) -> Array:
         x = np.asarray(inputs.columns[self.column], dtype=float)
         if fill and (missing := np.isnan(x)).any():
             x = np.where(missing, self.median, x)
-        for function, knot in self.steps:
-            if function == "hinge":
-                x = np.maximum(x - knot, 0)
-            else:
-                outside, limit = (x <= 0, "zero or below") if function == "log" else (x < 0, "below zero")
-                reason = (
-                    f"{function}({self.column}) is undefined for {{}} at {limit}; use sqrt, "
-                    "bin or a shifted sql column"
-                )
-                refuse_records(inputs.ids, outside, reason)
-                x = np.log(x) if function == "log" else np.sqrt(x)
+        for step in self.steps:
+            x = step.apply(x, self.column, inputs.ids)
         return x
 
 
@@ -48,7 +54,7 @@ class Number:
 class NumberFactor:
     label: str
     sources: tuple[Number, ...]
-    basis: Polynomial | NaturalSpline | Components | None = None
+    basis: Basis | None = None
     width: int = 1
 
     @property
@@ -102,35 +108,6 @@ class MissingFlag:
         return [1.0 * np.isnan(np.asarray(inputs.columns[self.column]))]
 
 
-def learn_factor(factor: Factor, records: Records) -> NumberFactor | LevelFactor:
-    inputs = records.inputs
-    if isinstance(factor, str):
-        column = inputs.columns[factor]
-        if isinstance(column, Category):
-            return LevelFactor(factor, factor, Levels.learn(column))
-        return NumberFactor(factor, (Number(factor, median_of(column)),))
-    inner = [learn_factor(source, records) for source in factor.inputs]
-    if isinstance(inner[0], LevelFactor):
-        return _regrouped(factor, inner[0], records)
-    sources = tuple(source for found in inner if isinstance(found, NumberFactor) for source in found.sources)
-    if factor.function == "bin":
-        values, given = sources[0].values(inputs, fill=False), factor.setting
-        cuts = np.array(given) if isinstance(given, tuple) else quantile_cuts(values, int(_number(factor)))
-        bands = binned(values, cuts)
-        median = median_of(values)
-        levels = Levels.learn(bands).with_neighbours(bands, int(np.searchsorted(cuts, median, side="right")))
-        empty = tuple(np.flatnonzero(bands.counts()[:-1] == 0).tolist())
-        return LevelFactor(f"bin({factor.inputs[0]})", sources[0], levels, cuts, empty)
-    if factor.function not in BASES:
-        return NumberFactor(
-            str(factor), (replace(sources[0], steps=(*sources[0].steps, (factor.function, _number(factor)))),)
-        )
-    columns = np.array([source.values(inputs) for source in sources])
-    basis = BASES[factor.function].learn(columns, int(_number(factor)))
-    label = str(factor) if len(sources) < 4 else f"pca({factor.inputs[0]}, ..., {factor.inputs[-1]})"
-    return NumberFactor(label, sources, basis, len(basis.apply(columns[:, :1])))
-
-
 def median_of(column: Array) -> float:
     """With no value at all, 1: the column is then constant, and every function can take it."""
     given = column[~np.isnan(column)]
@@ -139,16 +116,3 @@ def median_of(column: Array) -> float:
     middle = len(given) // 2
     given.partition(middle)  # several times as fast as np.median, which partitions at three places
     return float(given[middle] if len(given) % 2 else (given[:middle].max() + given[middle]) / 2)
-
-
-def _number(call: Call) -> float:
-    return call.setting if isinstance(call.setting, float | int) else 0.0
-
-
-def _regrouped(call: Call, inner: LevelFactor, records: Records) -> LevelFactor:
-    column = inner.category(records.inputs)
-    if call.function == "relevel":
-        return replace(inner, levels=inner.levels.releveled(str(call.setting)))
-    if call.function == "pool":
-        return replace(inner, levels=inner.levels.pooled(column, _number(call)))
-    return replace(inner, levels=inner.levels.merged(column, records, int(_number(call))))

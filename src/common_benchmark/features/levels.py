@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.records import MISSING_LEVEL, Array, Category, Records
 from ..cohort.strata import band_labels
-from .failure import Failure
+from ..core.failure import Failure
+from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Records
 
-POOLED = "(other)"
 MOST_MERGED = 5000
 
 
@@ -78,16 +77,19 @@ class Levels:
 
     def outcome_means(self, column: Category, records: Records) -> tuple[Array, Array, Array]:
         """Each level's weight and mean outcome, and the levels in order of that mean."""
-        mass = self.sizes(column, records.mass)
+        rate_weight = self.sizes(column, records.rate_weight)
         rates = records.rate.reshape(len(records), -1).T
-        means = np.stack([self.sizes(column, records.mass * rate) / mass for rate in rates], axis=1)
+        means = np.stack(
+            [self.sizes(column, records.rate_weight * rate) / rate_weight for rate in rates], axis=1
+        )
         score = means[:, 0]
         if means.shape[1] > 1:  # several classes are put in order along their first principal component
             axis = np.linalg.svd(
-                (means - mass @ means / mass.sum()) * mass[:, None] ** 0.5, full_matrices=False
+                (means - rate_weight @ means / rate_weight.sum()) * rate_weight[:, None] ** 0.5,
+                full_matrices=False,
             )[2][0]
             score = means @ (axis * np.sign(axis[np.abs(axis).argmax()]))
-        return mass, means, np.argsort(score, kind="stable")
+        return rate_weight, means, np.argsort(score, kind="stable")
 
     def merged(self, column: Category, records: Records, count: int) -> Self:
         """Join the neighbours in mean outcome that lose the least, as Ward's method does."""
@@ -96,14 +98,18 @@ class Levels:
                 f"merge takes up to {MOST_MERGED:,} levels, and there are {len(self.labels):,}; "
                 "write merge(pool(x, 20), n)"
             )
-        mass, means, order = self.outcome_means(column, records)
-        mass, means, groups = mass[order], means[order], [[i] for i in order.tolist()]
+        rate_weight, means, order = self.outcome_means(column, records)
+        rate_weight, means, groups = rate_weight[order], means[order], [[i] for i in order.tolist()]
         while len(groups) > count:
-            pair = mass[:-1] + mass[1:]
-            i = int((mass[:-1] * mass[1:] / pair * (np.diff(means, axis=0) ** 2).sum(axis=1)).argmin())
-            means[i], mass[i] = mass[i : i + 2] @ means[i : i + 2] / pair[i], pair[i]
+            pair = rate_weight[:-1] + rate_weight[1:]
+            i = int(
+                (
+                    rate_weight[:-1] * rate_weight[1:] / pair * (np.diff(means, axis=0) ** 2).sum(axis=1)
+                ).argmin()
+            )
+            means[i], rate_weight[i] = rate_weight[i : i + 2] @ means[i : i + 2] / pair[i], pair[i]
             groups[i] += groups.pop(i + 1)
-            means, mass = np.delete(means, i + 1, axis=0), np.delete(mass, i + 1)
+            means, rate_weight = np.delete(means, i + 1, axis=0), np.delete(rate_weight, i + 1)
         labels = ["+".join(sorted(self.labels[i] for i in members)) for members in groups]
         return self.regrouped(groups, labels).by_size(column)
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.records import Array, Category, Inputs, Records
+from ..core.records import Array, Category, Inputs, Records
 from ..partitions.resample import Folds
 from .credibility import Grouping, partial_residuals
 from .factors import median_of
@@ -105,7 +105,7 @@ def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Rank
             ranks[RankedLevels(name, levels[name], np.arange(len(levels[name].labels)), 0)] = codes[name]
     is_cross_fitted = False
     if to_order:
-        weight = tempered(records.mass)
+        weight = tempered(records.rate_weight)
         weight = weight / weight.mean()
         groupings = [Grouping.of(codes[name], weight) for name in to_order]
         others = [Grouping.of(_in_bands(own), weight) for own in ranks.values()]

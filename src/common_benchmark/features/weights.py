@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 HEAVIEST = 20  # times the mean weight
 

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
-from ..cohort.records import Array, Inputs, Records
+from ..core.records import Array, Inputs, Records
 from ..partitions.resample import Folds
-from ..scoring.metrics import Metric
+from ..scoring.metric import Metric
 
 Settings = dict[str, Any]
 
@@ -27,7 +27,7 @@ class Trial:
 
     points: tuple[Point, ...]
     chosen: int
-    badness: float
+    loss: float
     settings: Settings = field(default_factory=dict)  # chosen too, and the same at every point
 
 
@@ -56,6 +56,14 @@ class Description:
         return Description(
             size, self.tuned | other.tuned, self.notes + other.notes, self.curves + other.curves
         )
+
+
+@dataclass(frozen=True)
+class Outside:
+    """An external candidate, and the column of the data that holds its predictions, if one does."""
+
+    candidate: str
+    column: str | None
 
 
 def totals(rates: Array, inputs: Inputs) -> Array:
@@ -93,6 +101,9 @@ class Fitted(ABC):
 class Learner(ABC):
     """Frozen settings. One that leaves some open says so, and `Tuned` runs its `trial` on the folds."""
 
+    effort: ClassVar[int] = 1  # a rough measure of its time, by which the slowest fits start first
+    runs_code: ClassVar[bool] = False  # that the protocol names
+
     @property
     def libraries(self) -> tuple[str, ...]:
         """Imported before any fit starts, so that threads do not race to import them."""
@@ -117,6 +128,14 @@ class Learner(ABC):
 
     def inner(self) -> tuple["Learner", ...]:
         return ()
+
+    def private_values(self, records: Records, rows: Array) -> list[object]:
+        """What only this learner reads, and the fingerprint therefore leaves out."""
+        return []
+
+    def externals(self) -> tuple[Outside, ...]:
+        """The predictions made elsewhere on which it rests."""
+        return tuple(outside for learner in self.inner() for outside in learner.externals())
 
     def walk(self) -> Iterator["Learner"]:
         yield self

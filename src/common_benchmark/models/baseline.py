@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.records import Array, Inputs, Records
+from ..core.records import Array, Inputs, Records
 from ..partitions.resample import Folds
 from .base import Description, Fitted, Learner
 

@@ -4,20 +4,23 @@ It gets numbers: medians for the missing, and 0/1 columns for levels.
 """
 
 import inspect
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from ..cohort.libraries import load
-from ..cohort.records import Array, Inputs, Records
+from ..core.failure import Failure
+from ..core.libraries import load
+from ..core.records import Array, Inputs, Records
 from ..features.encoding import Encoding
-from ..features.failure import Failure
 from ..partitions.resample import Folds
-from .base import Description, Fitted, Learner
+from ..protocol.types import Candidate
+from .base import Description, Fitted, Learner, Settings
+from .kind import Context, Kind, SettingFault, unknown_predictors
 
 
 @contextmanager
@@ -61,6 +64,10 @@ class Custom(Learner):
     predictors: tuple[str, ...]
     folder: str  # the protocol's, where the module may be
     seed: int = 0
+    runs_code = True
+
+    def private_values(self, records: Records, rows: Array) -> list[object]:
+        return [self.source()]
 
     def found(self) -> Any:
         module, name = self.estimator.split(":")
@@ -96,16 +103,45 @@ class Custom(Learner):
                 else {}
             )
             estimator = kind(**(seeded | dict(self.params)))
-            if np.ptp(records.mass) == 0:
+            if np.ptp(records.rate_weight) == 0:
                 estimator.fit(matrix, label)
             elif any(
                 p.name == "sample_weight" or p.kind is p.VAR_KEYWORD
                 for p in inspect.signature(estimator.fit).parameters.values()
             ):
-                estimator.fit(matrix, label, sample_weight=records.mass.copy())
+                estimator.fit(matrix, label, sample_weight=records.rate_weight.copy())
             else:
                 raise Failure(
                     f"{self.estimator} takes no sample_weight, "
                     "so it cannot respect the weights or the exposure"
                 )
         return CustomFit(self.estimator, encoding, estimator, len(records.classes), records.outcome.ndim == 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomSettings(Kind):
+    model = "python"
+    estimator: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    predictors: tuple[str, ...] | None = None
+
+    @classmethod
+    def at(cls, candidate: Candidate, point: Settings) -> Self:
+        """All that is tuned is an argument of the estimator, but for the predictors."""
+        arguments = dict(point)
+        settings = super().at(
+            candidate, {"predictors": arguments.pop("predictors")} if "predictors" in point else {}
+        )
+        return replace(settings, params={**settings.params, **arguments})
+
+    def faults(self, context: Context) -> Iterator[SettingFault]:
+        if not re.fullmatch(r"\w+(\.\w+)*:\w+", self.estimator):
+            yield ("estimator",), "this does not name a class", "write it as sklearn.svm:SVR"
+        yield from unknown_predictors(self.predictors, context.protocol)
+
+    def learner(self, context: Context) -> Learner:
+        protocol = context.protocol
+        folder = str(protocol.source.path.parent.resolve())
+        return Custom(
+            self.estimator, self.params, context.kept(self.predictors), folder, protocol.partitions.seed
+        )

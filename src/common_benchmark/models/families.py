@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.libraries import load
-from ..cohort.records import Array, Records
-from ..features.failure import Failure, refuse_records
+from ..core.failure import Failure, refuse_records
+from ..core.libraries import load
+from ..core.records import Array, Records
 from ..scoring.deviance import class_deviance, negative_binomial_deviance, tweedie_deviance
 
 EPSILON = float(np.finfo(float).eps)
@@ -101,18 +101,22 @@ class Family:
             if (y == y[0]).all():
                 raise Failure(f"the {self.name} family needs two classes, and the fitting records have one")
         elif (self.power or 0) >= 2:
-            cure = "use tweedie with a power below 2, or exclude them by a rule"
             refuse_records(
                 ids,
                 y <= 0,
-                f"the {self.name} family needs outcomes above zero, and it is zero or below in {{}}; {cure}",
+                lambda count: (
+                    f"the {self.name} family needs outcomes above zero, and it is zero or below in {count}"
+                ),
+                "use tweedie with a power below 2, or exclude them by a rule",
             )
         elif self.name != "gaussian":
-            cure = "use gaussian, or floor the outcome with greatest() in a sql column"
             refuse_records(
                 ids,
                 y < 0,
-                f"the {self.name} family takes no negative outcome, and it is negative in {{}}; {cure}",
+                lambda count: (
+                    f"the {self.name} family takes no negative outcome, and it is negative in {count}"
+                ),
+                "use gaussian, or floor the outcome with greatest() in a sql column",
             )
             if not y.any():
                 raise Failure(
@@ -170,7 +174,7 @@ class Family:
     def log_likelihood(self, records: Records, rate: Array, deviance: float) -> float | None:
         """As R's `logLik` has it. There is none for Tweedie."""
         gammaln, xlogy = load("scipy.special").gammaln, load("scipy.special").xlogy
-        y, weight = records.rate, records.mass
+        y, weight = records.rate, records.rate_weight
         if self.has_classes:
             return -deviance / 2
         if self.counts_events:

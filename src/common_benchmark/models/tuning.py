@@ -5,65 +5,64 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cohort.records import Array, Inputs, Records
-from ..features.failure import Failure
-from ..partitions.resample import Folds
-from ..scoring.metrics import Metric, Observed, Scorer
-from ..scoring.verdict import defined
+from ..core.failure import Failure
+from ..core.parallel import each
+from ..core.records import Array, Inputs, Records
+from ..partitions.resample import Fold, Folds
+from ..scoring.metric import Metric, Observed, RankMetric, Scorer, defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals
-from .parallel import each
 
 # Predicted rates for some inputs, at each of the given steps of a ladder of settings.
-Path = Callable[[Inputs, Sequence[int]], Iterable[Array]]
+LadderRates = Callable[[Inputs, Sequence[int]], Iterable[Array]]
 FEW_RECORDS = 5000
 CANNOT_TUNE = (
-    "there is no fold to tune on; train needs more groups, or more dates than one outcome window spans "
-    "(and 3 folds if there is no validation). Or fix the open settings, such as lambda or trees"
+    "there is no fold to tune on",
+    "train needs more groups, or more dates than one outcome window spans "
+    "(and 3 folds if there is no validation). Or fix the open settings, such as lambda or trees",
 )
 
 
-def observed_in(records: Records) -> Observed:
-    return Observed(records.outcome, records.weight, records.inputs.exposure)
-
-
-class Judge:
+class FoldScorer:
     """One fold's scoring. The fitting error is taken on as many records as the held-out error, for speed."""
 
     def __init__(self, records: Records, folds: Folds, position: int, metric: Metric) -> None:
         self.fold = fold = folds[position]
         self.inner_folds = folds.within(fold.fit)
-        self.held_rows = fold.held
-        if records.outcome.ndim > 1:  # no setting can help with a class that the fit has never seen
-            known = records.outcome[fold.fit].any(axis=0)
-            self.held_rows = (
-                fold.held[records.outcome[fold.held][:, known].any(axis=1)] if not known.all() else fold.held
-            )
-            self.held_rows = self.held_rows if len(self.held_rows) else fold.held
-        # Over all folds, the neighbours' records are the held-out ones again, so the two errors compare.
+        self.held_rows = _of_known_classes(records, fold)
+        # The fitting error is taken on the fold before, so that over all folds both cover the same records.
         every_record_fitted = len(fold.fit) + len(fold.held) == len(records) and len(folds) > 1
         self.fitting_rows = folds[position - 1].held if every_record_fitted else fold.fit
         self.held, self.fitting = records.take(self.held_rows), records.take(self.fitting_rows)
-        self.scorers = metric.on(observed_in(self.held)), metric.on(observed_in(self.fitting))
-        by_rate = self.scorers[0].divisor is not None
-        self.size = float((self.held.mass if by_rate else self.held.weight).sum())
+        self.metric = metric
+        self._on_held, self._on_fitting = (metric.on(Observed.of(own)) for own in (self.held, self.fitting))
+        self.size = float(self._on_held.weight.sum())
 
     def held_out(self, rates: Array) -> float:
-        return self.scorers[0].badness(totals(rates, self.held.inputs))
+        return self._on_held.loss(totals(rates, self.held.inputs))
 
     def on_fitting(self, rates: Array) -> float:
-        return self.scorers[1].badness(totals(rates, self.fitting.inputs))
+        return self._on_fitting.loss(totals(rates, self.fitting.inputs))
 
 
-def pooled(sizes: Sequence[float], badness: Array, metric: Metric) -> Array:
-    """The mean over folds, of which `badness` has a row for each.
+def _of_known_classes(records: Records, fold: Fold) -> Array:
+    """The held-out rows, but for those of a class that the fit has never seen: no setting helps there."""
+    if records.outcome.ndim == 1:
+        return fold.held
+    is_known = records.outcome[fold.fit].any(axis=0)
+    rows = fold.held[records.outcome[fold.held][:, is_known].any(axis=1)]
+    return rows if len(rows) else fold.held
+
+
+def pooled(sizes: Sequence[float], loss: Array, metric: Metric) -> Array:
+    """The mean over folds, of which `loss` has a row for each.
 
     A fold of one class has no ranking under any setting, and is left out.
     """
     weights = np.array(sizes)
-    if not metric.is_loss and np.isfinite(badness).any():
-        ranked = np.isfinite(badness).reshape(len(weights), -1).any(axis=1)
-        weights, badness = weights[ranked], badness[ranked]
-    return weights @ badness / weights.sum()
+    if isinstance(metric, RankMetric) and np.isfinite(loss).any():
+        ranked = np.isfinite(loss).reshape(len(weights), -1).any(axis=1)
+        weights, loss = weights[ranked], loss[ranked]
+    return weights @ loss / weights.sum()
 
 
 def first_enough(folds: Folds, records: int, least: int) -> list[int]:
@@ -94,28 +93,28 @@ class Tuned(Learner):
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         if not folds:
-            raise Failure(CANNOT_TUNE)
+            raise Failure(*CANNOT_TUNE)
         for option in self.inner():
             option.check(records)
         # A final fit may have validation records too. They are in no fold, and have no say in the settings.
         rows = np.flatnonzero(folds.block)
         on_folds = (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
         trials = each(lambda learner: _trial(learner, *on_folds, self.metric), self.inner())
-        best = int(np.argmin([trial.badness for trial in trials]))
+        best = int(np.argmin([trial.loss for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
-        if np.isinf(trial.badness):
+        if np.isinf(trial.loss):
             raise Failure(
-                f"{self.metric.base} is undefined on the folds under every setting, so it cannot be tuned; "
-                "choose a family whose predictions suit the metric"
+                f"{self.metric.name} is undefined on the folds under every setting, so it cannot be tuned",
+                "choose a family whose predictions suit the metric",
             )
-        curves = [Curve(self.metric.base, trial.points, trial.chosen)] if learner.is_open else []
+        curves = [Curve(self.metric.name, trial.points, trial.chosen)] if learner.is_open else []
         if len(self.options) > 1:
             tops = [found.points[found.chosen] for found in trials]
             points = (
                 replace(top, settings=given | top.settings)
                 for (given, _), top in zip(self.options, tops, strict=True)
             )
-            curves.insert(0, Curve(self.metric.base, tuple(points), best))
+            curves.insert(0, Curve(self.metric.name, tuple(points), best))
         step = trial.points[trial.chosen].settings | trial.settings
         fitted = (learner.settled(step) if step else learner).fit(records, folds)
         return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
@@ -125,7 +124,7 @@ def _trial(learner: Learner, records: Records, folds: Folds, metric: Metric) -> 
     if learner.is_open:
         return learner.trial(records, folds, metric)
 
-    def one_step(fitting: Records, inner_folds: Folds) -> Path:
+    def one_step(fitting: Records, inner_folds: Folds) -> LadderRates:
         model = learner.fit(fitting, inner_folds)
         return lambda inputs, _: [model.rate(inputs)]
 
@@ -137,7 +136,7 @@ def climb(
     folds: Folds,
     metric: Metric,
     ladder: list[Settings],
-    path_of: Callable[[Records, Folds], Path],
+    path_of: Callable[[Records, Folds], LadderRates],
     within_one_error: bool = False,
     scored_as: Records | None = None,
 ) -> Trial:
@@ -146,15 +145,15 @@ def climb(
     sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
 
     def on_fold(position: int) -> tuple[float, Array]:
-        judge = Judge(scored_as or records, folds, position, metric)
+        scorer = FoldScorer(scored_as or records, folds, position, metric)
         try:
-            path = path_of(records.take(judge.fold.fit), judge.inner_folds)
-            badness = np.full((2, len(ladder)), np.nan)
-            badness[0] = [judge.held_out(rates) for rates in path(judge.held.inputs, range(len(ladder)))]
-            badness[1, sparse] = [judge.on_fitting(rates) for rates in path(judge.fitting.inputs, sparse)]
+            path = path_of(records.take(scorer.fold.fit), scorer.inner_folds)
+            loss = np.full((2, len(ladder)), np.nan)
+            loss[0] = [scorer.held_out(rates) for rates in path(scorer.held.inputs, range(len(ladder)))]
+            loss[1, sparse] = [scorer.on_fitting(rates) for rates in path(scorer.fitting.inputs, sparse)]
         except Failure as failure:
-            raise Failure(f"on fold {position + 1}, {failure.reason}", failure.record) from None
-        return judge.size, badness
+            raise failure.within(f"on fold {position + 1},") from None
+        return scorer.size, loss
 
     # A short path is all interpreter time, and threads would only wait for one another.
     over_folds = map if len(ladder) > 1 and len(records) < FEW_RECORDS else each
@@ -165,7 +164,7 @@ def climb(
         best = int(np.nanargmin(mean))
         error = np.sqrt(pooled(sizes, (held_out[:, best] - mean[best]) ** 2, metric) / (len(folds) - 1))
         chosen = int(np.argmax(mean <= mean[best] + error))
-    return make_trial(metric.on(observed_in(records)), ladder, mean, pooled(sizes, fitting, metric), chosen)
+    return make_trial(metric.on(Observed.of(records)), ladder, mean, pooled(sizes, fitting, metric), chosen)
 
 
 @dataclass(frozen=True, eq=False)

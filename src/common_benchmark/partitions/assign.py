@@ -6,10 +6,10 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.reading import Reading
-from ..cohort.records import Array
+from ..core.records import Array
 from ..protocol.types import PARTITIONS
 from .dealing import UNDEALT
-from .folds import folds_of
+from .folding import folds_of
 from .methods import method_for
 from .split import NAMES, TRAIN, Split
 from .units import Units

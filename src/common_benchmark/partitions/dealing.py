@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 UNDEALT = -1
 

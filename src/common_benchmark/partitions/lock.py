@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.csv_text import csv_text
 from ..cohort.fingerprint import Change, Snapshot
-from ..cohort.records import Category
-from ..protocol.problems import LockError, Problem
+from ..core.csv_text import csv_text
+from ..core.problems import LockError, Problem
+from ..core.records import Category
 from ..protocol.types import Protocol
 from ..sources.database import Database, Frame, literal
 from . import store
@@ -74,6 +74,14 @@ class Lock:
         line = json.dumps({"event": event, "time": now, "fingerprint": self.fingerprint, **details}) + "\n"
         return replace(
             self, files=self.files | {LEDGER_FILE: self.files.get(LEDGER_FILE, b"") + line.encode()}
+        )
+
+    @property
+    def moved_into_test(self) -> int:
+        """How many test records had been outside test, as the last lock found."""
+        return (
+            next(line for line in reversed(self.ledger) if line["event"] == "lock").get("moved_into_test")
+            or 0
         )
 
     @property

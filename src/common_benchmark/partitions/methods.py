@@ -7,9 +7,9 @@ from typing import assert_never
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
+from ..core.words import counted, folded, shown
 from ..protocol.types import PARTITIONS
-from ..protocol.words import counted, folded, shown
 from .dealing import UNDEALT, deal
 from .split import GAP, NAMES, TRAIN
 from .units import Units

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cohort.csv_text import csv_rows, csv_text
 from ..cohort.fingerprint import Snapshot, starts_with
-from ..cohort.records import Category
-from ..protocol.problems import LockError
+from ..core.csv_text import csv_rows, csv_text
+from ..core.problems import LockError
+from ..core.records import Category
 from ..protocol.types import PARTITIONS
 from .assign import Assigner, Kept
 from .dealing import UNDEALT

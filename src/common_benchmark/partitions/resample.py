@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 MOST_INNER_FOLDS = 10
 

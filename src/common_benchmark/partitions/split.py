@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 from .resample import Folds
 
 NAMES = ("train", "validation", "test", "gap")

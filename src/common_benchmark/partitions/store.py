@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..protocol.problems import InvalidInput, LockError, Problem
+from ..core.problems import InvalidInput, LockError, Problem
 
 MANIFEST = "lock.json"
 STAGED = ".new"

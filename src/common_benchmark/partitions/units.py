@@ -6,10 +6,10 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.reading import Reading
-from ..cohort.records import Array, Category
 from ..cohort.strata import strata_of
-from ..protocol.problems import InvalidInput
-from ..protocol.words import counted, listed
+from ..core.problems import InvalidInput
+from ..core.records import Array, Category
+from ..core.words import counted, listed
 
 EVERY = slice(None)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any, TypeVar
 
+from ..core.problems import Fault, Key, Problem
+from ..core.words import folded
 from . import types
-from .metric_names import MetricName, parse_metric
-from .problems import Fault, Key, Problem
+from .metric_names import MetricName
 from .source import Source
 from .times import Duration, parse_date, parse_duration, parse_start
-from .words import folded
 
 Section = dict[str, Any]
 T = TypeVar("T")
@@ -166,20 +166,13 @@ class Builder:
         self, section: Section, task: types.Task, partitions: types.Partitions
     ) -> types.Evaluation:
         usual = ["log_loss", "error_rate"] if task.has_classes else ["rmse", "mae"]
-
-        def metric(text: str, key: Key) -> MetricName:
-            stand_in = MetricName(usual[0], usual[0])
-            return self.parsed(
-                lambda name: parse_metric(name, task.kind), text, ("evaluation", *key), stand_in
-            )
-
-        primary = metric(section["primary"], ("primary",))
+        primary = MetricName.of(section["primary"])
         written = section.get("secondary", usual)
         if not isinstance(written, dict):
             written = dict.fromkeys(_many(written))
         secondary = {}
         for text, bounds in written.items():
-            name = metric(text, ("secondary", text))
+            name = MetricName.of(text)
             limits = types.Bounds(**bounds) if isinstance(bounds, dict) else types.Bounds()
             secondary[primary if name.canonical == primary.canonical else name] = limits
         return types.Evaluation(

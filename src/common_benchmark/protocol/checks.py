@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import assert_never
 
-from .problems import Key, Problem
+from ..core.problems import Key, Problem
+from ..core.words import listed, suggestion
 from .times import Duration
 from .types import BASELINE, Bounds, ColumnSpec, ColumnType, OutcomeKind, Protocol
-from .words import listed, suggestion
 
 KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
 OUTCOME_TYPES: dict[OutcomeKind, tuple[ColumnType, ...]] = {
@@ -179,8 +179,6 @@ def _column_split(protocol: Protocol) -> Iterator[KeyedFault]:
 
 def _evaluation(protocol: Protocol) -> Iterator[KeyedFault]:
     evaluation, key = protocol.evaluation, ("evaluation",)
-    if evaluation.primary.base == "actual_to_expected":
-        yield (*key, "primary"), "actual_to_expected cannot rank models", "bound it under secondary instead"
     if evaluation.per == "exposure" and not protocol.task.exposure:
         yield (*key, "per"), "the task has no exposure", "add task.exposure, or remove per"
     if evaluation.threshold != 0.5 and protocol.task.kind != "binary":

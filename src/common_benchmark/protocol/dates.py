@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from .problems import Fault
-from .words import shown
+from ..core.problems import Fault
+from ..core.words import shown
 
 MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 MONTH_NUMBERS = {name[:n]: i + 1 for i, name in enumerate(MONTHS) for n in (3, 4, 9)}

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..core.problems import InvalidInput, Key, Problem
 from .build import Builder
-from .candidate_checks import candidate_problems
 from .checks import section_problems
-from .problems import InvalidInput, Key, Problem
 from .schema import schema_faults
 from .source import as_number, read_source
 from .types import PARTITIONS, Protocol
@@ -63,7 +62,7 @@ def draft_protocol(path: Path) -> Draft:
     builder = Builder(document, source)
     draft = Draft(builder.protocol(), problems + builder.problems, [key for key in mended if key])
     draft.mended += [_scope(problem.key) for problem in builder.problems]
-    draft.add([*section_problems(draft.protocol), *candidate_problems(draft.protocol)])
+    draft.add(section_problems(draft.protocol))
     return draft
 
 

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .problems import Fault, Key
-from .words import listed, shown, suggestion
+from ..core.problems import Fault, Key
+from ..core.words import listed, shown, suggestion
 
 Schema = dict[str, Any]
 TYPE_WORDS = {

@@ -13,10 +13,10 @@ from typing import Any
 
 import yaml
 
-from .numerals import NUMBER
-from .problems import InvalidInput, Key, Problem
+from ..core.numerals import NUMBER
+from ..core.problems import InvalidInput, Key, Problem
+from ..core.words import folded, shown
 from .schema import Schema, load_schema, resolved, types_of
-from .words import folded, shown
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 50

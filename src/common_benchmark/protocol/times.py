@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from ..core.problems import Fault
+from ..core.words import shown
 from .dates import EPOCH, read_dates
-from .problems import Fault
-from .words import shown
 
 UNITS = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "quarter": (3, 0), "year": (12, 0)}
 

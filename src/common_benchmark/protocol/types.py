@@ -6,8 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
+from ..core.problems import Key, Problem
 from .metric_names import MetricName
-from .problems import Key, Problem
 from .source import Source
 from .times import Duration
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from ..analysis.audit import Finding
-from ..protocol.words import counted, listed
-from .blocks import Block, Bullets, Table, Text
+from ..analysis.study_audit import audit_study
+from ..core.words import counted, listed
+from ..study.study import Study
+from .elements import Bullets, Element, Table, Text
 from .result import Result
 
 
@@ -15,6 +18,16 @@ class Audit(Result):
     findings: Sequence[Finding]
     checked: Sequence[str]
 
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        found, warnings = audit_study(study), study.cohort.warnings
+        return cls(
+            fingerprint=study.lock.fingerprint,
+            findings=found.findings,
+            checked=found.checked,
+            warnings=warnings,
+        )
+
     @property
     def exit_code(self) -> int:
         return int(bool(self.findings))
@@ -23,7 +36,7 @@ class Audit(Result):
         rows = [[f.kind, f.column, f.message] for f in self.findings]
         return Table("findings", "Findings", ["kind", "column", "message"], rows)
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         found = Text("The audit found nothing.")
         if self.findings:
             found = Text(f"The audit has {counted(len(self.findings), 'finding')}:", leads_in=True)

@@ -1,52 +1,18 @@
 """The result of `compare`, `final` and `monitor`: the scores, and what follows from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from ..analysis.audit import Finding
-from ..scoring.intervals import Interval
 from ..scoring.verdict import Check
-from .blocks import Block, Bullets, Heading, Table, Text
+from ..study.judging import Scored, Segment
+from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown, number, settings_text
 from .result import Result
 
 PLACES = {"validation": "validation", "out_of_fold": "out-of-fold", "test": "test", "new": "new"}
 SHOWN = {"difference": Shown.DIFFERENCE, "seconds": Shown.TWO_DECIMALS}
-
-
-@dataclass(frozen=True)
-class Scored:
-    name: str
-    status: str  # ok or failed
-    reason: str | None = None
-    scores: Mapping[str, float | None] = field(default_factory=dict)
-    difference: Interval | None = None  # from the best, in the primary metric; positive is worse
-    tied: bool = False
-    tuned: Mapping[str, Any] = field(default_factory=dict)
-    seconds: float | None = None
-    train_score: float | None = None
-    fold_mean: float | None = None
-    size: str = ""
-    fitted_elsewhere: bool = False
-    out_of_bounds: Sequence[str] = ()
-    intervals: Mapping[str, Interval | None] = field(default_factory=dict)  # for the secondary metrics
-
-    @classmethod
-    def from_json(cls, found: Mapping[str, Any]) -> Self:
-        def interval(given: Mapping[str, Any] | None) -> Interval | None:
-            return Interval(**given) if given and given["value"] is not None else None
-
-        intervals = {metric: interval(given) for metric, given in found["intervals"].items()}
-        return cls(**{**found, "difference": interval(found["difference"]), "intervals": intervals})
-
-
-@dataclass(frozen=True)
-class Segment:
-    column: str
-    level: str
-    records: int
-    scores: Mapping[str, Mapping[str, float | None]]  # by candidate, then by metric
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,10 +127,10 @@ class Comparison(Result):
             note += f" Tuned: {'; '.join(tuned)}."
         return Table("details", "Other measures", header, rows, note, marked=self.selected, shown=SHOWN)
 
-    def score_tables(self) -> list[Block]:
+    def score_tables(self) -> list[Element]:
         return [self.primary_table(), self._details_table()] if self._succeeded else [self.primary_table()]
 
-    def segment_tables(self) -> list[Block]:
+    def segment_tables(self) -> list[Element]:
         return [self._segment_table(column) for column in dict.fromkeys(s.column for s in self.segments)]
 
     def _segment_table(self, column: str) -> Table:
@@ -176,19 +142,19 @@ class Comparison(Result):
         ]
         return Table(f"segments: {column}", f"{self.primary} by {column}", [column, "records", *names], rows)
 
-    def verdict_blocks(self) -> list[Block]:
+    def verdict_elements(self) -> list[Element]:
         checks = [
             f"Requirement {'met' if check.met else 'NOT MET'}: {check.statement}."
             for check in self.requirement
         ]
         failures = [f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed"]
-        blocks: list[Block] = [
+        elements: list[Element] = [
             Text(" ".join(self.conclusion)),
             Bullets([*failures, *checks, *(f.message for f in self.findings)]),
         ]
         if self.limits:
-            blocks += [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
-        return blocks
+            elements += [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
+        return elements
 
-    def blocks(self) -> list[Block]:
-        return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_blocks()]
+    def elements(self) -> list[Element]:
+        return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_elements()]

@@ -1,19 +1,24 @@
 """The conclusion in plain words: who is selected, how surely, where that holds, and what weakens it."""
 
+from dataclasses import replace
 from typing import assert_never
 
 import numpy as np
 
-from ..analysis.explore import as_date
-from ..cohort.records import Array, Records
+from ..cohort.strata import date_text
+from ..core.records import Array, Records
+from ..core.words import counted, listed
+from ..partitions.split import TRAIN, VALIDATION
 from ..protocol.types import Protocol
-from ..protocol.words import counted, listed
+from ..scoring.catalog import primary_metric
+from ..study.judging import Judgement
+from ..study.study import Study
 from .comparison import PLACES, Comparison
 from .formatting import number
+from .review import denominator
 
 FEW_CLUSTERS = 30
 LARGEST, THEIR_SHARE = 5, 0.2
-DEVIANCES = ("poisson_deviance", "gamma_deviance", "tweedie_deviance")
 
 
 def _nth_look(count: int) -> str:
@@ -21,12 +26,40 @@ def _nth_look(count: int) -> str:
     return f"the {words[count - 1]} look" if count <= len(words) else f"look {count}"
 
 
-def conclusion_of(
-    found: Comparison, protocol: Protocol, starts: Array | None, chosen_earlier: bool
-) -> list[str]:
+def concluded(study: Study, judgement: Judgement, look: int | None = None) -> Comparison:
+    """`look` is the number of the look that this is, if it is one."""
+    protocol, verdict, holdout = study.protocol, judgement.verdict, judgement.holdout
+    found = Comparison(
+        fingerprint=study.lock.fingerprint,
+        scored_on=holdout.place,
+        records=len(holdout.rows),
+        clusters=verdict.clusters.count,
+        primary=verdict.primary,
+        metrics=list(verdict.scorers),
+        units=protocol.task.units,
+        denominator=denominator(protocol),
+        higher_is_better=primary_metric(protocol).higher_is_better,
+        best=verdict.best,
+        selected=judgement.selected,
+        candidates=judgement.candidates,
+        requirement=judgement.requirement,
+        segments=judgement.segments,
+        look=len(study.lock.looks) if look is None else look,
+        warnings=judgement.warnings,
+    )
+    unsealed = study.cohort.records.only(()).take(study.split.rows(TRAIN, VALIDATION))
+    limits = _limits(
+        found, protocol, unsealed if len(unsealed) else holdout.records, study.lock.moved_into_test
+    )
+    return replace(found, conclusion=_conclusion(found, protocol, judgement), limits=limits)
+
+
+def _conclusion(found: Comparison, protocol: Protocol, judgement: Judgement) -> list[str]:
+    holdout = judgement.holdout
+    starts = holdout.cohort.window[0][holdout.rows] if holdout.cohort.window else None
     look = f"This is {_nth_look(found.look)} at test." if found.scored_on == "test" else ""
     sentences = [
-        _selection(found, protocol, chosen_earlier),
+        _selection(found, protocol, judgement),
         _lead(found),
         _scope(found, protocol, starts),
         look,
@@ -37,7 +70,7 @@ def conclusion_of(
 def _scope(found: Comparison, protocol: Protocol, starts: Array | None) -> str:
     task, period = protocol.task, ""
     if starts is not None and np.isfinite(starts).any():
-        first, last = as_date(np.nanmin(starts)), as_date(np.nanmax(starts))
+        first, last = date_text(np.nanmin(starts)), date_text(np.nanmax(starts))
         period = f", predicted on {first}" if first == last else f", predicted from {first} to {last}"
     each = f" (each is {task.record})" if task.record else ""
     units = f" in {task.units}" if task.units else ""
@@ -47,14 +80,12 @@ def _scope(found: Comparison, protocol: Protocol, starts: Array | None) -> str:
     )
 
 
-def _selection(found: Comparison, protocol: Protocol, chosen_earlier: bool) -> str:
+def _selection(found: Comparison, protocol: Protocol, judgement: Judgement) -> str:
     name = found.selected
-    if name is None and found.best:
-        return "No candidate is selected: none is inside the bounds on the secondary metrics."
     if name is None:
-        return f"No candidate is selected: none has a defined {found.primary}."
+        return judgement.why_none_is_selected()
     score = number(found[name].scores.get(found.primary), 6)
-    if chosen_earlier:
+    if judgement.was_chosen_earlier:
         return f"{name} was chosen before these records were scored. Its {found.primary} on them is {score}."
     among = ""
     if barred := [c.name for c in found.candidates if c.out_of_bounds]:
@@ -92,11 +123,11 @@ def _share_of_largest(records: Records) -> float:
     return np.partition(squares, -LARGEST)[-LARGEST:].sum() / squares.sum()
 
 
-def limits_of(found: Comparison, protocol: Protocol, unsealed: Records, moved_into_test: int) -> list[str]:
+def _limits(found: Comparison, protocol: Protocol, unsealed: Records, moved_into_test: int) -> list[str]:
     """`unsealed` are the records whose outcomes may be described."""
     limits = []
     if (share := _share_of_largest(unsealed)) > THEIR_SHARE:
-        cure = "" if protocol.evaluation.primary.base in DEVIANCES else ", or score by a deviance"
+        cure = "" if primary_metric(protocol).withstands_heavy_tails else ", or score by a deviance"
         limits.append(
             f"A few records decide the score: the five largest outcomes hold {share:.0%} of the sum of "
             f"squares, so the intervals may be too narrow. Cap the outcome{cure}."

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..protocol.words import listed
-from .blocks import Block, Bullets, Heading, Table, Text
+from ..core.words import listed
 from .comparison import Comparison
+from .elements import Bullets, Element, Heading, Table, Text
 from .result import Result
 
 
@@ -30,18 +30,18 @@ class Difference(Result):
     def main_table(self) -> Table | None:
         return self.joint.main_table() if self.joint else super().main_table()
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         if self.comparable:
             verdict = "can be compared: the data and all five parts are the same"
         else:
             verdict = f"are not comparable: they differ in {listed(self.differs)}"
-        blocks: list[Block] = [Text(f"The scores of {listed(self.protocols)} {verdict}.")]
+        elements: list[Element] = [Text(f"The scores of {listed(self.protocols)} {verdict}.")]
         for part, changes in self.changes.items():
-            blocks += [Heading(part.capitalize()), Bullets(changes)]
+            elements += [Heading(part.capitalize()), Bullets(changes)]
         rows = [[name, *counts.values()] for name, counts in self.records.items()]
-        blocks.append(Table("records", "Records", ["set", *self.protocols, "in common"], rows))
+        elements.append(Table("records", "Records", ["set", *self.protocols, "in common"], rows))
         if self.joint:
-            blocks.append(self.joint.primary_table())
+            elements.append(self.joint.primary_table())
         elif self.comparable:
-            blocks.append(Text("Run `benchmark compare` on both to get one joint table."))
-        return blocks
+            elements.append(Text("Run `benchmark compare` on both to get one joint table."))
+        return elements

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..analysis.effects import Importance
+from ..core.json_form import NOT_IN_JSON, plain
 from ..models.base import Curve
-from .blocks import Block, Heading, Table, Text
+from .elements import Element, Heading, Table, Text
 from .formatting import settings_text
-from .result import NOT_IN_JSON, Result, plain
+from .result import Result
 from .submodel import Submodel
 from .tuning import tuning_table
 
@@ -34,18 +35,18 @@ class Explanation(Result):
         labelled = [plain(c) | {"part": part.part} for part in self.parts for c in part.coefficients]
         return found | {"coefficients": labelled, "fit": dict.fromkeys(("aic", "bic"))}
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         if self.fitted_elsewhere:
             return [Text(f"{self.candidate} was fitted elsewhere. Only its predictions are known here.")]
-        blocks: list[Block] = [
+        elements: list[Element] = [
             Heading(f"{self.candidate}: {self.size}, fitted on {self.records:,} training records")
         ]
         if self.tuned:
-            blocks.append(Text(f"Chosen on the folds: {settings_text(self.tuned)}."))
-        blocks += [block for part in self.parts for block in part.blocks()]
+            elements.append(Text(f"Chosen on the folds: {settings_text(self.tuned)}."))
+        elements += [element for part in self.parts for element in part.elements()]
         if self.importances:
-            blocks.append(self._importance_table())
-        return [*blocks, *map(tuning_table, self.tuning)]
+            elements.append(self._importance_table())
+        return [*elements, *map(tuning_table, self.tuning)]
 
     def _importance_table(self) -> Table:
         rows = [[importance.predictor, importance.worsening] for importance in self.importances]

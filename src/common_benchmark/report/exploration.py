@@ -6,10 +6,11 @@ from itertools import accumulate
 
 from ..analysis import explore
 from ..analysis.explore import Band, Component, Pair, Profile
-from ..cohort.records import Records
+from ..cohort.strata import display_bands
+from ..core.records import Records
+from ..core.words import listed
 from ..protocol.types import Protocol
-from ..protocol.words import listed
-from .blocks import Block, Bullets, Table, Text
+from .elements import Bullets, Element, Table, Text
 from .formatting import Shown, number
 from .result import Result
 
@@ -54,15 +55,15 @@ class Exploration(Result):
             weight_name=task.exposure or task.weight,
             mean_names=train.classes if task.kind == "multiclass" else [rate_name(protocol, train.classes)],
             one_way={
-                name: explore.one_way(explore.display_bands(column, specs[name].type), train)
+                name: explore.one_way(display_bands(column, specs[name].type), train)
                 for name, column in columns.items()
             },
             pairs=explore.correlated_pairs(train),
             components=explore.principal_components(train),
         )
 
-    def overview(self) -> list[Block]:
-        oddities: list[Block] = [Text("No value or level looks unreasonable.")]
+    def overview(self) -> list[Element]:
+        oddities: list[Element] = [Text("No value or level looks unreasonable.")]
         if self.oddities:
             oddities = [Text("Worth a look:", leads_in=True), Bullets(self.oddities)]
         return [self._dictionary_table(), *oddities, self._outcome_table()]
@@ -86,7 +87,7 @@ class Exploration(Result):
         rows = [[name, number(value)] for name, value in self.distribution.items()]
         return Table("outcome", title, ["measure", "value"], rows, shown={"value": Shown.AS_NUMBER})
 
-    def one_way_tables(self) -> list[Block]:
+    def one_way_tables(self) -> list[Element]:
         return [self._one_way_table(name, bands) for name, bands in self.one_way.items()]
 
     def _one_way_table(self, name: str, bands: Sequence[Band]) -> Table:
@@ -94,10 +95,10 @@ class Exploration(Result):
         rows = [[b.level, b.records, b.weight if self.weight_name else None, *b.means] for b in bands]
         return Table(f"one-way: {name}", f"{self.outcome} by {name}", header, rows, digits=4)
 
-    def structure(self) -> list[Block]:
+    def structure(self) -> list[Element]:
         return [self._pairs_block(), self._components_table()] if self.components else [self._pairs_block()]
 
-    def _pairs_block(self) -> Block:
+    def _pairs_block(self) -> Element:
         if not self.pairs:
             return Text(f"No two predictors are correlated by {explore.CORRELATED} or more.")
         header = ["predictor", "with", "measure", "strength"]
@@ -115,5 +116,5 @@ class Exploration(Result):
         shown = dict.fromkeys(("variance", "cumulative"), Shown.AS_NUMBER)
         return Table("components", title, header, rows, shown=shown)
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         return [*self.overview(), *self.one_way_tables(), *self.structure()]

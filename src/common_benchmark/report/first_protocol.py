@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from ..analysis.guesses import Role
 from ..analysis.sketch import Sketch
-from ..protocol.words import listed
+from ..core.words import listed
 from .formatting import printable
 
 # With fewer, a validation partition is too small to tell models apart, so they are compared out of fold.
 ENOUGH_FOR_VALIDATION = 2000
-METRICS = {
+USUAL_METRICS = {
     "number": ("rmse", "mae, r2"),
     "count": ("poisson_deviance", "rmse, gini, actual_to_expected"),
     "binary": ("log_loss", "auc, error_rate"),
@@ -135,7 +135,7 @@ def _partitions(sketch: Sketch) -> Iterator[str]:
 
 
 def _evaluation(sketch: Sketch) -> Iterator[str]:
-    primary, secondary = METRICS[sketch.family or sketch.kind]
+    primary, secondary = USUAL_METRICS[sketch.family or sketch.kind]
     yield "evaluation:"
     yield _line(f"primary: {primary}")
     yield _line(f"secondary: [{secondary}]")

@@ -1,4 +1,4 @@
-"""Sections of blocks as one HTML page that needs no network."""
+"""Sections of elements as one HTML page that needs no network."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from ..protocol.types import BASELINE
-from .blocks import Block, Bullets, Table
 from .charts.chart import Chart
 from .charts.svg import GREY, PALETTE, colour_of, draw
+from .elements import Bullets, Element, Table
 
 SMALL_TABLE = 4  # columns; tables this narrow stand side by side
 WIDE_TABLES = ("ledger", "components")  # few columns, but long texts
@@ -20,12 +20,14 @@ WIDE_TABLES = ("ledger", "components")  # few columns, but long texts
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    elements: Sequence[Element]
 
 
-def _layout(block: Block) -> str:
-    is_small = isinstance(block, Table) and len(block.header) <= SMALL_TABLE and block.name not in WIDE_TABLES
-    return "grid" if is_small or isinstance(block, Chart) else "flow"
+def _layout(element: Element) -> str:
+    is_small = (
+        isinstance(element, Table) and len(element.header) <= SMALL_TABLE and element.name not in WIDE_TABLES
+    )
+    return "grid" if is_small or isinstance(element, Chart) else "flow"
 
 
 class Page:
@@ -34,10 +36,10 @@ class Page:
         self.colours = {BASELINE: GREY} | {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(names)}
         self._drawn: dict[Chart, Markup] = {}
 
-    def section(self, title: str, blocks: Iterable[Block]) -> Section:
+    def section(self, title: str, elements: Iterable[Element]) -> Section:
         """Charts are drawn at once, so that other sections can be computed meanwhile."""
-        shown = [block for block in blocks if not isinstance(block, Bullets) or block.items]
-        for chart in (block for block in shown if isinstance(block, Chart)):
+        shown = [element for element in elements if not isinstance(element, Bullets) or element.items]
+        for chart in (element for element in shown if isinstance(element, Chart)):
             self._drawn[chart] = Markup(draw(chart, self.colours))  # matplotlib escapes the text in it
         return Section(title, [b.without_empty_columns() if isinstance(b, Table) else b for b in shown])
 
@@ -50,9 +52,9 @@ class Page:
             title=title,
             question=question,
             facts=facts,
-            sections=[section for section in sections if section.blocks],
-            runs=lambda section: [(layout, list(run)) for layout, run in groupby(section.blocks, _layout)],
-            kind=lambda block: type(block).__name__,
+            sections=[section for section in sections if section.elements],
+            runs=lambda section: [(layout, list(run)) for layout, run in groupby(section.elements, _layout)],
+            kind=lambda element: type(element).__name__,
             svg=self._drawn.__getitem__,
             legend=lambda chart: [
                 (series.label, colour_of(series, i, self.colours), series.style)

@@ -4,11 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from ..cohort.cohort import Cohort
 from ..cohort.eligibility import Step
-from ..partitions.split import NAMES, Split
-from ..protocol.words import counted
-from .blocks import Block, Table, Text
+from ..core.records import Array
+from ..core.words import counted
+from ..partitions.lock import Lock
+from ..partitions.split import NAMES, TRAIN, Split
+from ..protocol.types import Protocol
+from .elements import Element, Table, Text
 from .formatting import Shown
 from .result import Result
 
@@ -37,7 +42,7 @@ class Partitioning(Result):
     folder: str
     moved_into_test: int | None = None  # after a relock: test records that were outside test before
 
-    def tables_only(self) -> list[Block]:
+    def tables_only(self) -> list[Element]:
         return [self._flow(), *([self._late()] if self.late else []), self._sizes()]
 
     def _flow(self) -> Table:
@@ -69,8 +74,40 @@ class Partitioning(Result):
             "partitions", "Partitions", header, rows, " ".join(notes), shown={"share": Shown.AS_NUMBER}
         )
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         said = LOCK_MESSAGES[self.lock].format(folder=self.folder, fingerprint=self.fingerprint)
         if self.lock == "relocked" and self.moved_into_test is not None:
             said += f" Test records that were outside test before: {self.moved_into_test:,}."
         return [*self.tables_only(), Text(said)]
+
+
+def partitioning(
+    protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, unit: Array | None = None
+) -> Partitioning:
+    groups = {}
+    if protocol.partitions.group and unit is not None:
+        groups = {
+            name: int(np.count_nonzero(np.bincount(unit[split.partition == code])))
+            for code, name in enumerate(NAMES)
+        }
+    return Partitioning(
+        fingerprint=lock.fingerprint,
+        counts=counts_of(cohort, split),
+        groups=groups,
+        folds=int(split.fold.max()),
+        steps=cohort.steps,
+        late=cohort.late,
+        when_late={name: protocol.columns[name].when_late for name in cohort.late},
+        lock="unchanged",
+        folder=str(lock.folder),
+        warnings=cohort.warnings + fold_warnings(split),
+    )
+
+
+def fold_warnings(split: Split) -> list[str]:
+    if split.folds or not (split.partition == TRAIN).any():
+        return []
+    return [
+        "Train is too small or too short in time for any fold, "
+        "so candidates that tune or stop early will fail."
+    ]

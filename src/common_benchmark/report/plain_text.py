@@ -4,34 +4,34 @@ import re
 from collections.abc import Sequence
 from typing import assert_never
 
-from .blocks import Block, Bullets, Heading, Table, Text
 from .charts.chart import Chart
+from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import printable
 
 
-def as_markdown(blocks: Sequence[Block]) -> str:
-    paragraphs = (paragraph for block in blocks for paragraph in _paragraphs(block))
+def as_markdown(elements: Sequence[Element]) -> str:
+    paragraphs = (paragraph for element in elements for paragraph in _paragraphs(element))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _paragraphs(block: Block) -> list[str]:
-    match block:
+def _paragraphs(element: Element) -> list[str]:
+    match element:
         case Heading():
-            return [f"## {_escaped(block.text)}"]
+            return [f"## {_escaped(element.text)}"]
         case Text():
-            return [_escaped(block.text)]
+            return [_escaped(element.text)]
         case Bullets():
-            return ["\n".join(f"- {_escaped(item)}" for item in block.items)]
+            return ["\n".join(f"- {_escaped(item)}" for item in element.items)]
         case Table():
             return [
-                f"**{_escaped(block.title)}**",
-                _grid(block.without_empty_columns()),
-                _escaped(block.note),
+                f"**{_escaped(element.title)}**",
+                _grid(element.without_empty_columns()),
+                _escaped(element.note),
             ]
         case Chart():
             return []
         case _:
-            assert_never(block)
+            assert_never(element)
 
 
 def _grid(table: Table) -> str:
@@ -45,7 +45,7 @@ def _escaped(text: str) -> str:
 
 
 def as_csv(table: Table | None) -> str:
-    from ..cohort.csv_text import csv_text  # NumPy is slow to load
+    from ..core.csv_text import csv_text
 
     if table is None:
         return ""

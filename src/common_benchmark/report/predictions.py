@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..cohort.csv_text import csv_text
-from ..cohort.records import Array
-from .blocks import Block, Table
+from ..core.csv_text import csv_text
+from ..core.records import Array
+from .elements import Element, Table
 from .result import Result
 
 
@@ -34,5 +34,5 @@ class Predictions(Result):
             "warnings": list(self.warnings),
         }
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         return [self.main_table()]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import assert_never
 
+from ..core.words import counted, listed
 from ..protocol.types import ColumnSpec, Protocol, Requirement
-from ..protocol.words import counted, listed
-from .blocks import Block, Heading, Table, Text
+from .elements import Element, Heading, Table, Text
 from .result import Result
 
 KINDS = {
@@ -40,9 +40,11 @@ class Review(Result):
     def main_table(self) -> Table:
         return Table("review", "The five parts", ["part", "meaning"], list(self.parts.items()))
 
-    def blocks(self) -> list[Block]:
-        parts: list[Block] = [
-            block for part, words in self.parts.items() for block in (Heading(part.capitalize()), Text(words))
+    def elements(self) -> list[Element]:
+        parts: list[Element] = [
+            element
+            for part, words in self.parts.items()
+            for element in (Heading(part.capitalize()), Text(words))
         ]
         checked = "The protocol is valid; the data was not read."
         if self.counts:

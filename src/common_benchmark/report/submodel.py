@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from ..analysis.inference import Coefficient, Inference, TermTest
 from ..analysis.residuals import Diagnostic, diagnostics
+from ..core.json_form import NOT_IN_JSON
+from ..core.words import listed
 from ..features.factors import LevelFactor
-from ..models.linear import SearchStep
-from ..models.tree import GrownTree
-from ..protocol.words import listed
-from .blocks import Block, Bullets, Heading, Table, Text
+from ..models.linear.fitted import SearchStep
+from ..models.trees.tree import GrownTree
+from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown, number, settings_text
-from .result import NOT_IN_JSON
 
 COLLINEAR = 10
 SHOWN = {
@@ -84,7 +84,7 @@ class Submodel:
         ]
         return cls(label, "A pruned tree.", rules=rules)
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         heading = [Heading(self.part.capitalize())] if self.part else []
         estimates = [self._coefficients(), self._implied(), self._tests(), self._fit()]
         return [

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from .blocks import Block, Bullets, Heading, Table, Text
 from .charts.chart import Chart
+from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import printable
 
 MOST_WIDTH = 120
@@ -26,11 +26,11 @@ def new_console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def as_text(blocks: Sequence[Block]) -> str:
+def as_text(elements: Sequence[Element]) -> str:
     console = Console(
         file=(text := StringIO()), width=80, color_system=None, markup=False, highlight=False, emoji=False
     )
-    show(console, blocks)
+    show(console, elements)
     return text.getvalue().rstrip()
 
 
@@ -45,26 +45,26 @@ def say(console: Console, text: str, lead: str = "", style: str = "", lead_style
     )
 
 
-def show(console: Console, blocks: Sequence[Block]) -> None:
+def show(console: Console, elements: Sequence[Element]) -> None:
     needs_space = False
-    for block in blocks:
-        if isinstance(block, Chart) or (isinstance(block, Bullets) and not block.items):
+    for element in elements:
+        if isinstance(element, Chart) or (isinstance(element, Bullets) and not element.items):
             continue
         if needs_space:
             console.print()
-        match block:
+        match element:
             case Heading():
-                say(console, block.text, style="bold")
+                say(console, element.text, style="bold")
             case Text():
-                say(console, block.text)
+                say(console, element.text)
             case Bullets():
-                for item in block.items:
+                for item in element.items:
                     say(console, item, "  - ")
             case Table():
-                _show_table(console, block.without_empty_columns())
+                _show_table(console, element.without_empty_columns())
             case _:
-                assert_never(block)
-        needs_space = not (isinstance(block, Heading) or (isinstance(block, Text) and block.leads_in))
+                assert_never(element)
+        needs_space = not (isinstance(element, Heading) or (isinstance(element, Text) and element.leads_in))
 
 
 def _show_table(console: Console, table: Table) -> None:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..models.base import Curve
-from .blocks import Table
+from .elements import Table
 
 CURVE_ROWS = 12
 

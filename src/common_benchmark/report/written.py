@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .blocks import Block, Bullets, Table, Text
+from .elements import Bullets, Element, Table, Text
 from .result import Result
 
 
@@ -20,6 +20,6 @@ class Written(Result):
     def exit_code(self) -> int:
         return 4 if self.failed else 0
 
-    def blocks(self) -> list[Block]:
+    def elements(self) -> list[Element]:
         files = Table("files", f"Files in {self.path}", ["file", "records"], list(self.files.items()))
         return [*([files] if self.files else []), Text(self.message), Bullets(self.notes)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
 
 
 def _log_where(ratio: Array, needed: Array) -> Array:

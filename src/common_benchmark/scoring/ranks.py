@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..cohort.records import Array
+from ..core.records import Array
+from .metric import AMOUNTS, CLASSES, RankMetric
 
 # A rate that was multiplied by an exposure and divided again is still the same rate.
 TIE = 1e-14
@@ -43,16 +44,27 @@ def _ratio(top: Array, bottom: Array) -> Array:
     )
 
 
-def gini(y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
-    """Normalized Gini: on all records, then with each block left out."""
-    excess = weight * (y - y.min())
-    return _ratio(_concordance(predicted, excess, weight, blocks), _concordance(y, excess, weight, blocks))
+class Gini(RankMetric):
+    """Normalized, so that the outcomes' own order scores 1."""
+
+    name = "gini"
+    outcome_kinds = (*AMOUNTS, "binary")
+
+    def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
+        excess = weight * (y - y.min())
+        return _ratio(
+            _concordance(predicted, excess, weight, blocks), _concordance(y, excess, weight, blocks)
+        )
 
 
-def auc(y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
+class Auc(RankMetric):
     """With several classes, the mean of each class that occurs against the rest."""
-    if y.ndim == 1:
-        return (1 + gini(y, predicted, weight, blocks)) / 2
-    return np.mean(
-        [auc(y[:, k], predicted[:, k], weight, blocks) for k in np.flatnonzero(y.any(axis=0))], axis=0
-    )
+
+    name = "auc"
+    outcome_kinds = CLASSES
+
+    def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
+        if y.ndim == 1:
+            return (1 + Gini().jackknifed(y, predicted, weight, blocks)) / 2
+        classes = np.flatnonzero(y.any(axis=0))
+        return np.mean([self.jackknifed(y[:, k], predicted[:, k], weight, blocks) for k in classes], axis=0)

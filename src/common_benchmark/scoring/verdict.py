@@ -1,31 +1,13 @@
 """Score candidates on the same records, select one, and check the requirement."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-
-from ..cohort.records import Array
-from ..protocol.metric_names import MetricName
+from ..core.records import Array
 from ..protocol.types import Evaluation, Requirement
-from .intervals import Clusters, Interval, Pairing
-from .metrics import Metric, Observed
-
-
-def metric_of(name: MetricName, evaluation: Evaluation) -> Metric:
-    return Metric(name.base, name.power, evaluation.per == "exposure", evaluation.threshold)
-
-
-def defined(value: float | np.floating) -> float | None:
-    return float(value) if np.isfinite(value) else None
-
-
-@dataclass(frozen=True)
-class Standing:
-    scores: dict[str, float | None]
-    intervals: dict[str, Interval | None]  # against the best; for actual_to_expected, of the ratio itself
-    out_of_bounds: list[str]
-    undefined: dict[str, int] = field(default_factory=dict)  # records outside each metric's domain
+from .catalog import metric_of
+from .intervals import Clusters, Interval, pairing_of
+from .metric import Observed, defined
 
 
 @dataclass(frozen=True)
@@ -42,11 +24,7 @@ class Verdict:
         self.primary, self.clusters = evaluation.primary.written, Clusters(clusters)
         self.scorers = {name.written: metric_of(name, evaluation).on(observed) for name in evaluation.metrics}
         self.pairings = {
-            name: Pairing(
-                scorer,
-                self.clusters,
-                1 if scorer.metric.base == "actual_to_expected" else len(predictions) - 1,
-            )
+            name: pairing_of(scorer, self.clusters, comparisons=len(predictions) - 1)
             for name, scorer in self.scorers.items()
         }
         self.scores = {
@@ -62,10 +40,9 @@ class Verdict:
         }
         return min(scored, key=scored.__getitem__, default=None)
 
-    def difference(self, name: str, other: str, metric: str = "") -> Interval | None:
-        return self.pairings[metric or self.primary].difference(
-            self.predictions[name], self.predictions[other]
-        )
+    def difference(self, name: str, other: str) -> Interval | None:
+        """By how much the first is worse in the primary metric."""
+        return self.pairings[self.primary].interval(self.predictions[name], self.predictions[other])
 
     def out_of_bounds(self, name: str) -> list[str]:
         limits = self.evaluation.secondary.items()
@@ -73,20 +50,10 @@ class Verdict:
             metric.written for metric, bounds in limits if not bounds.hold(self.scores[name][metric.written])
         ]
 
-    def standing(self, name: str) -> Standing:
-        predicted, scores = self.predictions[name], self.scores[name]
-        intervals = {
-            metric: pairing.ratio(predicted)
-            if pairing.scorer.metric.base == "actual_to_expected"
-            else self.difference(name, self.best or name, metric)
-            for metric, pairing in self.pairings.items()
-        }
-        undefined = {
-            metric: len(self.scorers[metric].undefined(predicted))
-            for metric in scores
-            if scores[metric] is None
-        }
-        return Standing(scores, intervals, self.out_of_bounds(name), undefined)
+    def intervals(self, name: str) -> dict[str, Interval | None]:
+        """In each metric: the difference from the best candidate, or for a ratio, the ratio itself."""
+        predicted, best = self.predictions[name], self.predictions[self.best or name]
+        return {metric: pairing.interval(predicted, best) for metric, pairing in self.pairings.items()}
 
     def select(self) -> str | None:
         inside = [name for name in self.predictions if not self.out_of_bounds(name)]

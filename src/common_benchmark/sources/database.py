@@ -10,7 +10,7 @@ from typing import Any, Self
 import duckdb
 import numpy as np
 
-from ..cohort.records import MISSING_LEVEL, Array, Category
+from ..core.records import MISSING_LEVEL, Array, Category
 
 
 def literal(text: object) -> str:

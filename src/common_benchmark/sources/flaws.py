@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..cohort.records import Array
-from ..protocol.words import shown
+from ..core.records import Array
+from ..core.words import shown
 from .database import Frame
 
 

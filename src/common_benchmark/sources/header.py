@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from ..protocol.words import folded
+from ..core.words import folded
 
 DELIMITERS = (",", ";", "\t", "|")
 LINES_SEARCHED = 200

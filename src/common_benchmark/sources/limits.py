@@ -5,9 +5,9 @@ import unicodedata
 
 import numpy as np
 
-from ..cohort.records import Array, Category
+from ..core.records import Array, Category
+from ..core.words import folded, listed
 from ..protocol.types import ColumnSpec
-from ..protocol.words import folded, listed
 from .database import Frame, literal
 from .flaws import Flaw, flaws_where, quoted
 from .values import Value

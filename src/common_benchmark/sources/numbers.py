@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.records import MISSING_LEVEL, Category
-from ..protocol.words import listed
+from ..core.records import MISSING_LEVEL, Category
+from ..core.words import listed
 from .flaws import BadValue, flaws_where
 from .text_column import Converted, TextColumn
 from .text_table import Origin

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..cohort.records import MISSING_LEVEL, Category
-from ..protocol.words import shown
+from ..core.records import MISSING_LEVEL, Category
+from ..core.words import shown
 from .database import Frame
 from .flaws import BadValue, Flaw, flaws_where
 from .values import Value

@@ -9,9 +9,9 @@ from itertools import islice
 
 import duckdb
 
-from ..protocol.problems import Fault, InvalidInput, Problem
+from ..core.problems import Fault, InvalidInput, Problem
+from ..core.words import folded, listed, shown, suggestion
 from ..protocol.types import DataFile
-from ..protocol.words import folded, listed, shown, suggestion
 from .database import Database, Frame, literal
 from .formats import format_of
 from .formats.base import CLEANERS, Staged

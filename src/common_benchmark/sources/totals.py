@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..cohort.records import Array
-from ..protocol.problems import Problem
+from ..core.problems import Problem
+from ..core.records import Array
 from .database import Frame, literal
 from .typed import TypedTable
 

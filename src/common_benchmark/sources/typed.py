@@ -6,10 +6,10 @@ from typing import assert_never
 
 import numpy as np
 
-from ..cohort.records import MISSING_LEVEL, Array
-from ..protocol.problems import Problem
+from ..core.problems import Problem
+from ..core.records import MISSING_LEVEL, Array
+from ..core.words import counted, listed
 from ..protocol.types import ColumnSpec, ColumnType
-from ..protocol.words import counted, listed
 from .booleans import as_boolean, looks_boolean
 from .dates import as_date
 from .flaws import BadValue, Flaw, quoted

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..cohort.records import Column
+from ..core.records import Column
 from ..protocol.types import ColumnType
 from .database import Frame
 

@@ -4,21 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..cohort.csv_text import csv_rows
 from ..cohort.plan import PARTS
+from ..core.csv_text import csv_rows
 from ..models.base import Description
-from ..models.run import Run
 from ..partitions.assign import Assigner
 from ..partitions.lock import Lock
 from ..partitions.split import NAMES
 from ..protocol.types import BASELINE
 from ..report.comparison import Comparison
+from ..report.conclusion import concluded
 from ..report.difference import Difference
-from .compare import PREDICTIONS_FILE, SCORES_FILE, scene_of
-from .judging import Scene, judge
-from .opening import opened, read, snapshot_of
-from .options import USUAL, Location
-from .study import Study, sealed
+from ..report.results_folder import PREDICTIONS_FILE, SCORES_FILE
+from ..running.run import Run
+from ..study.comparing import holdout_of
+from ..study.holdout import Holdout
+from ..study.judging import judge
+from ..study.opening import opened, read, snapshot_of
+from ..study.options import USUAL, Location
+from ..study.sealing import sealed
+from ..study.study import Study
 
 
 def diff(first: Location, second: Location) -> Difference:
@@ -93,23 +97,23 @@ def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
 
 
 def _joint(a: Study, b: Study) -> Comparison | None:
-    if not a.scoring_rows or not a.protocol.candidates:
+    if not a.resamples.compared or not a.protocol.candidates:
         return None
-    scene, runs = scene_of(a)[0], dict[str, Run]()
+    holdout, runs = holdout_of(a)[0], dict[str, Run]()
     labels = [study.protocol.source.path.stem for study in (a, b)]
     for label, study in zip(labels if labels[0] != labels[1] else "AB", (a, b), strict=True):
-        if not (own := _saved_runs(study, scene)):
+        if not (own := _saved_runs(study, holdout)):
             return None
         runs |= {name if name == BASELINE else f"{label}: {name}": run for name, run in own.items()}
-    return replace(judge(a, scene, runs, None), warnings=[])
+    return replace(concluded(a, judge(a, holdout, runs, None)), warnings=[])
 
 
-def _saved_runs(study: Study, scene: Scene) -> dict[str, Run]:
+def _saved_runs(study: Study, holdout: Holdout) -> dict[str, Run]:
     folder, ids = study.protocol.results_folder, len(study.cohort.index.ids)
     with suppress(OSError, ValueError, KeyError, TypeError):
         saved = Comparison.from_json(json.loads((folder / SCORES_FILE).read_text(encoding="utf-8")))
         rows = csv_rows((folder / PREDICTIONS_FILE).read_bytes())
-        keys = study.cohort.index.keys_at(scene.records.inputs.ids)
+        keys = study.cohort.index.keys_at(holdout.records.inputs.ids)
         if saved.fingerprint == study.lock.fingerprint and [tuple(row[:ids]) for row in rows] == keys:
             scored = [candidate for candidate in saved.candidates if candidate.status == "ok"]
             columns = np.split(
@@ -117,7 +121,7 @@ def _saved_runs(study: Study, scene: Scene) -> dict[str, Run]:
             )
             return {
                 c.name: Run(
-                    values.reshape(scene.records.outcome.shape),
+                    values.reshape(holdout.records.outcome.shape),
                     np.zeros(0),
                     Description(c.size, dict(c.tuned)),
                     c.seconds or 0,

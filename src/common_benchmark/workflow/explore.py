@@ -1,9 +1,13 @@
+from ..core.problems import InvalidInput
 from ..report.exploration import Exploration
-from .options import PROTOCOL, USUAL, Location, Options
-from .study import open_study
+from ..study.loading import open_study
+from ..study.options import PROTOCOL, USUAL, Location, Options
 
 
 def explore(protocol: Location = PROTOCOL, *, options: Options = USUAL) -> Exploration:
     """Describe the training records, and no others."""
     study = open_study(protocol, options)
-    return Exploration.of(study.protocol, study.need_train())
+    if not len(study.train):
+        cause, fix = "this command describes train, and there is none", "add a train partition"
+        raise InvalidInput(study.protocol.problem(("partitions",), cause, fix))
+    return Exploration.of(study.protocol, study.cohort.records.take(study.train))

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cohort.csv_text import CsvColumn, csv_text
-from ..cohort.records import MISSING_LEVEL, Category, Column, Records
+from ..core.csv_text import CsvColumn, csv_text
+from ..core.files import write_file
+from ..core.problems import InvalidInput, Problem
+from ..core.records import MISSING_LEVEL, Category, Column, Records
 from ..partitions.split import NAMES, TEST, TRAIN
-from ..protocol.problems import InvalidInput, Problem
 from ..report.written import Written
-from .files import write_file
-from .options import PROTOCOL, USUAL, Location, Options
-from .study import Study, open_study
+from ..study.loading import open_study
+from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.study import Study
 
 MARKER = "export.json"
 

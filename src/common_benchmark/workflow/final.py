@@ -2,22 +2,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..cohort.fingerprint import digest_of
-from ..features.failure import Failure
-from ..models.runner import Job, private_values
+from ..core.digests import digest_of
+from ..core.failure import Failure
+from ..core.problems import CandidateError, InvalidInput, LockError, Problem
+from ..core.words import listed
+from ..models.base import Learner
+from ..models.combining import Combiner
 from ..partitions import store
-from ..partitions.resample import Resample
 from ..partitions.lock import PARTITIONS_FILE, Lock
+from ..partitions.resample import Resample
 from ..partitions.split import TEST
-from ..protocol.problems import CandidateError, InvalidInput, LockError, Problem
 from ..protocol.types import BASELINE, Candidate
-from ..protocol.words import listed
 from ..report.comparison import Comparison
-from .compare import run_comparison
-from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
-from .opening import opened
-from .options import PROTOCOL, USUAL, Location, Options
-from .study import Study, read_study
+from ..report.conclusion import concluded
+from ..running.runner import private_values
+from ..study.comparing import run_comparison
+from ..study.holdout import Holdout
+from ..study.judging import judge, usable
+from ..study.loading import read_study
+from ..study.opening import opened
+from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.study import Study
+from ..study.unseen import unseen_levels, unseen_warnings
 
 
 def final(
@@ -35,23 +41,27 @@ def final(
         raise InvalidInput(Problem("--again takes a reason", 'write --again "why test must be scored again"'))
     with opened(protocol) as (plan, database):
         study, _, unsealed = read_study(plan, database, options)
-    scene = Scene("test", unsealed, study.split.rows(TEST))
-    if not len(scene.rows):
+    holdout = Holdout("test", unsealed, study.split.rows(TEST))
+    if not len(holdout.rows):
         raise InvalidInput(
             study.protocol.problem(("partitions",), "there is no test partition", "add one, and relock")
         )
-    asked = study.named([also] if isinstance(also, str) else also)
-    compared = run_comparison(study) if study.scoring_rows else None
+    asked = study.candidates.named([also] if isinstance(also, str) else also)
+    compared = run_comparison(study) if study.resamples.compared else None
     selected = compared.selected() if compared else None
-    names = study.with_required([selected, *asked]) if selected else study.named(study.learners)
-    rows = study.final_rows(scene.rows)
+    names = (
+        study.candidates.with_required([selected, *asked])
+        if selected
+        else study.candidates.named(study.candidates.learners)
+    )
+    rows = study.resamples.final(holdout.rows)
     signature = _signature(study, names, rows)
     if recorded := _earlier(study.lock, signature, again)[1]:
         return recorded
     # Predicting needs no outcome, so if a candidate that the verdict needs fails here, it has cost no look.
-    found = study.runner.runs([Job(study.learners[name], rows) for name in names])
-    results = {name: usable(study, name, scene, result) for name, result in zip(names, found, strict=True)}
-    for name in study.with_required([selected]) if selected else ():
+    found = study.runner.runs([study.job(name, rows) for name in names])
+    results = {name: usable(study, name, holdout, result) for name, result in zip(names, found, strict=True)}
+    for name in study.candidates.with_required([selected]) if selected else ():
         if isinstance(failure := results[name], Failure):
             cause = f"it failed, so test was not scored: {study.why(failure)}"
             raise CandidateError(study.protocol.problem(("candidates", name), cause))
@@ -70,11 +80,10 @@ def final(
                 "look", look=look, candidates=names, selected=selected, signature=signature, reason=again
             )
             lock.write()
-        result = judge(study, scene, results, rows, selected, look)
-        unseen = unseen_levels(study.cohort.records.inputs.take(rows.fit), scene.records.inputs)
-        result = replace(
-            result,
-            warnings=[*result.warnings, *unseen_warnings(unseen), *(compared.failures() if compared else ())],
+        unseen = unseen_levels(study.cohort.records.inputs.take(rows.fit), holdout.records.inputs)
+        warnings = [*unseen_warnings(unseen), *(compared.failures() if compared else ())]
+        result = concluded(
+            study, judge(study, holdout, results, rows, selected).with_warnings(warnings), look
         )
         lock.noting("result", look=look, signature=signature, result=result.to_json()).write()
     return result
@@ -136,8 +145,12 @@ def _signature(study: Study, names: list[str], rows: Resample) -> str:
     values = [
         value
         for name in names
-        for part in study.parts_of(name)
+        for part in _members_and_parts(study.candidates.learners[name])
         for own in (rows.fit, rows.score)
         for value in private_values(part, records, own)
     ]
     return digest_of({name: name == BASELINE or settings(candidates[name]) for name in names}, *values)[:16]
+
+
+def _members_and_parts(learner: Learner) -> list[Learner]:
+    return [part for part in learner.walk() if not isinstance(part, Combiner)]

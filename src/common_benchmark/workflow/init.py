@@ -2,11 +2,11 @@ import os
 from pathlib import Path
 
 from ..analysis.sketch import sketch_of
-from ..protocol.problems import InvalidInput, Problem
+from ..core.problems import InvalidInput, Problem
 from ..protocol.types import DataFile
 from ..report.first_protocol import notes_on, protocol_text
 from ..report.written import Written
-from .options import PROTOCOL, Location
+from ..study.options import PROTOCOL, Location
 
 
 def init(

@@ -8,22 +8,25 @@ from ..analysis.audit import drift
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import starts_with
 from ..cohort.reading import Reading
-from ..cohort.records import Array
-from ..features.failure import Failure
-from ..models.parallel import cores
-from ..models.run import Run
-from ..models.runner import Job
+from ..core.failure import Failure
+from ..core.parallel import cores
+from ..core.problems import Fault, InvalidInput, Problem
+from ..core.records import Array
+from ..core.words import counted
 from ..partitions.resample import Resample
-from ..protocol.problems import Fault, InvalidInput, Problem
 from ..protocol.times import parse_date
-from ..protocol.words import counted
 from ..report.comparison import Comparison
-from .compare import run_comparison
-from .judging import Scene, judge, unseen_levels, unseen_warnings, usable
-from .newer import Events, check_events_are_current, open_newer, rows_in_use
-from .opening import opened
-from .options import PROTOCOL, USUAL, Location, Options
-from .study import Study, read_study
+from ..report.conclusion import concluded
+from ..running.run import Run
+from ..study.comparing import run_comparison
+from ..study.holdout import Holdout
+from ..study.judging import judge, usable
+from ..study.loading import read_study
+from ..study.newer import Events, check_events_are_current, open_newer
+from ..study.opening import opened
+from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.study import Study
+from ..study.unseen import unseen_levels, unseen_warnings
 
 
 def monitor(
@@ -47,7 +50,7 @@ def monitor(
     with opened(protocol) as (plan, database):
         study, reading, _ = read_study(plan, database, options)
         selected = candidate or run_comparison(study).selected()
-        names = study.with_required([selected])
+        names = study.candidates.with_required([selected])
         uses = [
             use
             for part, own in plan.uses_by_part().items()
@@ -57,26 +60,21 @@ def monitor(
         is_dated = bool(plan.protocol.eligibility.freeze_date)
         new = open_newer(study, reading, data, uses, names, events, frozen if is_dated else None)
         cohort = new.cohort(study.cohort)
-        scene = Scene("new", cohort, _not_in_lock(study, new, cohort))
-    if not len(scene.rows):
+        holdout = Holdout("new", cohort, _not_in_lock(study, new, cohort))
+    if not len(holdout.rows):
         raise InvalidInput(
             Problem("every eligible record here is already in the lock", "give newer records", str(data))
         )
     check_events_are_current(
-        study, new, events, np.fmax.reduce(cohort.window[1][scene.rows]) if cohort.window else None
+        study, new, events, np.fmax.reduce(cohort.window[1][holdout.rows]) if cohort.window else None
     )
-    rows = rows_in_use(study)
-    result = judge(
-        study,
-        scene,
-        {name: usable(study, name, scene, _run(study, name, rows, scene)) for name in names},
-        rows,
-        selected,
-    )
-    train, inputs = study.cohort.records.inputs.take(study.train), scene.records.inputs
+    rows = study.resamples.in_use
+    results = {name: usable(study, name, holdout, _run(study, name, rows, holdout)) for name in names}
+    result = concluded(study, judge(study, holdout, results, rows, selected))
+    train, inputs = study.cohort.records.inputs.take(study.train), holdout.records.inputs
     evidence = min(result.clusters, study.cohort.cluster_count(study.train))
     warnings = [*result.warnings, *unseen_warnings(unseen_levels(train, inputs))]
-    if skipped := len(cohort.records) - len(scene.rows):
+    if skipped := len(cohort.records) - len(holdout.rows):
         warnings.append(f"Left out, as they are in the lock: {counted(skipped, 'record')}.")
     if is_dated and not freeze_date:
         warnings.append(
@@ -100,17 +98,17 @@ def _not_in_lock(study: Study, new: Reading, cohort: Cohort) -> Array:
     return np.flatnonzero(~(np.isin(positions, locked.records.inputs.ids) & has_grown))
 
 
-def _run(study: Study, name: str, rows: Resample, scene: Scene) -> Run | Failure:
-    job, start = Job(study.learners[name], rows), time.perf_counter()
+def _run(study: Study, name: str, rows: Resample, holdout: Holdout) -> Run | Failure:
+    job, start = study.job(name, rows), time.perf_counter()
     if isinstance(fit := study.runner.runs([job])[0], Failure):
         return fit
     try:
         with cores(study.jobs):
             model = study.runner.fitted(job)
-            predictions = model.predict(scene.records.inputs)
+            predictions = model.predict(holdout.records.inputs)
     except Failure as failure:
-        return Failure(study.why(failure, scene.cohort))
+        return Failure(holdout.cohort.index.with_example(failure, str(holdout.cohort.index.origin.file.path)))
     if predictions.ndim > 1:  # a class that the study has never seen has no chance
-        predictions = np.pad(predictions, ((0, 0), (0, len(scene.records.classes) - predictions.shape[1])))
-    seconds, empty_bands = time.perf_counter() - start, model.empty_bands(scene.records.inputs)
+        predictions = np.pad(predictions, ((0, 0), (0, len(holdout.records.classes) - predictions.shape[1])))
+    seconds, empty_bands = time.perf_counter() - start, model.empty_bands(holdout.records.inputs)
     return replace(fit, predictions=predictions, seconds=seconds, empty_bands=empty_bands)

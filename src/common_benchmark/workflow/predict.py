@@ -1,18 +1,17 @@
 import numpy as np
 
 from ..cohort.plan import as_value
-from ..features.failure import Failure
-from ..models.parallel import cores
-from ..protocol.problems import CandidateError, Problem
+from ..core.failure import Failure
+from ..core.parallel import cores
+from ..core.problems import CandidateError, Problem
 from ..report.predictions import Predictions
-from .compare import run_comparison
-from .explain import fitted
-from .judging import band_notes, unseen_levels, unseen_warnings
-from .newer import Events, check_events_are_current, open_newer, rows_in_use
-from .opening import opened
-from .options import PROTOCOL, USUAL, Location, Options
-from .outside import prediction_names
-from .study import read_study
+from ..study.comparing import run_comparison
+from ..study.loading import read_study
+from ..study.newer import Events, check_events_are_current, open_newer
+from ..study.opening import opened
+from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.outside import prediction_names
+from ..study.unseen import band_notes, unseen_levels, unseen_warnings
 
 
 def predict(
@@ -30,7 +29,7 @@ def predict(
     with opened(protocol) as (plan, database):
         study, reading, _ = read_study(plan, database, options)
         compared = None if candidate else run_comparison(study)
-        (name,) = study.named([compared.selected() if compared else candidate or ""])
+        (name,) = study.candidates.named([compared.selected() if compared else candidate or ""])
         uses = [use for use in plan.uses_by_part()["predictors"] if use.name not in study.cohort.dropped]
         uses += as_value([plan.protocol.task.exposure], "task", "exposure")
         new = open_newer(study, reading, data, uses, [name], events)
@@ -41,18 +40,18 @@ def predict(
             check_events_are_current(
                 study, new, events, np.fmax.reduce(np.asarray(new.columns.fetch(moment)))
             )
-    rows = rows_in_use(study)
-    model = fitted(study, name, rows)
+    rows = study.resamples.in_use
+    model = study.fitted(name, rows)
     try:
         with cores(study.jobs):
             predictions = model.predict(inputs).reshape(len(inputs), -1)
         if len(lacking := inputs.ids[~np.isfinite(predictions).all(axis=1)]):
             raise Failure(
                 f"its prediction is missing or not finite for {len(lacking):,} of the records",
-                int(lacking[0]),
+                record=int(lacking[0]),
             )
     except Failure as failure:
-        cause = f"{name} cannot predict: {failure.reason}"
+        cause = f"{name} cannot predict: {failure}"
         raise CandidateError(
             Problem(cause, file=str(data))
             if failure.record is None

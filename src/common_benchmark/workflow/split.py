@@ -1,21 +1,15 @@
 from dataclasses import replace
 
-import numpy as np
-
-from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import file_digest
 from ..cohort.parts import stated_parts
-from ..cohort.records import Array
+from ..core.problems import InvalidInput, Problem
 from ..partitions import relock as locking
 from ..partitions import store
 from ..partitions.assign import Assigner
 from ..partitions.lock import Lock
-from ..partitions.split import NAMES, TRAIN, Split
-from ..protocol.problems import InvalidInput, Problem
-from ..protocol.types import Protocol
-from ..report.partitioning import Partitioning, counts_of
-from .opening import opened, read, snapshot_of
-from .options import PROTOCOL, Location
+from ..report.partitioning import Partitioning, partitioning
+from ..study.opening import opened, read, snapshot_of
+from ..study.options import PROTOCOL, Location
 
 
 def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
@@ -68,35 +62,3 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
     return replace(
         result, lock="relocked", moved_into_test=new.moved_into_test, warnings=[*result.warnings, *untraced]
     )
-
-
-def partitioning(
-    protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, unit: Array | None = None
-) -> Partitioning:
-    groups = {}
-    if protocol.partitions.group and unit is not None:
-        groups = {
-            name: int(np.count_nonzero(np.bincount(unit[split.partition == code])))
-            for code, name in enumerate(NAMES)
-        }
-    return Partitioning(
-        fingerprint=lock.fingerprint,
-        counts=counts_of(cohort, split),
-        groups=groups,
-        folds=int(split.fold.max()),
-        steps=cohort.steps,
-        late=cohort.late,
-        when_late={name: protocol.columns[name].when_late for name in cohort.late},
-        lock="unchanged",
-        folder=str(lock.folder),
-        warnings=cohort.warnings + fold_warnings(split),
-    )
-
-
-def fold_warnings(split: Split) -> list[str]:
-    if split.folds or not (split.partition == TRAIN).any():
-        return []
-    return [
-        "Train is too small or too short in time for any fold, "
-        "so candidates that tune or stop early will fail."
-    ]

@@ -1,10 +1,9 @@
 from ..cohort.leaks import rule_warnings
 from ..partitions.assign import Assigner
-from ..report.partitioning import counts_of
+from ..report.partitioning import counts_of, fold_warnings
 from ..report.review import Review, in_words
-from .opening import opened, read
-from .options import PROTOCOL, Location
-from .split import fold_warnings
+from ..study.opening import opened, read
+from ..study.options import PROTOCOL, Location
 
 
 def validate(protocol: Location = PROTOCOL, *, data: bool = True) -> Review:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...analysis.curves import confusion, equal_bands, gains
 from ...analysis.explore import means_by
-from ...cohort.records import Array, Category, Records
+from ...core.records import Array, Category, Records
 from ...protocol.types import BASELINE
-from ..blocks import Block, Table
 from ..comparison import Comparison
+from ..elements import Element, Table
 from .chart import MOST_CLASSES, Chart, Series
 
 MOST_LINES = 6
@@ -66,13 +66,13 @@ class Accuracy:
         return "records" if self.records.inputs.exposure is None else "exposure"
 
     def _rate(self, name: str) -> Array:
-        return self.totals[name] * self.records.weight / self.records.mass
+        return self.totals[name] * self.records.weight / self.records.rate_weight
 
     def _means(self, bands: Category, totals: Array) -> Array:
         return means_by(bands, self.records, totals)[:, 0]
 
     def _bands(self, values: Array) -> Category:
-        return equal_bands(values, self.records.mass, int(np.clip(len(values) // 15, 2, 10)))
+        return equal_bands(values, self.records.rate_weight, int(np.clip(len(values) // 15, 2, 10)))
 
     def _against_actual(self, bands: Category, names: list[str]) -> list[Series]:
         at = range(len(bands.levels))
@@ -105,7 +105,7 @@ class Accuracy:
     def _lift(self, bands: Mapping[str, Category]) -> Chart:
         series = []
         for name, own in bands.items():
-            weights = own.counts(self.records.mass)
+            weights = own.counts(self.records.rate_weight)
             middles = 100 * (np.cumsum(weights) - weights / 2) / weights.sum()
             series.append(Series(name, middles, self._means(own, self.outcome), "marked"))
         reading = "A steeper climb means that the candidate tells low from high better."
@@ -126,23 +126,25 @@ class Accuracy:
 
     def _lorenz(self) -> Chart:
         amounts = self.records.weight * self.outcome
-        curves = [Series(name, *gains(self._rate(name), self.records.mass, amounts)) for name in self.totals]
+        curves = [
+            Series(name, *gains(self._rate(name), self.records.rate_weight, amounts)) for name in self.totals
+        ]
         reading = "The further a curve bows below the dotted line, the better it orders the risks."
         across = f"share of {self._size_name}, lowest prediction first"
         return Chart("Lorenz curve", reading, across, "share of the outcome", curves, diagonal=True)
 
     def by(self, title: str, column: str, bands: Category) -> Chart:
         sizes = Series(
-            self._size_name, range(len(bands.levels)), bands.counts(self.records.mass), "background"
+            self._size_name, range(len(bands.levels)), bands.counts(self.records.rate_weight), "background"
         )
         series = [sizes, *self._against_actual(bands, list(self.totals))]
         reading = "A good candidate follows the actual line, most closely where the bars are tall."
         return Chart(title, reading, column, self.unit, series, ticks=bands.levels)
 
 
-def class_blocks(
+def class_elements(
     records: Records, predictions: Mapping[str, Array], leader: str, threshold: float
-) -> list[Block]:
+) -> list[Element]:
     return [
         _roc(records, predictions, leader),
         _confusion_table(records, predictions[leader], leader, threshold),

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...analysis.curves import normal_quantiles, smoothed
 from ...analysis.effects import Dependence, Importance
-from ...analysis.explore import as_years
 from ...analysis.inference import Coefficient, Inference
 from ...analysis.residuals import normal_residuals
 from ...analysis.sampling import sample_of
-from ...cohort.records import Array
+from ...cohort.strata import as_years
+from ...core.records import Array
 from ...models.base import Curve
 from ..formatting import settings_text
 from ..submodel import Submodel
@@ -21,7 +21,6 @@ MOST_ROWS = 25
 MOST_DOTS = 400
 RESIDUALS_USED = 50_000
 THE_CHOICE = "The dotted line is the choice."
-BASES = ("poly(", "spline(", "pca(")  # their columns are numbered in brackets, as levels are named
 
 
 def relativities(part: Submodel) -> Iterator[Chart]:
@@ -60,10 +59,9 @@ def relativities(part: Submodel) -> Iterator[Chart]:
 
 
 def _is_level_to_draw(coefficient: Coefficient) -> bool:
-    is_level = coefficient.term.endswith("]") and not coefficient.term.startswith(BASES)
     # A level with no events has a relativity that runs off to zero.
     is_on_scale = coefficient.relativity is None or abs(coefficient.estimate or 0) < 5
-    return is_level and bool(coefficient.estimate) and is_on_scale
+    return coefficient.is_level and bool(coefficient.estimate) and is_on_scale
 
 
 def residual_charts(inference: Inference, unit: str) -> Iterator[Chart]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from ...cohort.records import Array
+from ...core.records import Array
 from ..formatting import number
 from .chart import Chart, Series
 
@@ -33,6 +34,5 @@ def _bars(counts: Array) -> Series:
 
 
 def _round_edges(low: float, high: float) -> Array:
-    from matplotlib.ticker import MaxNLocator
-
-    return np.array(MaxNLocator(12).tick_values(low, high)[:-1])
+    # As printed, so that 0.3 does not fall below an edge of 0.30000000000000004.
+    return np.array([float(f"{edge:.12g}") for edge in MaxNLocator(12).tick_values(low, high)[:-1]])

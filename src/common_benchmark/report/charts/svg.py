@@ -1,5 +1,6 @@
 """Draw a Chart as inline SVG."""
 
+# Matplotlib would import these only as it draws, and so on several threads at once.
 import re
 import warnings
 from collections.abc import Mapping
@@ -7,6 +8,8 @@ from io import StringIO
 from threading import Lock
 from typing import Any
 
+import matplotlib.backends.backend_agg
+import matplotlib.backends.backend_svg  # noqa: F401
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure

@@ -7,9 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from ...protocol.problems import Fault, InvalidInput, Problem
+from ...core.problems import Fault, InvalidInput, Problem
+from ...core.words import counted
 from ...protocol.types import DataFile
-from ...protocol.words import counted
 from ..database import Database, literal
 from ..header import LINES_SEARCHED, Header, cells_of, find_header
 from .base import CLEANERS, Format, Staged

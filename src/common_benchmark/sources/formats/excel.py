@@ -6,9 +6,9 @@ from datetime import datetime, time
 from io import StringIO
 from typing import IO
 
-from ...protocol.problems import Fault
+from ...core.problems import Fault
+from ...core.words import folded, listed, shown, suggestion
 from ...protocol.types import DataFile
-from ...protocol.words import folded, listed, shown, suggestion
 from ..header import LINES_SEARCHED
 from .delimited import Delimited
 

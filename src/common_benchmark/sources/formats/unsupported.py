@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ...protocol.problems import Fault
+from ...core.problems import Fault
 from ...protocol.types import DataFile
 from ..database import Database
 from .base import Format, Staged

@@ -1,0 +1,141 @@
+"""Time every command and every kind of candidate beside its best peer, in one run. Run by `make speed`."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.helpers import ROOT
+
+from . import peers
+from .french import FRENCH, data_file, french, ten_times
+from .shapes import SHAPES, generate, study_of
+from .timing import BENCHMARK, alone, row, table, timed
+
+
+def start_up(folder, _):
+    for name in ("protocols", "sample_data"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.lock", "*.results"))
+    protocol = folder / "protocols" / "renewals.yaml"
+    imports = timed(sys.executable, "-c", "import typer, yaml, jsonschema, rich, duckdb", repeats=15).seconds
+    table(
+        "Start-up on the renewals sample. Importing typer, yaml, jsonschema, "
+        f"rich and duckdb takes {imports:.3f} s.",
+        "command",
+        "seconds",
+        "times that",
+    )
+    unlock = {"split": lambda: shutil.rmtree(protocol.with_suffix(".lock"), ignore_errors=True)}
+    for command in ("--help", "validate", "split", "compare"):
+        own = timed(BENCHMARK, command, protocol, repeats=15, before=unlock.get(command))
+        row(command + " from the cache" * (command == "compare"), own.seconds, own.seconds / imports)
+
+
+def candidates(folder, given):
+    header = (
+        "shape",
+        "records",
+        "model",
+        "seconds",
+        "whole process",
+        "GB",
+        "peer",
+        "its seconds",
+        "its GB",
+        "ratio",
+        "score against its",
+    )
+    table(f"Generated data. A peer is stopped after {given.limit} s.", *header)
+    for size in given.sizes:
+        for label in given.shapes:
+            shape = SHAPES[label]
+            study = study_of(folder / f"{label}-{size}", shape, size)
+            timed(BENCHMARK, "split", study.path)
+            timed(BENCHMARK, "export", study.folder / "export", study.path)
+            for name in given.models:
+                own = alone(study.path, name)
+                (seconds, score), observed = own.candidate(name), study.predictions().observed
+                for peer in (peer for peer in peers.PEERS[name] if peers.is_available(peer, shape.family)):
+                    found = peers.time_peer(
+                        study.folder / "export", shape.family, peer, observed, given.limit
+                    )
+                    theirs = [f">{given.limit}", "", f">{given.limit / seconds:.3g}", ""]
+                    if found:
+                        theirs = [found[0], found[2], found[0] / seconds, f"{score / found[1] - 1:+.2%}"]
+                    row(label, f"{size:,}", name, seconds, own.seconds, own.gigabytes, peer, *theirs)
+            shutil.rmtree(study.folder)
+
+
+def commands(folder, given):
+    table(
+        "Every command, as seconds (peak GB), on the binary shape with a GLM, a lasso and boosting",
+        "command",
+        *(f"{size:,}" for size in given.sizes),
+    )
+    found = {}
+    for size in given.sizes:
+        study = study_of(folder / str(size), SHAPES["binary"], size)
+        study.edit(
+            candidates={name: study.sections["candidates"][name] for name in ("glm", "lasso", "boosting")}
+        )
+        newer = study.write(
+            generate(SHAPES["binary"], size // 5).assign(id=range(size, size + size // 5)), "newer.csv"
+        )
+        runs = {
+            "peer: pandas reads the file": [
+                sys.executable,
+                "-c",
+                "import pandas; pandas.read_csv('data.csv')",
+            ]
+        }
+        runs["init"] = [BENCHMARK, "init", "data.csv", "--outcome", "y"]
+        for command in (
+            ["validate"],
+            ["split"],
+            ["compare"],
+            ["compare", "--json"],
+            ["explain", "glm"],
+            ["explain", "boosting"],
+            ["explore"],
+            ["audit"],
+            ["report"],
+            ["export", "out"],
+            ["predict", newer.name],
+            ["monitor", newer.name],
+            ["diff", "study.yaml"],
+            ["final"],
+        ):
+            runs[" ".join(command).replace("--json", "from the cache")] = [BENCHMARK, *command, "study.yaml"]
+        for label, command in runs.items():
+            own = timed(*command, folder=study.folder)
+            found.setdefault(label, []).append(f"{own.seconds:.2f} ({own.gigabytes:.1f})")
+    for label, cells in found.items():
+        row(label, *cells)
+
+
+SECTIONS = {
+    "start-up": start_up,
+    "french": french,
+    "ten-times": ten_times,
+    "commands": commands,
+    "candidates": candidates,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder with the public data sets")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--models", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
+    parser.add_argument("--limit", type=int, default=300, help="seconds after which a peer is stopped")
+    arguments = parser.parse_args()
+    print(f"{os.cpu_count()} cores")
+    for section in arguments.sections:
+        if section in ("french", "ten-times") and not data_file(arguments.data, FRENCH):
+            print(f"\nSkipping {section}: give --data, a folder with {FRENCH}.csv.")
+            continue
+        with TemporaryDirectory() as scratch:
+            SECTIONS[section](Path(scratch), arguments)

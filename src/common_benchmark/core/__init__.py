@@ -1,0 +1,1 @@
+"""What every layer shares: records, problems, wording, digests and threads."""

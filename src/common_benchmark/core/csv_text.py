@@ -1,0 +1,53 @@
+"""CSV as this tool writes it: safe to open in a spreadsheet, with numbers at full precision."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .numerals import NUMBER
+from .records import Array, Category
+
+FORMULA_STARTS = "=+-@'"
+NEEDS_CARE = re.compile(rf"""[,"\n\r]|\x1f[{re.escape(FORMULA_STARTS)}]""")
+CsvColumn = Sequence[Any] | Array | Category
+
+
+def guarded(text: str) -> str:
+    """A leading quote keeps a spreadsheet from running text as a formula."""
+    return "'" + text if text and text[0] in FORMULA_STARTS and not NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
+
+
+def csv_text(*columns: tuple[str, CsvColumn]) -> str:
+    rows = map(",".join, zip(*(_cells(cells) for _, cells in columns), strict=True))
+    return "\n".join([",".join(_cells([name for name, _ in columns])), *rows, ""])
+
+
+def _cells(column: CsvColumn) -> list[str]:
+    if isinstance(column, Category):
+        return np.array(_cells(column.levels), dtype=object)[column.codes].tolist()
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        # Outcomes, baselines and rating cells repeat, and writing a float is the slow part.
+        values, codes = np.unique(column, return_inverse=True)
+        texts = [repr(value).removesuffix(".0") if value == value else "" for value in values.tolist()]
+        return np.array(texts, dtype=object)[codes].tolist()
+    texts = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    if not NEEDS_CARE.search("\x1f" + "\x1f".join(texts)):
+        return texts
+    return [
+        '"' + text.replace('"', '""') + '"' if re.search('[,"\n\r]', text) else text
+        for text in map(guarded, texts)
+    ]
+
+
+def csv_rows(content: bytes) -> list[list[str]]:
+    """The rows of a file that `csv_text` wrote, below its header."""
+    rows = list(csv.reader(io.StringIO(content.decode(), newline="")))[1:]
+    return [list(map(unguarded, row)) for row in rows] if b"'" in content else rows

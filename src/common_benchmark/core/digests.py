@@ -1,0 +1,15 @@
+"""One way to turn values into a digest."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+
+def digest_of(*pieces: Any) -> str:
+    hasher = hashlib.sha256()
+    for piece in pieces:
+        is_bytes = isinstance(piece, bytes | np.ndarray)
+        hasher.update(piece if is_bytes else json.dumps(piece, sort_keys=True, default=str).encode())
+    return hasher.hexdigest()

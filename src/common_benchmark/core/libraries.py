@@ -1,0 +1,46 @@
+"""Heavy libraries, imported late and one at a time."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from threading import RLock
+from typing import Any
+
+from .failure import Failure
+
+# LightGBM imports these if it can, for interfaces that are not used here. That takes it a second.
+OPTIONAL_IMPORTS = {"lightgbm": ("sklearn", "pandas", "dask", "pyarrow", "matplotlib")}
+_one_at_a_time = RLock()
+_skips_optional_imports = False
+
+
+def skip_optional_imports() -> None:
+    """That lasts for the process, so it is only for one in which no other code will want those interfaces."""
+    global _skips_optional_imports
+    _skips_optional_imports = True
+
+
+@contextmanager
+def _as_if_absent(packages: Iterable[str]) -> Iterator[None]:
+    """Python refuses to import a package whose entry in `sys.modules` is None."""
+    hidden = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+@cache
+def load(name: str) -> Any:
+    with _one_at_a_time, _as_if_absent(OPTIONAL_IMPORTS.get(name, ()) if _skips_optional_imports else ()):
+        try:
+            return import_module(name)
+        except OSError as error:
+            raise Failure(
+                f"{name} needs the system's OpenMP library ({error})",
+                "install it with `apt-get install libgomp1`, `dnf install libgomp` or `brew install libomp`",
+            ) from None

@@ -1,0 +1,115 @@
+"""What candidates get to see: arrays, one entry for each record."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+MISSING_LEVEL, POOLED = "(missing)", "(other)"
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    codes: Array
+    levels: tuple[str, ...]
+
+    def __getitem__(self, rows: Array | slice) -> "Category":
+        return Category(self.codes[rows], self.levels)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self, weights: Array | None = None) -> Array:
+        return np.bincount(self.codes, weights, len(self.levels))
+
+    def texts(self) -> Array:
+        return np.array(self.levels, dtype=object)[self.codes]
+
+    def present(self) -> "Category":
+        """The same values, without the levels that do not occur."""
+        occurs = self.counts() > 0
+        levels = tuple(level for level, kept in zip(self.levels, occurs, strict=True) if kept)
+        return Category((np.cumsum(occurs) - 1)[self.codes], levels)
+
+
+# Numbers, booleans (0 or 1) and dates (days since 1970) are floats, with NaN for missing.
+Column = Array | Category
+
+
+def is_missing(column: Column) -> Array:
+    if isinstance(column, Category):
+        return np.array([level == MISSING_LEVEL for level in column.levels], dtype=bool)[column.codes]
+    return np.isnan(column)
+
+
+def _take(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All that is known at prediction time. There is no outcome here."""
+
+    ids: Array  # positions in the cohort's list of ids
+    columns: Mapping[str, Column]
+    exposure: Array | None = None
+    late: Mapping[str, Array] = field(default_factory=dict)  # where a value is to be estimated
+    # Predictions made elsewhere: by the column that holds them, and by the candidate whose own file does.
+    outside: Mapping[str, Array] = field(default_factory=dict)
+    supplied: Mapping[str, Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Array) -> "Inputs":
+        exposure = None if self.exposure is None else self.exposure[rows]
+        parts = (_take(columns, rows) for columns in (self.late, self.outside, self.supplied))
+        return Inputs(self.ids[rows], _take(self.columns, rows), exposure, *parts)
+
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, columns={name: self.columns[name] for name in names if name in self.columns})
+
+    def with_columns(self, columns: Mapping[str, Column]) -> Self:
+        return replace(self, columns={**self.columns, **columns})
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Inputs with their outcomes, sorted by id."""
+
+    inputs: Inputs
+    outcome: Array  # a total; with several classes, one 0/1 column for each
+    weight: Array
+    classes: tuple[str, ...] = ()
+    hindsight: Mapping[str, Column] = field(default_factory=dict)  # known later, so only for fitting
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def take(self, rows: Array) -> "Records":
+        parts = (self.inputs.take(rows), self.outcome[rows], self.weight[rows])
+        return Records(*parts, self.classes, _take(self.hindsight, rows))
+
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, inputs=self.inputs.only(names))
+
+    @cached_property
+    def rate(self) -> Array:
+        """The outcome for one unit of exposure."""
+        return self.outcome if self.inputs.exposure is None else self.outcome / self.inputs.exposure
+
+    @cached_property
+    def rate_weight(self) -> Array:
+        """The weight that goes with `rate`."""
+        return self.weight if self.inputs.exposure is None else self.weight * self.inputs.exposure
+
+    def written_outcome(self) -> Column:
+        """As one column: a number, or with several classes, the class."""
+        return Category(self.outcome.argmax(axis=1), self.classes) if self.outcome.ndim > 1 else self.outcome
+
+    def mean_rate(self) -> Array:
+        return self.rate_weight @ self.rate / self.rate_weight.sum()

@@ -1,0 +1,1 @@
+"""Generalized linear models, penalized or not, and their one solver."""

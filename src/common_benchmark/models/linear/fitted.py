@@ -1,0 +1,109 @@
+"""A fitted linear model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.records import Array, Inputs
+from ...core.words import counted, listed
+from ...features.encoding import Encoding
+from ...features.factors import LevelFactor
+from ...features.functions.catalog import libraries_of
+from ...features.terms import Term
+from ..base import Description, Fitted
+from ..families import Family
+from .maximum import PRIOR_SPREAD, THETA_RANGE, Maximum
+
+
+@dataclass(frozen=True)
+class SearchStep:
+    action: str  # start, add or drop
+    term: str
+    criterion: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit(Fitted):
+    encoding: Encoding
+    family: Family
+    coefficients: Array  # a row for each class, or one row
+    kept: Array  # the columns that were estimated
+    classes: Array  # the outcome's column for each row of coefficients
+    class_count: int
+    prior: Array  # as a ridge on the standardized coefficients
+    is_at_bound: bool
+    notes: tuple[str, ...] = ()
+    is_penalized: bool = False
+    criterion: str = ""
+    steps: tuple[SearchStep, ...] = ()
+
+    @classmethod
+    def of(cls, maximum: Maximum, kept: Array, aliased: Array) -> "LinearFit":
+        likelihood = maximum.position.likelihood
+        return cls(
+            likelihood.encoding,
+            likelihood.family,
+            likelihood.unscaled(maximum.position.beta),
+            kept,
+            likelihood.classes,
+            len(likelihood.records.classes),
+            maximum.prior,
+            maximum.is_at_bound,
+            tuple(_notes(maximum, aliased)),
+        )
+
+    def empty_bands(self, inputs: Inputs) -> dict[str, int]:
+        factors = (factor for factor in self.encoding.factors if isinstance(factor, LevelFactor))
+        return {band: count for factor in factors for band, count in factor.in_empty_bands(inputs).items()}
+
+    def rate(self, inputs: Inputs) -> Array:
+        return self.rate_of(self.encoding.design(inputs).times(self.coefficients))
+
+    def rate_of(self, eta: Array) -> Array:
+        if not len(self.classes):
+            return self.family.mean(eta[0])
+        chances = np.zeros((eta.shape[1], self.class_count))
+        chances[:, self.classes] = self.family.mean(eta)
+        return chances
+
+    def describe(self) -> Description:
+        count = (
+            np.count_nonzero(self.coefficients)
+            if self.is_penalized
+            else self.kept.sum() * max(len(self.classes) - 1, 1)
+        )
+        return Description(counted(int(count), "coef"), notes=self.notes)
+
+
+def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
+    likelihood = maximum.position.likelihood
+    encoding, family = likelihood.encoding, likelihood.family
+    dropped = [encoding.names[column] for column in np.flatnonzero(aliased)]
+    dropped += [term.label for term, width in zip(encoding.terms, encoding.widths, strict=True) if not width]
+    if dropped:
+        yield f"dropped {listed(dropped)}: constant, or a combination of other columns"
+    if maximum.prior.any():
+        columns = np.flatnonzero(maximum.prior.reshape(likelihood.rows, -1).any(axis=0))
+        cause = "the classes are separated" if family.has_classes else "no outcome is above zero"
+        yield (
+            f"coefficients would run to extremes for {listed((encoding.names[c] for c in columns), most=6)}, "
+            f"as {cause} there. These alone are held back, by a normal prior with a standard deviation of "
+            f"{PRIOR_SPREAD}"
+        )
+    if maximum.is_at_bound:
+        what, safe_link = ("probability", "logit") if family.has_classes else ("mean", "log")
+        bound = "1" if family.has_classes else "infinity" if family.link == "inverse" else "0"
+        yield (
+            f"a fitted {what} reaches its bound of {bound}, so this is the best fit that stays inside it. "
+            f"Other records may be predicted beyond the bound; the {safe_link} link has none"
+        )
+    if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
+        yield "the counts vary no more than Poisson counts do, so theta is at its upper limit"
+
+
+def linear_libraries(terms: Sequence[Term], family: Family) -> tuple[str, ...]:
+    needed = ["scipy.linalg.lapack", "scipy.special"]
+    if family.name == "negative_binomial":
+        needed.append("scipy.optimize")
+    return (*needed, *(name for term in terms for factor in term for name in libraries_of(factor)))

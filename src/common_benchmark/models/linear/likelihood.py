@@ -1,0 +1,287 @@
+"""What the solver minimizes: half the deviance of a linear model, summed over cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from ...core.records import Array, Records
+from ...features.cells import ONE_EACH, Cells, find_cells
+from ...features.design import Design
+from ...features.encoding import Encoding
+from ...features.terms import Term
+from ..families import LINKS, Family
+
+ALIASED = 1e-11  # the share of a column's square that others must leave unexplained
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """Coefficients, with what follows from them. With several classes, they come one class after another."""
+
+    likelihood: "Likelihood"
+    beta: Array
+
+    @cached_property
+    def eta(self) -> Array:
+        problem = self.likelihood
+        return problem.design.times(self.beta.reshape(problem.rows, -1) if problem.rows > 1 else self.beta)
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.likelihood.family.mean(self.eta)
+
+    @cached_property
+    def room(self) -> float:
+        """How far the nearest linear predictor is from the end of its valid range."""
+        side = self.likelihood.family.valid_side
+        return float((side * self.eta).min() / self.likelihood.eta_unit) if side else np.inf
+
+    @cached_property
+    def loss(self) -> float:
+        problem = self.likelihood
+        if not self.room > 0:
+            return np.nan
+        losses = problem.family.deviance(problem.y, self.mean, problem.exposure)
+        if problem.barrier:
+            losses = losses - 2 * problem.barrier * np.log(np.abs(self.eta) / problem.eta_unit)
+        return float(problem.weight @ losses) / 2
+
+    @cached_property
+    def gradient(self) -> Array:
+        problem = self.likelihood
+        excess = (self.mean - problem.y).T
+        excess *= problem.weight
+        if (leverage := problem.family.leverage(self.eta, self.mean, problem.exposure)) is not None:
+            excess *= leverage
+        if problem.barrier:
+            excess -= problem.weight * problem.barrier / self.eta
+        return np.concatenate([problem.design.sums(row) for row in np.atleast_2d(excess)])
+
+    def hessian(self, expected: bool = False) -> Array:
+        """Observed information converges faster, and is used wherever it curves the right way."""
+        problem = self.likelihood
+        if problem.family.is_least_squares:
+            return problem.gram
+        if problem.rows > 1:
+            return self._hessian_of_classes()
+        curvature = self._curvature(expected)
+        if curvature.min() >= 0:
+            return problem.design.gram(curvature)
+        upward, downward = (problem.design.gram(np.maximum(sign * curvature, 0)) for sign in (1, -1))
+        if _is_positive(upward - downward, upward.diagonal()):
+            return upward - downward
+        return problem.design.gram(np.maximum(curvature, self._curvature(expected=True)))
+
+    def _curvature(self, expected: bool) -> Array:
+        problem = self.likelihood
+        curvature = problem.family.curvature(problem.y, self.eta, self.mean, problem.exposure, expected)
+        return problem.weight * (curvature + problem.barrier / self.eta**2 if problem.barrier else curvature)
+
+    def _hessian_of_classes(self) -> Array:
+        problem, chance = self.likelihood, self.mean.T
+        width = problem.design.width
+        blocks = np.zeros((problem.rows, width, problem.rows, width))
+        for first, second in combinations(range(problem.rows), 2):
+            shared = problem.design.gram(problem.weight * chance[first] * chance[second])
+            blocks[first, :, second] = blocks[second, :, first] = -shared
+            blocks[first, :, first] += shared
+            blocks[second, :, second] += shared
+        return blocks.reshape(len(self.beta), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class SquaresPosition(Position):
+    """For least squares, all follows from one Gram matrix, with no pass over the records."""
+
+    likelihood: "Squares"
+
+    @cached_property
+    def loss(self) -> float:
+        problem = self.likelihood
+        step = self.beta - problem.start_beta
+        return problem.start_loss + step @ (problem.start_gradient + self.gradient) / 2
+
+    @cached_property
+    def gradient(self) -> Array:
+        problem = self.likelihood
+        return problem.start_gradient + problem.gram @ (self.beta - problem.start_beta)
+
+
+def _is_positive(matrix: Array, diagonal_size: Array) -> bool:
+    """Aliased columns do not count against it."""
+    try:
+        np.linalg.cholesky(matrix + np.diag(1e-10 * diagonal_size + 1e-300))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    records: Records
+    encoding: Encoding
+    family: Family
+    cells: Cells
+    design: Design  # standardized, with a row for each cell
+    centres: Array
+    scales: Array
+    weight: Array
+    y: Array
+    exposure: Array | float
+    classes: Array  # those that occur, with the commonest first as the reference
+    barrier: float = 0.0  # how hard each linear predictor is pushed from the end of its valid range
+
+    @classmethod
+    def of(cls, records: Records, terms: Sequence[Term], family: Family) -> Self:
+        family.check(records)
+        class_count = len(records.classes) if records.outcome.ndim > 1 else 1
+        return cls.encoded(records, Encoding.learn(terms, records, class_count), family)
+
+    @classmethod
+    def encoded(cls, records: Records, encoding: Encoding, family: Family) -> Self:
+        design, exposure = encoding.design(records.inputs), records.inputs.exposure
+        # The negative binomial's variance depends on each record's own exposure.
+        by_record = family.name == "negative_binomial"
+        cells = ONE_EACH if by_record else find_cells(design.arrays())
+        design = design.take(cells.example)
+        centres, scales = design.standardize()
+        y, classes = cells.means(records.rate, records.rate_weight), np.arange(0)
+        if family.name == "multinomial":
+            sizes = records.outcome.sum(axis=0)
+            classes = np.array(sorted(np.flatnonzero(sizes), key=lambda k: k != sizes.argmax()))
+            y = y[:, classes]
+        return cls(
+            records,
+            encoding,
+            family,
+            cells,
+            design,
+            centres,
+            scales,
+            weight=cells.sums(records.rate_weight),
+            y=y,
+            exposure=exposure if by_record and exposure is not None else 1.0,
+            classes=classes,
+        )
+
+    @property
+    def rows(self) -> int:
+        return max(len(self.classes), 1)
+
+    def at(self, beta: Array) -> Position:
+        return Position(self, beta)
+
+    def with_theta(self, theta: float) -> Self:
+        return replace(self, family=replace(self.family, theta=theta))
+
+    def for_many_fits(self) -> "Likelihood":
+        """Quicker for least squares, at the cost of a few digits."""
+        if not self.family.is_least_squares:
+            return self
+        return Squares(**{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @cached_property
+    def start_beta(self) -> Array:
+        mean = self.weight @ self.y / self.weight.sum()
+        beta = np.zeros((self.rows, self.design.width))
+        beta[:, 0] = np.log(mean / mean[0]) if self.rows > 1 else LINKS[self.family.link].of_mean(mean)
+        return beta.ravel()
+
+    @property
+    def start(self) -> Position:
+        """The model with only an intercept."""
+        return self.at(self.start_beta)
+
+    @cached_property
+    def start_loss(self) -> float:
+        return Position(self, self.start_beta).loss
+
+    @cached_property
+    def eta_unit(self) -> float:
+        """A large change in the linear predictor. Under some links it has the outcome's unit."""
+        has_unit = self.family.link in ("identity", "sqrt", "inverse")
+        return (has_unit and abs(float(self.start_beta[0]))) or 1.0
+
+    @cached_property
+    def typical_sizes(self) -> Array:
+        return self.design.typical_sizes()
+
+    @cached_property
+    def null_deviance(self) -> float:
+        records = self.records
+        mean = np.full(records.rate.shape, records.mean_rate())
+        return float(records.rate_weight @ self.family.deviance(records.rate, mean, self.exposure))
+
+    @cached_property
+    def scale(self) -> float:
+        """The size against which changes in deviance are judged.
+
+        It stays above zero if the outcome is constant.
+        """
+        mean = float(self.records.mean_rate()) if self.family.has_dispersion else 1.0
+        level = abs(mean) ** (2 - (self.family.power or 0))
+        return self.null_deviance + 1e-10 * self.weight.sum() * (level or 1)
+
+    def deviance(self, position: Position) -> float:
+        """Over the records. It differs from that over the cells by a constant."""
+        if self.cells is ONE_EACH:
+            return max(2 * position.loss, 0)
+        return max(self.null_deviance + 2 * (position.loss - self.start_loss), 0)
+
+    def record_rates(self, position: Position) -> Array:
+        return position.mean[self.cells.of_record]
+
+    def pearson(self, position: Position) -> float:
+        rate = self.record_rates(position)
+        return float(
+            self.records.rate_weight
+            @ ((self.records.rate - rate) ** 2 / self.family.variance(rate, self.exposure))
+        )
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.design.gram(self.weight)
+
+    def independent(self, wanted: Array) -> Array:
+        """The wanted columns, without those that earlier ones explain. R keeps the same ones."""
+        kept = wanted & (self.gram.diagonal() > 0)
+        columns = np.flatnonzero(kept)
+        norms = np.sqrt(self.gram.diagonal()[columns])
+        left = self.gram[np.ix_(columns, columns)] / np.outer(norms, norms)
+        try:
+            if (np.linalg.cholesky(left).diagonal() ** 2 > ALIASED).all():
+                return kept
+        except np.linalg.LinAlgError:
+            pass
+        factor, rank = np.zeros_like(left), 0
+        for j, column in enumerate(columns):
+            rest = left[j, j:] - factor[:rank, j] @ factor[:rank, j:]
+            if rest[0] > ALIASED:
+                factor[rank, j:], rank = rest / np.sqrt(rest[0]), rank + 1
+            else:
+                kept[column] = False
+        return kept
+
+    def free(self, columns: Array) -> Array:
+        """The coefficients to estimate. Those of the reference class stay at zero."""
+        return np.concatenate([columns & (self.rows == 1), *[columns] * (self.rows - 1)])
+
+    def unscaled(self, beta: Array) -> Array:
+        """For the design as the encoding gives it: a row for each class, and any leading axes kept."""
+        raw = beta.reshape(*beta.shape[:-1], self.rows, -1) / self.scales
+        raw[..., 0] -= raw @ self.centres
+        return raw
+
+
+@dataclass(frozen=True, eq=False)
+class Squares(Likelihood):
+    def at(self, beta: Array) -> Position:
+        return SquaresPosition(self, beta)
+
+    @cached_property
+    def start_gradient(self) -> Array:
+        return Position(self, self.start_beta).gradient

@@ -1,0 +1,101 @@
+"""The one solver of all linear models: proximal Newton, reusing its Hessian while steps shrink."""
+
+import numpy as np
+
+from ...core.failure import Failure
+from ...core.records import Array
+from .likelihood import Position, Squares
+from .quadratic import Penalty, Quadratic
+
+TIGHT = 1e-19  # the gain still to be had, as a share of the null deviance
+FLAT = 1e-12
+AS_R_STOPS = 1e-8  # good enough, once the steps have run out
+MOST_STEPS = 300
+GENTLE = 0.3  # so small a change in the linear predictor cannot overshoot
+BOLD = 3.0
+AT_THE_BOUND = 1e-9
+
+
+class Stuck(Failure):
+    """The steps found no maximum."""
+
+    def __init__(self) -> None:
+        super().__init__("the fit did not converge; try another link, fewer terms, or a ridge penalty")
+
+
+class Runaway(Stuck):
+    """Long steps for no gain: some coefficients may be on their way to infinity."""
+
+
+class Newton:
+    """Keeps its last position and Hessian, so that each solve along a path starts warm."""
+
+    def __init__(self, position: Position, quadratic: Quadratic | None = None) -> None:
+        self.position, self.quadratic = position, quadratic
+        self.likelihood = position.likelihood
+
+    def solve(self, penalty: Penalty, tolerance: float = TIGHT, may_run_away: bool = True) -> Array:
+        """Raises Stuck, and leaves `position` where it got to."""
+        with np.errstate(all="ignore"):
+            return self._solve(penalty, tolerance * self.likelihood.scale, may_run_away)
+
+    def _solve(self, penalty: Penalty, enough: float, may_run_away: bool) -> Array:
+        likelihood = self.likelihood
+        last_gain, last_reach, fresh = np.inf, 0.0, False
+        flat = FLAT * likelihood.scale
+        may_run_away &= not likelihood.family.is_least_squares
+        for _ in range(MOST_STEPS):
+            if self.quadratic is None:
+                self.quadratic, fresh = Quadratic(self.position.hessian()), True
+            beta = self.position.beta
+            target = self.quadratic.minimum(beta, self.position.gradient, penalty)
+            step = target - beta
+            gain = step @ (self.quadratic.hessian @ step + penalty.l2 * step)
+            if not np.isfinite(gain):
+                raise Stuck
+            if isinstance(likelihood, Squares):
+                self.position = likelihood.at(target)
+                return target
+            if gain <= enough and likelihood.at(target).room > 0:
+                return target
+            if gain > 0.02 * last_gain and not fresh:
+                self.quadratic = None
+                continue
+            if may_run_away and 0.02 * last_gain < gain < flat and last_reach > 0.01:
+                raise Runaway
+            if last_gain <= gain < flat and likelihood.at(target).room > 0:  # only rounding errors are left
+                return target
+            last_reach = self._advance(step, gain, penalty)
+            last_gain, fresh = gain, False
+        if last_gain < AS_R_STOPS * likelihood.scale:
+            return self.position.beta
+        raise Stuck
+
+    def _leaps(self, beta: Array) -> bool:
+        """A rare level can overshoot to where its curvature vanishes, even while the total loss falls."""
+        sizes = np.tile(self.likelihood.typical_sizes, self.likelihood.rows)
+        now = self.position.beta * sizes
+        return bool((np.abs(beta * sizes - now) > np.maximum(BOLD, np.abs(now))).any())
+
+    def _advance(self, step: Array, gain: float, penalty: Penalty) -> float:
+        """Take as much of the step as helps. Gives the largest change in a linear predictor."""
+        here, likelihood, family = self.position, self.likelihood, self.likelihood.family
+        for halvings in range(60):
+            there = likelihood.at(here.beta + step / 2**halvings)
+            change = there.eta - here.eta
+            reach = max(change.max(), -change.min()) / likelihood.eta_unit
+            if family.is_unbounded and reach > BOLD and self._leaps(there.beta):
+                continue
+            is_gentle = family.is_unbounded and reach < GENTLE and family.power in (None, 1)
+            if not (family.is_least_squares or is_gentle):
+                before = here.loss + penalty.of(here.beta)
+                wanted = before - 1e-4 * gain / 2**halvings + 1e-13 * (abs(before) + likelihood.scale)
+                if not there.loss + penalty.of(there.beta) <= wanted:
+                    continue
+            self.position = there
+            if halvings and there.room < AT_THE_BOUND and not likelihood.barrier:
+                break
+            if halvings or (family.is_unbounded and reach > 1) or there.room < 0.1:
+                self.quadratic = None
+            return float(reach)
+        raise Stuck

@@ -1,0 +1,104 @@
+"""The solver's inner problem: a quadratic with lasso and ridge penalties, minimized exactly.
+
+With the signs of the coefficients known it is one linear solve. Along a path they rarely change, so an
+active set needs a few solves where coordinate descent needs many sweeps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.failure import Failure
+from ...core.libraries import load
+from ...core.records import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """sum(l1 * |b|) + sum(l2 * b^2) / 2, with every coefficient that is not `free` held at zero."""
+
+    free: Array
+    l1: Array
+    l2: Array
+
+    @classmethod
+    def none(cls, free: Array) -> "Penalty":
+        return cls(free, np.zeros(len(free)), np.zeros(len(free)))
+
+    def of(self, beta: Array) -> float:
+        return float(self.l1 @ np.abs(beta) + self.l2 @ beta**2 / 2)
+
+
+class Quadratic:
+    """One Hessian, with the Cholesky factor of its last active set kept for the next solve."""
+
+    def __init__(self, hessian: Array) -> None:
+        self.hessian, self._lapack = hessian, load("scipy.linalg.lapack")
+        self._order, self._l2, self._factor = np.arange(0), np.zeros(0), np.zeros((0, 0))
+
+    def minimum(self, beta: Array, gradient: Array, penalty: Penalty) -> Array:
+        """Of the expansion around `beta`, plus the penalty."""
+        l1, x = penalty.l1, beta * penalty.free
+        shrunk = l1 > 0
+        active, sign, settled = penalty.free & ((x != 0) | ~shrunk), np.sign(x), True
+        for turn in range(100 + 20 * len(x)):
+            slope = gradient + self.hessian @ (x - beta) + penalty.l2 * x
+            if settled:
+                pull = np.where(penalty.free & ~active, np.abs(slope) / np.where(shrunk, l1, 1), 0)
+                entering = np.flatnonzero(pull > 1 + 1e-9)
+                if turn and not len(entering):
+                    break
+                entering = entering[np.argsort(-pull[entering])[: max(10, active.sum() // 2)]]
+                active[entering], sign[entering] = True, -np.sign(slope[entering])
+            step = -self._solve(active, slope + l1 * sign, penalty)
+            crossing = np.flatnonzero(active & shrunk & ((x + step) * sign <= 0))
+            settled = not len(crossing)
+            if settled:
+                x = x + step
+                continue
+            # Go as far as the first coefficient that reaches zero, and let it leave.
+            reach = np.divide(
+                -x[crossing], step[crossing], out=np.zeros(len(crossing)), where=x[crossing] != 0
+            )
+            x, leaving = x + reach.min() * step, crossing[reach <= reach.min()]
+            x[leaving], active[leaving] = 0, False
+        return x
+
+    def _solve(self, active: Array, right: Array, penalty: Penalty) -> Array:
+        if not np.array_equal(penalty.l2, self._l2):
+            self._order, self._l2 = np.arange(0), penalty.l2
+        # The factor holds as far as the first column that has left.
+        stays = int(np.append(active[self._order], False).argmin())
+        joining = active.copy()
+        joining[self._order[:stays]] = False
+        if stays < len(self._order) or joining.any():
+            self._extend(stays, np.flatnonzero(joining), penalty)
+        solution = np.zeros(len(right))
+        solution[self._order] = self._lapack.dpotrs(self._factor.T, right[self._order])[0]
+        return solution
+
+    def _extend(self, stays: int, new: Array, penalty: Penalty) -> None:
+        old, factor = self._order[:stays], np.zeros((stays + len(new),) * 2)
+        corner = self.hessian[new[:, None], new]
+        diagonal = corner.diagonal() + penalty.l2[new]
+        factor[:stays, :stays] = self._factor[:stays, :stays]
+        if stays and len(new):
+            below = self._lapack.dtrtrs(factor[:stays, :stays].T, self.hessian[old[:, None], new], trans=1)[
+                0
+            ].T
+            factor[stays:, :stays] = below
+            corner, explained = corner - below @ below.T, (below**2).sum(axis=1)
+        else:
+            explained = np.zeros(len(new))
+        # A little damping keeps a singular Hessian solvable. The next Newton step undoes its effect.
+        for damping in (1e-14, 1e-11, 1e-8, 1e-4, 1):
+            np.fill_diagonal(corner, diagonal * (1 + damping) - explained + 1e-300)
+            try:
+                factor[stays:, stays:] = np.linalg.cholesky(corner)
+            except np.linalg.LinAlgError:
+                continue
+            self._order, self._factor = np.append(old, new), factor
+            return
+        raise Failure(
+            "the fit did not converge: its curvature is not finite; try another link, or rescale the outcome"
+        )

@@ -1,0 +1,1 @@
+"""A single tree, forests and boosting."""

@@ -1,0 +1,295 @@
+"""Gradient boosting, stopped early on the folds' pooled curve."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, Self
+
+import numpy as np
+
+from ...core.parallel import each
+from ...core.records import Array, Records
+from ...features.cells import find_cells
+from ...features.ranking import learn_ranking
+from ...features.weights import tempered
+from ...partitions.resample import Folds
+from ...scoring.metric import Metric, Observed
+from ..base import Fitted, Settings, Trial
+from ..families import EPSILON, Family
+from ..tuning import FoldScorer, make_trial, pooled
+from .balance import Balance, floor_of
+from .boosters import (
+    FEW_RECORDS,
+    MOST_RANKS,
+    Ensemble,
+    Scale,
+    TreeLearner,
+    booster,
+    current,
+    dataset,
+    fold_scorers,
+    grow,
+    portable,
+    record_weights,
+)
+
+MOST_TREES = 5000
+LARGER = {"leaves": 31, "min_leaf": 5}
+ENOUGH_HELD_OUT = 20_000
+OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
+STRONG_SIGNAL = 0.3  # the share of the held-out deviance that is explained
+LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The outcome as LightGBM takes it, and the way back."""
+
+    family: Family
+    scale: Scale
+    start: Array  # where the linear predictor begins; with several classes, for each that occurs
+    classes: Array  # those that occur
+    class_count: int
+
+    @classmethod
+    def learn(cls, family: Family, records: Records) -> Self:
+        weight = tempered(records.rate_weight)
+        mean = weight @ records.rate / weight.sum()
+        scale, start, classes = Scale(), np.zeros(()), np.arange(0)
+        if family.name == "multinomial":
+            classes = np.flatnonzero(mean)
+            start = np.log(mean[classes])
+        elif family.name == "binomial":
+            start = np.log(mean / (1 - mean))
+        else:
+            scale = (
+                Scale.standard(records.rate, weight) if family.name == "gaussian" else Scale(0, float(mean))
+            )
+        return cls(family, scale, np.asarray(start), classes, len(records.classes))
+
+    def labels(self, records: Records) -> Array:
+        if self.family.name == "multinomial":
+            return records.outcome[:, self.classes].argmax(axis=1)
+        return self.scale.forth(records.rate)
+
+    def starts(self, size: int) -> Array:
+        return np.full((size, *self.start.shape), self.start)
+
+    def information(self, chances: Array, weight: Array) -> float:
+        """What an ordinary record adds to LightGBM's Hessian. With classes, it is the least of theirs."""
+        if self.family.has_classes:
+            return float(np.min(weight @ (chances * (1 - chances))) / weight.sum())
+        return float(np.exp(0.7)) if self.family.name == "poisson" else 1.0  # LightGBM inflates it so
+
+    def settings(self) -> Settings:
+        family = self.family
+        settings: Settings = {"objective": OBJECTIVES.get(family.name, family.name)}
+        if family.name != "gaussian":
+            settings["max_delta_step"] = LONGEST_STEP
+        if family.name == "tweedie":
+            settings["tweedie_variance_power"] = family.power
+        if family.name == "multinomial":
+            settings["num_class"] = len(self.classes)
+        return settings
+
+    def rates_of_sums(self, sums: Array) -> Array:
+        """From the sums of the trees."""
+        link = "logit" if self.family.has_classes else "identity" if self.family.name == "gaussian" else "log"
+        return self.rates_of_means(replace(self.family, link=link).mean((sums + self.start).T))
+
+    def rates_of_means(self, means: Array) -> Array:
+        if not self.family.has_classes:
+            return self.scale.back(means)
+        chances = np.clip(means, EPSILON, 1 - EPSILON)
+        if chances.ndim == 1:
+            return chances
+        every_class = np.zeros((len(chances), self.class_count))
+        every_class[:, self.classes] = chances
+        return every_class
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Boosted(Ensemble):
+    target: Target
+
+    def rates_of(self, matrix: Array) -> Array:
+        return self.target.rates_of_sums(self.boosters[0].predict(matrix, raw_score=True, num_threads=1))
+
+
+@dataclass(frozen=True)
+class Boosting(TreeLearner):
+    trees: int | None = None
+    learning_rate: float = 0.05
+    cuts: Literal["best", "random"] = "best"  # where a split may cut each predictor
+    libraries = ("lightgbm",)
+
+    @property
+    def is_open(self) -> bool:
+        return self.trees is None
+
+    def fit(self, records: Records, folds: Folds) -> Fitted:
+        data = _Binned(self, records, folds)
+        grown = _Booster(self, data)
+        grown.grow(self.trees or 0)
+        model = grown.model
+        as_fitted = data.target.rates_of_means(current(model, 0))[data.cells.of_record]
+        text = portable(model, model.num_trees() * model.params["num_leaves"])
+        boosted = Boosted(
+            ranking=data.ranking, models=(text,), trees=model.current_iteration(), target=data.target
+        )
+        return boosted.balanced(self.family, records, as_fitted)
+
+    def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
+        """Cautious trees first. Where they find a strong signal, bolder ones may find more of it."""
+        scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, 2)
+        fold_data = each(lambda scorer: _FoldData(self, records, scorer), scorers)
+        usual = self._sized(usual_size(len(records)))
+        # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
+        styles: list[Settings] = [{"cuts": "random"}, {}] if len(records) < FEW_RECORDS else [{}]
+        if self._sized(LARGER) != usual:
+            styles.append(self._open_among(LARGER))
+        trials: list[Trial] = []
+        for style in styles:
+            trial, explained = replace(usual, **style)._stopped(records, fold_data)
+            trials.append(replace(trial, settings=style))
+            if explained < STRONG_SIGNAL:
+                break
+        return min(trials, key=lambda trial: trial.loss)
+
+    def _open_among(self, size: Settings) -> Settings:
+        """Those of the settings that the protocol leaves to us."""
+        given = {"leaves": self.leaves or self.depth, "min_leaf": self.min_leaf}
+        return {name: value for name, value in size.items() if not given[name]}
+
+    def _sized(self, size: Settings) -> "Boosting":
+        return replace(self, **self._open_among(size))
+
+    def _stopped(self, records: Records, fold_data: list["_FoldData"]) -> tuple[Trial, float]:
+        """Also gives the share of the held-out deviance that the best number of trees explains."""
+        growers = each(partial(_Grower, self), fold_data)
+        sizes, metric = [data.scorer.size for data in fold_data], fold_data[0].scorer.metric
+        rounds: list[int] = []
+        curve: list[Array] = []
+        patience, last_gain, lows = int(np.clip(3 / self.learning_rate, 10, 300)), 0, np.full(2, np.inf)
+        while not rounds or (rounds[-1] < min(last_gain + patience, MOST_TREES)):
+            done = rounds[-1] if rounds else 0
+            more = int(np.clip(done // 10, 1, 10))
+            rounds.append(done + more)
+            scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
+            curve.append(np.array([pooled(sizes, column, metric) for column in scores.T]))
+            # Progress is a new low in the metric, or in the family's own deviance, which is smooth.
+            if (curve[-1][:2] + 1e-6 * np.abs(curve[-1][:2]) < lows).any():
+                last_gain, lows = rounds[-1], np.fmin(lows, curve[-1][:2])
+        held_out, smooth, fitting = np.array(curve).T
+        chosen = int(np.lexsort((smooth, held_out))[0])
+        ladder = [{"trees": count} for count in rounds]
+        trial = make_trial(metric.on(Observed.of(records)), ladder, held_out, fitting, chosen)
+        return trial, float(np.mean([grower.explained() for grower in growers]))
+
+
+def usual_size(records: int) -> Settings:
+    leaves = 4 if records < FEW_RECORDS else 8 if records < 20_000 else 16 if records < 200_000 else 31
+    return {"leaves": leaves, "min_leaf": int(np.clip(records // 200, 5, 100)) if records > 20 else 1}
+
+
+class _Binned:
+    """The records as LightGBM takes them. Identical rows are joined, which changes no sum that it uses."""
+
+    def __init__(self, learner: Boosting, records: Records, folds: Folds) -> None:
+        family = learner.family
+        family.check(records)
+        self.size, self.target = len(records), Target.learn(family, records)
+        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, MOST_RANKS)
+        label, weight = self.target.labels(records), record_weights(records)
+        self.cells = cells = find_cells([*matrix.T, *([label] if family.has_classes else [])])
+        label = label[cells.example] if family.has_classes else cells.means(label, weight)
+        self.weight, self.ordinary_weight = cells.sums(weight), cells.sums(tempered(weight))
+        self.dataset = dataset(
+            self.ranking,
+            matrix[cells.example],
+            label,
+            weight=self.weight,
+            init_score=self.target.starts(len(label)),
+        )
+
+
+class _Booster:
+    def __init__(self, learner: Boosting, data: _Binned) -> None:
+        sized = learner._sized(usual_size(data.size))
+        self.data, self.fewest = data, sized.min_leaf or 1
+        leaves = min(sized.leaves or 4096, data.size / self.fewest)
+        settings = data.target.settings() | {"learning_rate": sized.learning_rate}
+        settings |= {"extra_trees": sized.cuts == "random", "extra_seed": sized.seed % 2**30}
+        self.model = booster(sized, sized.directions(data.ranking), data.dataset, leaves, **settings)
+        self.rounds, self.information = 0, np.inf
+
+    def grow(self, rounds: int) -> None:
+        for _ in range(rounds):
+            if not self.rounds or (self.data.target.family.has_classes and self.rounds % 10 == 0):
+                self._limit_leaves()
+            self.rounds += 1
+            grow(self.model, 1)
+
+    def _limit_leaves(self) -> None:
+        """As classes are told apart each record holds less information, and the limit must follow."""
+        information = self.data.target.information(current(self.model, 0), self.data.ordinary_weight)
+        if information < 0.8 * self.information:
+            self.information = max(information, 1e-9)
+            limit = (self.fewest - 0.01) * self.information
+            self.model.reset_parameter({"min_sum_hessian_in_leaf": limit})
+
+
+class _FoldData:
+    """One fold's records, encoded by what its fitting records alone have shown."""
+
+    def __init__(self, learner: Boosting, records: Records, scorer: FoldScorer) -> None:
+        fitting = records.only(learner.predictors).take(scorer.fold.fit)
+        self.scorer, self.mean, self.floor = scorer, fitting.mean_rate(), floor_of(learner.family, fitting)
+        self.binned = binned = _Binned(learner, fitting, scorer.inner_folds)
+        matrix = binned.ranking.matrix(scorer.held.inputs)
+        self.held_cells = find_cells(list(matrix.T))
+        matrix = matrix[self.held_cells.example]
+        self.held = dataset(
+            binned.ranking,
+            matrix,
+            np.ones(len(matrix)),
+            init_score=binned.target.starts(len(matrix)),
+            reference=binned.dataset,
+        )
+        cell_of_record = np.arange(len(fitting))[binned.cells.of_record]
+        self.fitting_cells = cell_of_record[np.searchsorted(scorer.fold.fit, scorer.fitting_rows)]
+
+
+class _Grower:
+    """One fold's booster."""
+
+    def __init__(self, learner: Boosting, data: _FoldData) -> None:
+        self.data, self.family, self.checks = data, learner.family, 0
+        self.booster = _Booster(learner, data.binned)
+        self.model = self.booster.model
+        self.model.add_valid(data.held, "held")
+        self.best_rates, self.least = np.full(data.scorer.held.rate.shape, data.mean), np.inf
+
+    def advance(self, rounds: int) -> tuple[float, float, float]:
+        """The loss when held out, the same by a smooth measure, and loss on fitting records."""
+        self.booster.grow(rounds)
+        data, scorer, target = self.data, self.data.scorer, self.data.binned.target
+        as_fitted = target.rates_of_means(current(self.model, 0))
+        balance = Balance.to_mean(self.family, data.mean, data.floor, as_fitted, data.binned.weight)
+        rates = balance.apply(target.rates_of_means(current(self.model, 1)))[data.held_cells.of_record]
+        smooth = loss = scorer.held_out(rates)
+        if scorer.metric.moves_in_jumps:
+            smooth = self._deviance(rates)
+        if smooth < self.least:
+            self.best_rates, self.least = rates, smooth
+        self.checks += 1
+        if len(as_fitted) > ENOUGH_HELD_OUT and self.checks % 5:  # it is only for the eye
+            return loss, smooth, np.nan
+        return loss, smooth, scorer.on_fitting(balance.apply(as_fitted[data.fitting_cells]))
+
+    def explained(self) -> float:
+        at_start = self._deviance(np.full(self.best_rates.shape, self.data.mean))
+        return 1 - self._deviance(self.best_rates) / at_start if 0 < at_start < np.inf else 0.0
+
+    def _deviance(self, rates: Array) -> float:
+        held = self.data.scorer.held
+        return float(held.rate_weight @ self.family.deviance(held.rate, rates) / held.rate_weight.sum())

@@ -1,0 +1,73 @@
+"""A tree, a forest and boosting as kinds of candidate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..base import Learner, Settings
+from ..families import Family
+from ..family_settings import Directions, FamilySettings, monotone_faults
+from ..kind import Context, SettingFault, unknown_predictors
+from .boosting import Boosting
+from .forest import Forest
+from .tree import Tree
+
+
+def _whole(count: float | None) -> int | None:
+    """The schema takes 100.0 for a whole number."""
+    return None if count is None else int(count)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeSettings(FamilySettings):
+    model = "tree"
+    families_of_amounts = ("gaussian", "poisson", "gamma", "tweedie")
+    predictors: tuple[str, ...] | None = None
+    depth: int | None = None
+    leaves: int | None = None
+    min_leaf: int | None = None
+    monotone: Directions = field(default_factory=dict)
+
+    def faults(self, context: Context) -> Iterator[SettingFault]:
+        protocol = context.protocol
+        yield from unknown_predictors(self.predictors, protocol)
+        yield from monotone_faults(self.monotone, self.predictors or protocol.predictors, protocol)
+        yield from super().faults(context)
+
+    def shared(self, context: Context) -> Settings:
+        """The fields of a `TreeLearner`."""
+        return {
+            "family": Family.named(self.family_name(context), power=self.power),
+            "predictors": context.kept(self.predictors),
+            "seed": context.protocol.partitions.seed,
+            "depth": _whole(self.depth),
+            "leaves": _whole(self.leaves),
+            "min_leaf": _whole(self.min_leaf),
+            "monotone": self.monotone,
+        }
+
+    def learner(self, context: Context) -> Learner:
+        return Tree(**self.shared(context))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestSettings(TreeSettings):
+    model = "forest"
+    trees: int = Forest.trees
+
+    def learner(self, context: Context) -> Learner:
+        return Forest(**self.shared(context), trees=int(self.trees))
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostingSettings(TreeSettings):
+    model = "boosting"
+    trees: int | None = None
+    learning_rate: float = Boosting.learning_rate
+
+    def faults(self, context: Context) -> Iterator[SettingFault]:
+        yield from super().faults(context)
+        if (self.power or 0) >= 2:
+            yield ("power",), "boosting takes a power below 2", "use family: gamma for a power of 2"
+
+    def learner(self, context: Context) -> Learner:
+        return Boosting(**self.shared(context), trees=_whole(self.trees), learning_rate=self.learning_rate)

@@ -1,0 +1,46 @@
+"""The files that `compare` leaves beside the protocol."""
+
+import json
+
+import numpy as np
+
+from ..core.csv_text import CsvColumn, csv_text
+from ..core.digests import digest_of
+from ..core.files import write_file
+from ..study.comparing import Compared
+from ..study.outside import prediction_names
+from ..study.study import Study, cache_of
+from .comparison import Comparison
+
+SCORES_FILE, PREDICTIONS_FILE = "scores.json", "predictions.csv"
+
+
+def write_results(study: Study, compared: Compared, comparison: Comparison) -> None:
+    folder, cache = study.protocol.results_folder, cache_of(study.protocol, study.options)
+    listing, holdout = folder / PREDICTIONS_FILE, compared.holdout
+    predictions = (np.ascontiguousarray(run.predictions) for run in compared.runs.values())
+    key = digest_of(
+        study.runner.fingerprint,
+        list(study.cohort.index.ids),
+        holdout.rows,
+        list(compared.runs),
+        *predictions,
+    )
+    # Writing numbers in full is the slowest part of a comparison that comes from the cache.
+    if not listing.exists() or cache.get(key) != digest_of(listing.read_bytes()):
+        write_file(listing, text := _predictions_text(study, compared))
+        cache.put(key, digest_of(text.encode()))
+    write_file(folder / SCORES_FILE, json.dumps(comparison.to_json(), indent=2) + "\n")
+
+
+def _predictions_text(study: Study, compared: Compared) -> str:
+    records = compared.holdout.records
+    columns: list[tuple[str, CsvColumn]] = [
+        *study.cohort.index.ids_at(records.inputs.ids).items(),
+        ("observed", records.written_outcome()),
+    ]
+    for name, run in compared.runs.items():
+        columns += zip(
+            prediction_names(study.cohort, name), run.predictions.reshape(len(records), -1).T, strict=True
+        )
+    return csv_text(*columns)

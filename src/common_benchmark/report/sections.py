@@ -1,0 +1,158 @@
+"""The sections of the HTML report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..analysis.effects import importances, partial_dependence
+from ..analysis.inference import Inference
+from ..cohort.strata import display_bands
+from ..core.records import Records
+from ..core.words import listed
+from ..models.base import Fitted
+from ..models.linear.fitted import LinearFit
+from ..models.trees.tree import GrownTree
+from ..partitions.lock import Lock
+from ..study.comparing import Compared
+from ..study.study import Study
+from .audit import Audit
+from .charts import models as model_charts
+from .charts.accuracy import Accuracy, class_elements, differences
+from .charts.outcome import outcome_chart
+from .comparison import PLACES, Comparison
+from .elements import Bullets, Element, Heading, Table, Text
+from .exploration import Exploration, rate_name
+from .formatting import settings_text
+from .review import in_words
+from .submodel import Submodel
+
+MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_ROWS = 16, 4, 40, 150
+TERM_TESTS_UP_TO = 2e6  # records times columns; each test is a refit
+
+
+def conclusion_section(comparison: Comparison, tested: Comparison | None) -> list[Element]:
+    if tested is None:
+        return comparison.verdict_elements()
+    own_limits = [limit for limit in tested.limits if limit not in comparison.limits]
+    return [
+        *comparison.verdict_elements(),
+        Heading("On test"),
+        *replace(tested, limits=own_limits).verdict_elements(),
+    ]
+
+
+def scores_section(comparison: Comparison) -> list[Element]:
+    first, *others = comparison.score_tables()
+    warnings: list[Element] = (
+        [Heading("Warnings"), Bullets(comparison.warnings)] if comparison.warnings else []
+    )
+    return [first, *differences(comparison), *others, *comparison.segment_tables(), *warnings]
+
+
+def protocol_section(study: Study) -> list[Element]:
+    data = study.protocol.data
+    parts = {"data": f"The records come from {data.file.path.name}. {data.about}", **in_words(study.protocol)}
+    return [
+        *(element for part, words in parts.items() for element in (Heading(part.capitalize()), Text(words))),
+        _ledger(study.lock),
+    ]
+
+
+def _ledger(lock: Lock) -> Table:
+    rows = [
+        [
+            entry["time"][:16].replace("T", " "),
+            f"look {entry['look']} at test: {listed(entry['candidates'])}"
+            if entry["event"] == "look"
+            else "relocked"
+            if "reason" in entry
+            else "locked",
+            entry["fingerprint"],
+            entry.get("reason"),
+        ]
+        for entry in lock.ledger
+        if entry["event"] != "result"
+    ]
+    return Table("ledger", "Ledger", ["time (UTC)", "event", "fingerprint", "reason"], rows)
+
+
+def accuracy_section(study: Study, compared: Compared, comparison: Comparison) -> Iterator[Element]:
+    protocol, records = study.protocol, compared.holdout.records
+    predictions = {name: run.predictions for name, run in compared.runs.items()}
+    if not predictions:
+        return
+    accuracy = Accuracy.of(comparison, records, predictions, rate_name(protocol, records.classes))
+    yield Text(f"These charts use the {len(records):,} {PLACES[compared.holdout.place]} records.")
+    yield from accuracy.overall()
+    if records.classes:
+        yield from class_elements(
+            records, predictions, next(iter(accuracy.totals)), protocol.evaluation.threshold
+        )
+    columns = list(records.inputs.columns.items())
+    yield Heading(
+        "Actual against expected"
+        + (f" (the first {MOST_PREDICTOR_CHARTS} predictors)" if len(columns) > MOST_PREDICTOR_CHARTS else "")
+    )
+    segments = {
+        name: compared.holdout.cohort.side[name][compared.holdout.rows]
+        for name in protocol.evaluation.segments
+    }
+    for name, column in (dict(columns[:MOST_PREDICTOR_CHARTS]) | segments).items():
+        bands = display_bands(column, protocol.type_of(name))
+        if len(bands.levels) > 1:
+            yield accuracy.by(f"By {name}" + (" (segment)" if name in segments else ""), name, bands)
+
+
+def _cut(element: Element, name: str) -> Element:
+    if not isinstance(element, Table) or len(element.rows) <= MOST_TABLE_ROWS:
+        return element
+    note = (
+        f"The first {MOST_TABLE_ROWS} of {len(element.rows):,} rows. "
+        f"`benchmark explain {name}` prints them all."
+    )
+    return replace(element, rows=element.rows[:MOST_TABLE_ROWS], note=note)
+
+
+def model_section(study: Study, name: str, model: Fitted, train: Records) -> Iterator[Element]:
+    protocol, description = study.protocol, model.describe()
+    unit, parts = rate_name(protocol, train.classes), list(model.parts(train))
+    yield Text(
+        f"{description.size}, fitted on {len(train):,} training records."
+        + (f" Chosen on the folds: {settings_text(description.tuned)}." if description.tuned else "")
+    )
+    yield Bullets([f"Warning: {note}." for note in description.notes])
+    for label, own, seen in parts:
+        if isinstance(own, LinearFit):
+            inference = Inference(own, seen)
+            part = Submodel.linear(
+                label, inference, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO
+            )
+            yield from (_cut(element, name) for element in part.elements())
+            yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)
+            yield from model_charts.relativities(part)
+        elif isinstance(own, GrownTree):
+            yield from (_cut(element, name) for element in Submodel.tree(label, own, seen.classes).elements())
+    yield from map(model_charts.tuning_chart, description.curves)
+    if not all(isinstance(own, LinearFit) for _, own, _ in parts) and (found := importances(study, name)):
+        yield model_charts.importance_chart(found, protocol.evaluation.primary.written)
+        for importance in (own for own in found[:MOST_DEPENDENCE_CHARTS] if (own.worsening or 0) > 0):
+            column = importance.predictor
+            yield model_charts.dependence_chart(
+                column,
+                partial_dependence(model, train, column),
+                unit,
+                train.classes,
+                protocol.columns[column].type == "date",
+            )
+
+
+def exploration_section(study: Study, train: Records) -> Iterator[Element]:
+    if len(train):
+        task, found = study.protocol.task, Exploration.of(study.protocol, train)
+        yield from found.overview()
+        yield outcome_chart(train.outcome, train.classes, task.outcome, task.units)
+        yield from (Heading("One-way tables"), *found.one_way_tables()[:MOST_ONE_WAY_TABLES])
+        yield from (Heading("How the predictors relate"), *found.structure())
+
+
+def audit_section(study: Study) -> Iterator[Element]:
+    yield from Audit.of(study).elements()

@@ -1,0 +1,1 @@
+"""A locked study: sealing, resamples and judging."""

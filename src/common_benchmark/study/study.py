@@ -1,0 +1,83 @@
+"""A locked study, ready for fitting. Its test outcomes are blanked out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..cohort.cohort import Cohort
+from ..core.digests import digest_of
+from ..core.failure import Failure
+from ..core.parallel import core_count
+from ..core.problems import CandidateError
+from ..core.records import Array
+from ..models.base import Fitted
+from ..partitions.lock import Lock
+from ..partitions.resample import Resample
+from ..partitions.split import TRAIN, Split
+from ..protocol.types import Protocol
+from ..running.cache import Cache
+from ..running.runner import Job, Runner
+from .candidates import Candidates
+from .options import Options
+from .outside import read_predictions
+from .resamples import Resamples
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    protocol: Protocol
+    cohort: Cohort
+    split: Split
+    lock: Lock
+    options: Options
+
+    @cached_property
+    def train(self) -> Array:
+        return self.split.rows(TRAIN)
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        return Resamples(self.split, self.protocol.evaluation.final_fit == "train+validation")
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates.of(self.protocol, self.cohort.dropped, len(self.train) > 0, self.options.allow_code)
+
+    @cached_property
+    def supplied(self) -> dict[str, Array | Failure]:
+        """Each candidate's file of predictions, in the order of the records, or why it cannot be used."""
+        return {
+            name: read_predictions(self.protocol, self.cohort, self.lock.fingerprint, candidate)
+            for name, candidate in self.protocol.candidates.items()
+            if "path" in candidate.settings
+        }
+
+    @cached_property
+    def runner(self) -> Runner:
+        records, options = self.cohort.records, self.options
+        usable = {name: values for name, values in self.supplied.items() if not isinstance(values, Failure)}
+        records = replace(records, inputs=replace(records.inputs, supplied=usable))
+        # Names, their order and the seed are not all in the fingerprint, and fits depend on them.
+        key = digest_of(self.lock.fingerprint, list(records.inputs.columns), records.classes)
+        cache, progress = cache_of(self.protocol, options), options.progress or (lambda *_: None)
+        return Runner(records, key, cache, self.jobs, options.scheduler, progress)
+
+    @property
+    def jobs(self) -> int:
+        return self.options.jobs or core_count()
+
+    def job(self, name: str, resample: Resample) -> Job:
+        return Job(self.candidates.learners[name], resample)
+
+    def fitted(self, name: str, resample: Resample) -> Fitted:
+        try:
+            return self.runner.fitted(self.job(name, resample))
+        except Failure as failure:
+            cause = f"it failed: {self.why(failure)}"
+            raise CandidateError(self.protocol.problem(("candidates", name), cause)) from None
+
+    def why(self, failure: Failure) -> str:
+        return self.cohort.index.with_example(failure, self.protocol.data.file.path.name)
+
+
+def cache_of(protocol: Protocol, options: Options) -> Cache:
+    return Cache(protocol.results_folder / "cache" if options.cache else None)

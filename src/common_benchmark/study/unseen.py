@@ -1,0 +1,40 @@
+"""Warnings about scored records that are unlike any that the fit saw."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from ..core.records import Category, Inputs
+from ..core.words import counted
+
+
+def unseen_levels(fitted_on: Inputs, scored: Inputs) -> Counter[str]:
+    """For each category, how many scored records have a level that the fit has not seen."""
+    counts: Counter[str] = Counter()
+    for name, column in scored.columns.items():
+        known = fitted_on.columns[name]
+        if isinstance(column, Category) and isinstance(known, Category) and len(known):
+            seen = set(known.present().levels)
+            counts[name] = int(
+                sum(
+                    count
+                    for level, count in zip(column.levels, column.counts(), strict=True)
+                    if level not in seen
+                )
+            )
+    return +counts
+
+
+def unseen_warnings(counts: Counter[str]) -> list[str]:
+    return [
+        f"{name} has a level not seen in the fit in {counted(count, 'record')}, "
+        "predicted as the pooled or reference level."
+        for name, count in counts.items()
+    ]
+
+
+def band_notes(empty_bands: Mapping[str, int]) -> list[str]:
+    return [
+        f"the band {band} has no fitting record, and is predicted as its nearest neighbour "
+        f"in {counted(count, 'record')}"
+        for band, count in empty_bands.items()
+    ]
