@@ -52,6 +52,9 @@ def test_every_command_ends_cleanly(study, name, kind):
         candidates=EVERY_KIND,
     )
     own.ok("split")
+    found = own.run("compare", "--json").json["candidates"]
+    failed = {c["name"]: c["reason"] for c in found if c["status"] == "failed"}
+    print("FAILS", name, kind, failed)
     explained = [["explain", candidate] for candidate in ("glm", "lasso", "search", "tree", "boosting")]
     for command in (
         ["compare", "--json"],

@@ -6,7 +6,7 @@ Each command is a function here. They load on first use, so that importing the p
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 if TYPE_CHECKING:
     from .core.problems import BenchmarkError, InvalidInput, LockError
