@@ -1,9 +1,13 @@
 import ast
 import subprocess
 import sys
+from dataclasses import fields
 from graphlib import TopologicalSorter
 
 import pytest
+
+from common_benchmark.models.catalog import MODEL_KINDS
+from common_benchmark.protocol.schema import load_schema
 
 from .helpers import ROOT
 
@@ -81,3 +85,12 @@ def test_light_commands_load_no_heavy_library(study):
     assert not (loaded_by("validate", own.path) | loaded_by("split", own.path)) & heavy
     own.compare()
     assert not loaded_by("compare", own.path) & (heavy - {"scipy"})
+
+
+def test_the_schema_and_the_catalog_have_the_same_models_and_settings():
+    candidate = load_schema()["$defs"]["candidate"]
+    assert candidate["properties"]["model"]["enum"] == list(MODEL_KINDS)
+    for rule in candidate["allOf"]:
+        kind = MODEL_KINDS[rule["if"]["properties"]["model"]["const"]]
+        keys = set(rule["then"]["propertyNames"]["enum"]) - {"model", "about", "tune"}
+        assert keys <= {own.name.removesuffix("_") for own in fields(kind)}, kind.model

@@ -1,5 +1,7 @@
 """Data that is valid but next to useless gives results or reasons, and never a crash."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -38,6 +40,16 @@ TASKS = {
 }
 CASES = [(name, "number") for name in TABLES]
 CASES += [(name, kind) for name in ("five records", "one claim", "a level each") for kind in list(TASKS)[1:]]
+ON_FOLDS = set(EVERY_KIND) - {"glm", "components"}
+# The candidates that cannot be fitted, and why. Any other failure is a fault.
+EXCUSES = {
+    ("five records", "number"): (["search"], "no more records than coefficients"),
+    ("five records", "count"): (EVERY_KIND, "needs an outcome above zero"),
+    ("five records", "multiclass"): (ON_FOLDS, "needs two classes|no more records than coefficients"),
+    ("five records", "binary"): (ON_FOLDS, "needs two classes|no more records than coefficients"),
+    ("one claim", "count"): (EVERY_KIND, "needs an outcome above zero"),
+    ("one claim", "binary"): (EVERY_KIND, "needs two classes"),
+}
 
 
 @pytest.mark.parametrize(("name", "kind"), CASES)
@@ -54,7 +66,9 @@ def test_every_command_ends_cleanly(study, name, kind):
     own.ok("split")
     found = own.run("compare", "--json").json["candidates"]
     failed = {c["name"]: c["reason"] for c in found if c["status"] == "failed"}
-    print("FAILS", name, kind, failed)
+    may_fail, reason = EXCUSES.get((name, kind), ((), ""))
+    assert set(failed) == set(may_fail)
+    assert [why for why in failed.values() if not re.search(reason, why)] == []
     explained = [["explain", candidate] for candidate in ("glm", "lasso", "search", "tree", "boosting")]
     for command in (
         ["compare", "--json"],
@@ -66,5 +80,7 @@ def test_every_command_ends_cleanly(study, name, kind):
         ["report"],
     ):
         outcome = own.run(*command)
-        assert outcome.code in (0, 1, 4) and outcome.text and " nan" not in outcome.text, outcome.text
+        assert (
+            outcome.code in ((0, 1, 4) if failed else (0, 1)) and outcome.text and " nan" not in outcome.text
+        ), outcome.text
     assert (own.results / "report.html").exists()

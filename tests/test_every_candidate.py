@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from common_benchmark.study.loading import open_study
+from common_benchmark.study.options import Options
+
 from .helpers import RANDOM, Study, policies, process
 
 TWEEDIE = {"family": "tweedie", "power": 1.5}
@@ -239,4 +242,13 @@ def test_trees_split_numbers_of_any_size(study, model, scale, shift):
             "rmse"
         ]
         < 1
+    )
+
+
+def test_a_blend_fitted_alone_equals_the_one_made_from_shared_runs(usual):
+    study = open_study(usual.path, Options(allow_code=True))
+    records, resample = study.cohort.records, study.resamples.on_train
+    alone = study.candidates.learners["stack"].fit(records.take(resample.fit), resample.folds)
+    np.testing.assert_allclose(
+        alone.predict(records.inputs.take(resample.score)), usual.predictions()["stack"]
     )

@@ -327,3 +327,15 @@ def test_sizes_past_the_limits_fail_only_that_candidate(study):
     assert "5,000" in found["glm"]["reason"] and "pool" in found["glm"]["reason"]
     assert "up to 25 terms" in found["subset"]["reason"]
     assert found["selected"] == "baseline"
+
+
+def test_residual_tests_match_statsmodels(study):
+    from statsmodels.formula.api import ols
+    from statsmodels.stats.diagnostic import het_breuschpagan
+    from statsmodels.stats.stattools import jarque_bera
+
+    table = policies()
+    fit = ols("y ~ x + z + region", table[table.part == "train"]).fit()
+    design = np.column_stack([np.ones(len(fit.resid)), fit.fittedvalues])
+    found = [diagnostic["p_value"] for diagnostic in study(table).explain()["diagnostics"]]
+    assert found == pytest.approx([het_breuschpagan(fit.resid, design)[1], jarque_bera(fit.resid)[1]])

@@ -4,11 +4,11 @@ from scipy import stats
 from sklearn import metrics
 
 from benchmarks.coverage import coverage, stays_tied
-from common_benchmark.scoring import ranks
 from common_benchmark.scoring.amounts import Mse, Rmse
 from common_benchmark.scoring.catalog import METRICS
 from common_benchmark.scoring.intervals import Clusters, pairing_of
 from common_benchmark.scoring.metric import Observed
+from common_benchmark.scoring.ranks import Auc
 
 from .helpers import policies
 
@@ -76,7 +76,7 @@ def test_leaving_out_blocks_equals_scoring_again():
         metrics.roc_auc_score(CLASS[blocks != b], CHANCE[blocks != b], sample_weight=W[blocks != b])
         for b in range(7)
     ]
-    np.testing.assert_allclose(ranks.auc(CLASS, CHANCE, W, blocks)[1:], expected)
+    np.testing.assert_allclose(Auc().jackknifed(CLASS, CHANCE, W, blocks)[1:], expected)
 
 
 def test_interval_without_clusters_is_the_paired_t_interval():

@@ -1,10 +1,5 @@
 """Why one candidate cannot be fitted to these records. The others go on."""
 
-from collections.abc import Callable
-
-from .records import Array
-from .words import counted
-
 
 class Failure(Exception):
     def __init__(self, cause: str, fix: str = "", record: int | None = None) -> None:
@@ -18,9 +13,3 @@ class Failure(Exception):
     def within(self, place: str) -> "Failure":
         """The same failure, led by words that say where in a larger model it happened."""
         return Failure(f"{place} {self.cause}", self.fix, self.record)
-
-
-def refuse_records(ids: Array, refused: Array, cause: Callable[[str], str], fix: str = "") -> None:
-    """`cause` words the failure, given the number of records."""
-    if refused.any():
-        raise Failure(cause(counted(int(refused.sum()), "record")), fix, int(ids[refused.argmax()]))

@@ -1,12 +1,15 @@
 """What candidates get to see: arrays, one entry for each record."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .failure import Failure
+from .words import counted
 
 Array = NDArray[Any]
 MISSING_LEVEL, POOLED = "(missing)", "(other)"
@@ -113,3 +116,9 @@ class Records:
 
     def mean_rate(self) -> Array:
         return self.rate_weight @ self.rate / self.rate_weight.sum()
+
+
+def refuse_records(ids: Array, refused: Array, cause: Callable[[str], str], fix: str = "") -> None:
+    """`cause` words the failure, given the number of records."""
+    if refused.any():
+        raise Failure(cause(counted(int(refused.sum()), "record")), fix, int(ids[refused.argmax()]))

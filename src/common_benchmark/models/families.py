@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.failure import Failure, refuse_records
+from ..core.failure import Failure
 from ..core.libraries import load
-from ..core.records import Array, Records
+from ..core.records import Array, Records, refuse_records
 from ..scoring.deviance import class_deviance, negative_binomial_deviance, tweedie_deviance
 
 EPSILON = float(np.finfo(float).eps)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.failure import refuse_records
-from ...core.records import Array, Records
+from ...core.records import Array, Records, refuse_records
 from ..factors import NumberFactor, NumberStep
 from ..terms import Call
 from .function import Argument, Function, LearnedFactor, numbers_in

@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.failure import refuse_records
-from ...core.records import Array, Inputs, Records
+from ...core.records import Array, Inputs, Records, refuse_records
 from ...partitions.resample import Folds
 from ..base import Description, Fitted, Learner
 

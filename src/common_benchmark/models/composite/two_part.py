@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.failure import Failure, refuse_records
+from ...core.failure import Failure
 from ...core.parallel import each
-from ...core.records import Array, Inputs, Records
+from ...core.records import Array, Inputs, Records, refuse_records
 from ...partitions.resample import Folds
 from ...protocol.types import Candidate
 from ...scoring.amounts import deviance_per_exposure

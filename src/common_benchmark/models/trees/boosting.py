@@ -218,7 +218,8 @@ class _Booster:
         self.data, self.fewest = data, sized.min_leaf or 1
         leaves = min(sized.leaves or 4096, data.size / self.fewest)
         settings = data.target.settings() | {"learning_rate": sized.learning_rate}
-        settings |= {"extra_trees": sized.cuts == "random", "extra_seed": sized.seed % 2**30}
+        at_random = sized.cuts == "random" and bool(data.ranking.features)  # with none, LightGBM would refuse
+        settings |= {"extra_trees": at_random, "extra_seed": sized.seed % 2**30}
         self.model = booster(sized, sized.directions(data.ranking), data.dataset, leaves, **settings)
         self.rounds, self.information = 0, np.inf
 
