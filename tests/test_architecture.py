@@ -94,3 +94,5 @@ def test_the_schema_and_the_catalog_have_the_same_models_and_settings():
         kind = MODEL_KINDS[rule["if"]["properties"]["model"]["const"]]
         keys = set(rule["then"]["propertyNames"]["enum"]) - {"model", "about", "tune"}
         assert keys <= {own.name.removesuffix("_") for own in fields(kind)}, kind.model
+        tunable = rule["then"].get("properties", {}).get("tune", {}).get("propertyNames", {}).get("enum", [])
+        assert set(tunable) <= set(candidate["properties"]["tune"]["properties"]), "tuned values go unchecked"

@@ -19,17 +19,19 @@ if TYPE_CHECKING:
     from .workflow.export import export
     from .workflow.final import final
     from .workflow.init import init
+    from .workflow.load_model import load_model
     from .workflow.monitor import monitor
     from .workflow.predict import predict
     from .workflow.report import write_report
+    from .workflow.save import save
     from .workflow.schema import schema
     from .workflow.split import split
     from .workflow.validate import validate
 
 __all__ = [
     "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "compare", "diff", "explain",
-    "explore", "export", "final", "init", "monitor", "predict", "schema", "split", "validate",
-    "write_report",
+    "explore", "export", "final", "init", "load_model", "monitor", "predict", "save", "schema", "split",
+    "validate", "write_report",
 ]  # fmt: skip
 
 

@@ -1,14 +1,13 @@
 """Signs of a leak, a proxy, twins across partitions, or drift. Honest data must pass."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from ..core.records import Array, Category, Column, Inputs, Records, is_missing
 from ..core.words import counted
 from ..features.cells import row_hashes
+from .findings import Finding
 from .sampling import sample_of, shuffled
 from .skill import as_target, skill_alone, skill_together
 
@@ -20,13 +19,6 @@ TOO_WELL_BY_BEING_MISSING = 0.4
 STANDS_IN = 0.4
 TWINS_OVER_CHANCE, TWINS_SHARE, FEWEST_TWINS = 3, 0.02, 10
 DRIFT = 0.25
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: Literal["leak", "proxy", "twins", "drift"]
-    column: str | None
-    message: str
 
 
 def _folds(clusters: Array) -> Array:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from ..partitions.split import NAMES, TEST, TRAIN, VALIDATION
 from ..study.study import Study
 from . import audit as checks
+from .findings import Finding
 
 
 @dataclass(frozen=True)
 class Audited:
-    findings: list[checks.Finding]
+    findings: list[Finding]
     checked: list[str]
 
 
@@ -30,22 +31,27 @@ def audit_study(study: Study) -> Audited:
     return Audited([*findings, *_drift(study)], [*checked, "drift"])
 
 
-def _twins(study: Study) -> Iterable[checks.Finding]:
+def _twins(study: Study) -> Iterable[Finding]:
     inputs, ids, split = study.cohort.records.inputs, study.cohort.index.ids, study.split
     keys = {name: texts[inputs.ids] for name, texts in ids.items() if len(ids) > 1}
-    if len(later := split.rows(VALIDATION, TEST)) or not split.folds:
+    # The seal hides a test record's history, without which it cannot be told from others.
+    later = split.rows(VALIDATION) if study.cohort.history else split.rows(VALIDATION, TEST)
+    if len(later) or not split.folds:
         return checks.twins(inputs, study.train, later, ("train", "validation or test"), keys)
     fold, sides = split.folds[0], ("the other folds", "the first fold")
     return checks.twins(inputs, study.train[fold.fit], study.train[fold.held], sides, keys)
 
 
-def _drift(study: Study) -> Iterable[checks.Finding]:
+def _drift(study: Study) -> Iterable[Finding]:
     """One finding for each column, from validation if it shows there."""
     cohort, train = study.cohort, study.cohort.records.inputs.take(study.train)
-    drifted: dict[str | None, checks.Finding] = {}
+    drifted: dict[str | None, Finding] = {}
     for code in (VALIDATION, TEST):
         if len(rows := study.split.rows(code)) and len(train):
             evidence = min(cohort.cluster_count(rows), cohort.cluster_count(study.train))
-            found = checks.drift(train, cohort.records.inputs.take(rows), NAMES[code], evidence)
+            is_shown = (name for name in train.columns if code != TEST or name not in cohort.history)
+            found = checks.drift(
+                train.only(is_shown), cohort.records.inputs.take(rows), NAMES[code], evidence
+            )
             drifted = {finding.column: finding for finding in found} | drifted
     return drifted.values()

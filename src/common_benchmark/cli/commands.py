@@ -30,7 +30,9 @@ Jobs = Annotated[int | None, typer.Option(min=1, max=4096, metavar="N", help="Co
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 AllowCode = Annotated[bool, typer.Option("--allow-code", help="Let python candidates run.")]
-CandidateName = Annotated[str | None, typer.Option(metavar="NAME", help="Use this one, not the selected.")]
+CandidateName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use this one as now defined, not the signed model.")
+]
 Events = Annotated[
     list[str] | None, typer.Option(metavar="NAME=FILE", help="The events that go with DATA. Repeatable.")
 ]
@@ -42,18 +44,20 @@ ReportFile = Annotated[
 FreezeDate = Annotated[
     str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")
 ]
+ModelFile = Annotated[str | None, typer.Option(metavar="FILE", help="A saved model, instead of a protocol.")]
 Fitting = tuple[int | None, str | None, bool, bool]
 
 
-def _finish(
+def _run(
     function: str, as_json: bool, form: Form, *arguments: Any, fitting: Fitting | None = None, **named: Any
 ) -> None:
+    """Call the function of the Python API that has this name, print its result, and exit."""
     from contextlib import redirect_stdout
 
     from .output import print_result, progress_bar
 
     work = getattr(api, function)
-    if not gc.isenabled():
+    if not gc.isenabled():  # `main` switched it off for the imports, which are now done
         gc.freeze()
         gc.enable()
 
@@ -113,7 +117,7 @@ def init(
 
     Example: benchmark init claims.csv --outcome cost
     """
-    _finish("init", as_json, Form.table, data, outcome, output=output, encoding=encoding, sheet=sheet)
+    _run("init", as_json, Form.table, data, outcome, output=output, encoding=encoding, sheet=sheet)
 
 
 @app.command()
@@ -127,7 +131,7 @@ def validate(
 
     Example: benchmark validate renewals.yaml
     """
-    _finish("validate", as_json, form, protocol, data=not no_data)
+    _run("validate", as_json, form, protocol, data=not no_data)
 
 
 @app.command()
@@ -144,7 +148,7 @@ def split(
 
     Example: benchmark split renewals.yaml --relock "second quarter added"
     """
-    _finish("split", as_json, form, protocol, check=check, relock=relock)
+    _run("split", as_json, form, protocol, check=check, relock=relock)
 
 
 @app.command()
@@ -153,7 +157,7 @@ def explore(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Forma
 
     Example: benchmark explore renewals.yaml
     """
-    _finish("explore", as_json, form, protocol)
+    _run("explore", as_json, form, protocol)
 
 
 @app.command()
@@ -162,7 +166,7 @@ def audit(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Format 
 
     Example: benchmark audit renewals.yaml
     """
-    _finish("audit", as_json, form, protocol)
+    _run("audit", as_json, form, protocol)
 
 
 @app.command()
@@ -176,9 +180,7 @@ def compare(
 
     Example: benchmark compare renewals.yaml --only glm --only lasso
     """
-    _finish(
-        "compare", as_json, form, protocol, only=only or (), fitting=(jobs, scheduler, no_cache, allow_code)
-    )
+    _run("compare", as_json, form, protocol, only=only or (), fitting=(jobs, scheduler, no_cache, allow_code))
 
 
 @app.command()
@@ -192,7 +194,7 @@ def explain(
 
     Example: benchmark explain glm renewals.yaml
     """
-    _finish("explain", as_json, form, name, protocol, fitting=(jobs, scheduler, no_cache, allow_code))
+    _run("explain", as_json, form, name, protocol, fitting=(jobs, scheduler, no_cache, allow_code))
 
 
 @app.command()
@@ -203,11 +205,11 @@ def final(
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
-    """Score the selected candidate on test, and record the look.
+    """Score the selected candidate on test, and sign its model.
 
     Example: benchmark final renewals.yaml --also glm
     """
-    _finish(
+    _run(
         "final",
         as_json,
         form,
@@ -229,7 +231,7 @@ def report(
 
     Example: benchmark report renewals.yaml
     """
-    _finish(
+    _run(
         "write_report",
         as_json,
         Form.table,
@@ -243,14 +245,14 @@ def report(
 def diff(
     a: Annotated[str, typer.Argument(help="A protocol.")],
     b: Annotated[str, typer.Argument(help="Another.")],
-    as_json: Json = False,
-    form: Format = Form.table,
-) -> None:
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
     """Say whether two protocols' scores can be compared.
 
     Example: benchmark diff mine.yaml theirs.yaml
     """
-    _finish("diff", as_json, form, a, b)
+    _run("diff", as_json, form, a, b, fitting=(jobs, scheduler, no_cache, allow_code))
 
 
 @app.command()
@@ -264,14 +266,16 @@ def export(
 
     Example: benchmark export for-r renewals.yaml
     """
-    _finish("export", as_json, form, folder, protocol)
+    _run("export", as_json, form, folder, protocol)
 
 
 @app.command()
 def predict(
     data: Annotated[str, typer.Argument(help="The records to predict. They need no outcome.")],
     protocol: ProtocolFile = DEFAULT,
+    model: ModelFile = None,
     candidate: CandidateName = None,
+    rate: Annotated[bool, typer.Option("--rate", help="Predict for one unit of exposure.")] = False,
     events: Events = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.csv,
@@ -280,16 +284,34 @@ def predict(
 
     Example: benchmark predict quotes.csv renewals.yaml > priced.csv
     """
-    _finish(
+    _run(
         "predict",
         as_json,
         form,
         data,
         protocol,
+        model=model,
         candidate=candidate,
+        rate=rate,
         events=_event_files(events),
         fitting=(jobs, scheduler, no_cache, allow_code),
     )
+
+
+@app.command()
+def save(
+    file: Annotated[str, typer.Argument(help="The model file to write.")],
+    protocol: ProtocolFile = DEFAULT,
+    candidate: CandidateName = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:  # fmt: skip
+    """Write the signed model to one file, for `predict --model`.
+
+    Example: benchmark save renewals.model renewals.yaml
+    """
+    fitting = jobs, scheduler, no_cache, allow_code
+    _run("save", as_json, Form.table, file, protocol, candidate=candidate, fitting=fitting)
 
 
 @app.command()
@@ -302,12 +324,12 @@ def monitor(
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
-    """Score the selected candidate on newer records.
+    """Score the signed model on newer records.
 
     Example: benchmark monitor 2026.csv renewals.yaml --freeze-date 2026-12-31
     """
     fitting = jobs, scheduler, no_cache, allow_code
-    _finish(
+    _run(
         "monitor",
         as_json,
         form,

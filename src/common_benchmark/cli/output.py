@@ -17,6 +17,8 @@ def print_json(value: object) -> None:
 
 
 def print_result(result: Result, as_json: bool, form: str | None) -> None:
+    if result.notice:
+        say(new_console(stderr=True), result.notice)
     if as_json:
         return print_json(result.to_json())
     if form == "csv":

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.records import Array, Column, Records
+from ..core.stored import Stored
+from ..sources.layout import Layouts
 from .eligibility import Step
 from .index import RecordIndex
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Cohort(Stored):
     index: RecordIndex
     records: Records
     steps: list[Step]
@@ -19,6 +21,8 @@ class Cohort:
     reason: Array  # for each record in the index: a position in `reasons`, or -1 if it is eligible
     late: dict[str, int]
     dropped: tuple[str, ...]
+    history: tuple[str, ...]  # the inputs that look back in time
+    layouts: Layouts
     # These have an entry for each eligible record, and no candidate sees them.
     clusters: Array
     window: tuple[Array, Array] | None  # start and end, in days since 1970

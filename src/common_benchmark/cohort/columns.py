@@ -45,7 +45,7 @@ class Columns:
         """For new records, `earlier` are the study's columns, which hold their history."""
         self.plan, self.table, self.frame, self.earlier = plan, table, table.frame, earlier
         self._derived: dict[tuple[Key, AsOf], Derived] = {}
-        self._event_files: dict[str, EventFile] = {}
+        self.event_files: dict[str, EventFile] = {}
         self._unmatched: dict[str, dict[Key, str]] = {}  # for each file of events, its warning
 
     def inspect(self, wanted: Iterable[tuple[str, AsOf]]) -> Inspection:
@@ -166,9 +166,9 @@ class Columns:
         return History(Periods(self.table, self.key(spec.by), start, end), value, known_until)
 
     def event_file(self, name: str) -> EventFile:
-        if name not in self._event_files:
-            self._event_files[name] = EventFile.read(self.plan, self.frame.database, name)
-        return self._event_files[name]
+        if name not in self.event_files:
+            self.event_files[name] = EventFile.read(self.plan, self.frame.database, name)
+        return self.event_files[name]
 
     def _summed(self, name: str, spec: ColumnSpec, file: EventFile, at_window_end: bool) -> Derived:
         records = Periods(self.table, self.key(file.events.key))

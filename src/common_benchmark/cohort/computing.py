@@ -64,7 +64,10 @@ def evaluate(plan: Plan, scope: Scope, key: Key, wanted: ColumnType) -> tuple[Va
         column, failed = _store(frame, Sql(value, sql.trouble), wanted)
     except duckdb.Error as error:
         clues = "".join(scope.why_text(use.name) for use in plan.read_by(key))
-        cause = f"the expression cannot be computed: {_gist(error)}{clues}"
+        # Only a fault in the types is sure to quote no value.
+        may_quote = not isinstance(error, duckdb.BinderException)
+        is_secret = may_quote and any(use.name in plan.personal() for use in plan.read_by(key))
+        cause = f"the expression cannot be computed{'' if is_secret else f': {_gist(error)}'}{clues}"
         fix = "declare the columns' types under data.columns, or cast them, as in year::int"
         raise InvalidInput(plan.protocol.problem(key, cause, fix)) from None
     except Fault as fault:

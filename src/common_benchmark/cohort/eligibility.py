@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.problems import Key, Problem
 from ..core.records import Array, is_missing
+from ..core.stored import Stored
 from ..core.words import counted
 from ..protocol.types import Sample
 from ..sources.database import literal
@@ -20,7 +21,7 @@ ELIGIBLE = -1
 
 
 @dataclass(frozen=True)
-class Step:
+class Step(Stored):
     name: str
     excluded: int
     unknown: int  # of the excluded, those for which the condition gave null
@@ -124,12 +125,16 @@ def _impossible_values(columns: Columns) -> Iterator[Flaw]:
 
 
 def flaw_problems(
-    columns: Columns, flaws: Sequence[Flaw], links: Mapping[Key, Array], criteria: Sequence[_Criterion] = ()
+    columns: Columns,
+    flaws: Sequence[Flaw],
+    links: Mapping[Key, Array],
+    criteria: Sequence[_Criterion] = (),
+    wanted: Array | None = None,
 ) -> list[Problem]:
     """A bad value is an error, unless a rule that does not read it has excluded the record."""
     problems = []
     for flaw in flaws:
-        used = np.ones(columns.frame.size, dtype=bool)
+        used = np.ones(columns.frame.size, dtype=bool) if wanted is None else wanted.copy()
         for criterion in criteria:
             if criterion.reads is not None and flaw.column not in criterion.reads:
                 # A rule that is unknown only because of another bad value excuses nothing.

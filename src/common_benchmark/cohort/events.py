@@ -44,7 +44,8 @@ class EventFile:
         types |= {column: plan.types[column] for column in events.key if plan.is_matched_by_value(column)}
         case_blind = {key for key, expression in plan.expressions.items() if expression.ignores_case}
         any_case = [use.name for use in uses if use.key in case_blind]
-        table = with_types(texts, types | dates, personal=plan.personal(), any_case=any_case)
+        layout = plan.layouts.events.get(name) if plan.layouts else None
+        table = with_types(texts, types | dates, personal=plan.personal(), any_case=any_case, layout=layout)
         problems = table.problems()
         for column in dates:
             is_empty = f"nullif({table.texts[column]}, 'NA') IS NULL"

@@ -1,13 +1,12 @@
 """Fingerprints: digests of a study's data and of its five parts, and what changed between two."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..core.digests import digest_of
+from ..core.digests import digest_of, digest_of_file
 from ..core.problems import Key
 from ..core.records import Array, Category, Column
 from ..core.words import folded
@@ -167,17 +166,19 @@ def _column_digest(column: Column, rows: Array) -> str:
     return digest_of(np.nan_to_num(column[rows] + 0.0, nan=np.inf).astype("<f8"))[:16]
 
 
-def file_digest(protocol: Protocol, parts: Mapping[str, PartKeys]) -> str | None:
-    """The files' bytes and how they are read. While these stay the same, so do the values."""
+def file_digest(
+    protocol: Protocol, parts: Mapping[str, PartKeys], reading: Reading | None = None
+) -> str | None:
+    """The files' bytes and how they are read. While these stay the same, so do the values.
+
+    With `reading`, the bytes are those that it read, and else those that are there now.
+    """
     files = [protocol.data.file, *(events.file for events in protocol.data.events.values())]
-    described: list[Any] = [
-        parts,
-        {folded(name): (spec.type, spec.format) for name, spec in protocol.columns.items()},
-    ]
+    tables = [reading.table, *(own.table for own in reading.columns.event_files.values())] if reading else []
+    as_read = {table.origin.file: table.digest for table in tables}
+    types = {folded(name): (spec.type, spec.format) for name, spec in protocol.columns.items()}
     try:
-        for file in files:
-            with file.path.open("rb") as stream:
-                described.append({**vars(file), "path": hashlib.file_digest(stream, "sha256").hexdigest()})
+        contents = [{**vars(file), "path": as_read.get(file) or digest_of_file(file.path)} for file in files]
     except OSError:
         return None
-    return digest_of(described)[:32]
+    return digest_of([parts, types, *contents])[:32]

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.failure import Failure
 from ..core.problems import Problem
 from ..core.records import Array
+from ..core.stored import Stored
 from ..core.words import counted, shown
 from ..sources.text_table import Origin
 from .columns import Columns
@@ -16,7 +17,7 @@ ROW_ID = "row"
 
 
 @dataclass(frozen=True, eq=False)
-class RecordIndex:
+class RecordIndex(Stored):
     """Every record that was read, sorted by id. `Inputs.ids` are positions here."""
 
     origin: Origin

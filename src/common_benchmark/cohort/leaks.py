@@ -122,22 +122,21 @@ def _history(plan: Plan) -> Iterator[KeyedFault]:
     partitions = plan.protocol.partitions
     if not partitions.is_random:
         return
-    behind_predictors = plan.closure(plan.uses_by_part()["predictors"], timing=False)
-    for name in dict.fromkeys(use.name for use in behind_predictors):
-        owner = _owner_of_history(plan, name)
-        if owner is not None and not (partitions.group and set(partitions.group) <= set(owner)):
+    for name, owner in owners_of_history(plan).items():
+        if not (partitions.group and set(partitions.group) <= set(owner)):
             cause = f"{name} carries the outcomes of other records with the same {listed(owner)}"
             yield ("partitions", "group"), cause, f"keep them together with group: [{', '.join(owner)}]"
 
 
-def _owner_of_history(plan: Plan, name: str) -> tuple[str, ...] | None:
-    """For a column that looks back in time, the columns that say whose past it is."""
-    if (spec := plan.specs.get(name)) is None:
-        return None
-    events = plan.protocol.data.events.get(spec.events or "")
-    if spec.previous or (events and spec.window):
-        return events.key if events else spec.by
-    return None
+def owners_of_history(plan: Plan) -> dict[str, tuple[str, ...]]:
+    """For each column behind the predictors that looks back, the columns that say whose past it is."""
+    owners = {}
+    for use in plan.closure(plan.uses_by_part()["predictors"], timing=False):
+        if spec := plan.specs.get(use.name):
+            events = plan.protocol.data.events.get(spec.events or "")
+            if spec.previous or (events and spec.window):
+                owners[use.name] = events.key if events else spec.by
+    return owners
 
 
 def _candidates(plan: Plan) -> Iterator[KeyedFault]:
@@ -154,6 +153,6 @@ def _personal(plan: Plan) -> Iterator[KeyedFault]:
     uses = plan.uses_by_part()
     segments = [use for use in uses["evaluation"] if use.key[-1] == "segments"]
     for use in [*uses["data"], *uses["task"], *segments]:
-        for source in plan.personal().intersection(plan.within_record(use.name)):
+        for source in _withheld(plan, "personal").keys() & plan.within_record(use.name):
             cause = f"{source} is personal, and this would put its values in the outputs"
             yield use.key, cause, "use another column"

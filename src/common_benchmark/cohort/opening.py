@@ -28,7 +28,11 @@ def open_records(
     # A raw column has neither the type nor the limits of the derived one that takes its name.
     types = {use.name: None if use.raw else plan.types.get(use.name) for use in in_file if not use.as_text}
     specs = {name: spec for name, spec in plan.specs.items() if not spec.is_derived}
-    table = with_types(texts, types, specs, plan.personal(), any_case=types.keys() - _case_matters_in(plan))
+    any_case, layout = types.keys() - _case_matters_in(plan), plan.layouts.records if plan.layouts else None
+    # A value of the outcome may be one of test.
+    table = with_types(
+        texts, types, specs, plan.personal(), any_case, layout, unquoted=plan.outcome_columns()
+    )
     outcome = plan.protocol.task.outcome
     stop_on(total_row_problems(table, None if plan.is_derived(outcome) else outcome))
     # A protected column that only the audit reads is no reason to stop.
@@ -61,16 +65,23 @@ def open_columns(plan: Plan, database: Database, file: DataFile, uses: list[Use]
 def absent_columns(plan: Plan, table: TextTable, uses: Sequence[Use]) -> list[Problem]:
     origin = table.origin
     absent = {use.name: use for use in reversed(uses) if use.name not in table.texts}  # the first use of each
-    if len(absent) > 2 and not table.texts:
-        header = shown(", ".join(origin.header.names))
-        cause = f"none of the protocol's columns is in the header, which starts {header}"
+    may_be_a_record = not table.texts and bool(plan.personal())
+    if absent and (may_be_a_record or (len(absent) > 2 and not table.texts)):
+        cause = "none of the protocol's columns is in the header"
+        cause += "" if may_be_a_record else f", which starts {shown(', '.join(origin.header.names))}"
         fix = "check the path, and that the file has a header; or give delimiter or encoding"
         return [origin.problem(None, cause, fix)]
     problems = []
     for name, use in absent.items():
         cause = f"{origin.file.path.name} has no column {shown(name)}"
         otherwise = "if it is text, put it in 'single quotes'" if use.key in plan.expressions else ""
-        problems.append(
-            plan.protocol.problem(use.key, cause, suggestion(name, origin.header.names, otherwise))
-        )
+        fix = suggestion(name, origin.header.names, otherwise)
+        if plan.layouts is None:
+            problems.append(plan.protocol.problem(use.key, cause, fix))
+        elif use.key == ("task", "exposure"):
+            problems.append(
+                origin.problem(None, cause, "add the exposure, or with --rate predict for one unit of it")
+            )
+        else:
+            problems.append(origin.problem(None, cause, suggestion(name, origin.header.names, "add it")))
     return problems

@@ -4,9 +4,10 @@ A key at its default is left out, so that a key added in a later release changes
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..core.numerals import in_full
 from ..core.problems import Key
 from ..core.words import folded
 from ..protocol.types import Protocol, Task
@@ -16,7 +17,8 @@ from .plan import COMPLETE_KEY, Plan
 PartKeys = dict[str, Any]
 
 
-def stated_parts(plan: Plan) -> dict[str, PartKeys]:
+def stated_parts(plan: Plan, rounded: bool = False) -> dict[str, PartKeys]:
+    """A lock that was made in format 1 has its bounds `rounded` to six digits."""
     protocol = plan.protocol
     parts: dict[str, PartKeys] = {
         "data": {"id": _names(protocol.data.id)},
@@ -24,7 +26,7 @@ def stated_parts(plan: Plan) -> dict[str, PartKeys]:
         "eligibility": _eligibility(plan),
         "predictors": _predictors(protocol),
         "partitions": _partitions(protocol),
-        "evaluation": _evaluation(protocol),
+        "evaluation": _evaluation(protocol, "{:g}".format if rounded else in_full),
     }
     for part, uses in plan.uses_by_part().items():
         # A column's definition belongs to the part that uses it, and a predictor's to the predictors alone.
@@ -125,12 +127,13 @@ def _partitions(protocol: Protocol) -> PartKeys:
     }
 
 
-def _evaluation(protocol: Protocol) -> PartKeys:
+def _evaluation(protocol: Protocol, number: Callable[[float], str]) -> PartKeys:
     evaluation, require = protocol.evaluation, protocol.evaluation.require
     part = {
-        "primary": evaluation.primary.canonical,
+        "primary": evaluation.primary.canonical(number),
         "secondary": sorted(
-            f"{metric.canonical} {bounds}".strip() for metric, bounds in evaluation.secondary.items()
+            f"{metric.canonical(number)} {bounds.written(number)}".strip()
+            for metric, bounds in evaluation.secondary.items()
         ),
         "per": _unless(evaluation.per, "exposure" if protocol.task.exposure else "record"),
         "threshold": _unless(evaluation.threshold, 0.5),

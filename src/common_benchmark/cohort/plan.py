@@ -9,6 +9,7 @@ from ..core.words import folded
 from ..protocol.checks import role_types
 from ..protocol.types import ColumnType, Protocol
 from ..sources.database import Database
+from ..sources.layout import Layouts
 from .expressions import Expression, parse_expression
 
 PARTS = ("data", "task", "eligibility", "predictors", "partitions", "evaluation")
@@ -39,8 +40,9 @@ def as_value(names: Iterable[str | None], *key: str | int) -> list[Use]:
 
 
 class Plan:
-    def __init__(self, protocol: Protocol, database: Database) -> None:
-        self.protocol, self.specs = protocol, protocol.columns
+    def __init__(self, protocol: Protocol, database: Database, layouts: Layouts | None = None) -> None:
+        """For new records, `layouts` say how the study's files were read."""
+        self.protocol, self.specs, self.layouts = protocol, protocol.columns, layouts
         self.problems: list[Problem] = []
         self.expressions: dict[Key, Expression] = {}
         for key, text in self._texts():
@@ -197,7 +199,34 @@ class Plan:
         return [Use(name, False, key) for name, _, key in role_types(self.protocol) if key[0] == "candidates"]
 
     def personal(self) -> set[str]:
-        return {name for name, why in self.protocol.withheld.items() if why == "personal"}
+        """The columns that are withheld as personal, and all whose values come from those."""
+        return self.carrying({name for name, why in self.protocol.withheld.items() if why == "personal"})
+
+    def carrying(self, names: set[str]) -> set[str]:
+        """These columns, and all whose values are derived from theirs."""
+        found = set(names)
+        while more := {
+            name for name in self.specs.keys() - found if found.intersection(self._ingredients(name))
+        }:
+            found |= more
+        return found
+
+    def _ingredients(self, name: str) -> list[str]:
+        """The columns whose values go into this one, and not those that only match its records."""
+        spec = self.specs[name]
+        read = [*self.read_by((*spec.key, "sql")), *self.read_by((*spec.key, "sum"))]
+        return [*(use.name for use in read), *filter(None, [spec.previous])]
+
+    def outcome_columns(self) -> set[str]:
+        """The outcome, its ingredients and the count of claims, with all that is derived from those."""
+        counts = [use.name for use in self.candidate_uses() if use.key[-1] == "count"]
+        names = [own for name in (self.protocol.task.outcome, *counts) for own in self.within_record(name)]
+        summed = [own for name in names if name in self.specs for own in self._ingredients(name)]
+        return self.carrying({*names, *summed})
+
+    def looking_back(self) -> set[str]:
+        """The columns that hold a record's history, and so may hold other records' outcomes."""
+        return self.carrying({name for name, spec in self.specs.items() if spec.previous or spec.window})
 
     def _order_problems(self) -> list[Problem]:
         graph = {name: {use.name for use in self.sources_of(name) if not use.raw} for name in self.specs}

@@ -1,28 +1,26 @@
 """Read a study's files into a Cohort."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from datetime import date
+from collections.abc import Collection
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
 from ..core.problems import InvalidInput, Key, Problem, stop_on
 from ..core.records import Array, Inputs, Records
-from ..core.words import counted, listed, shown, suggestion
-from ..protocol.types import DataFile, Protocol, Sample
+from ..core.words import counted, listed
+from ..protocol.types import DataFile, Sample
 from ..sources.database import Database
 from ..sources.flaws import flaws_where
+from ..sources.layout import Layouts
 from ..sources.values import Value, fetch
 from .cohort import Cohort
 from .columns import AsOf, Columns
 from .eligibility import ELIGIBLE, Flow, apply_eligibility, flaw_problems
-from .index import RecordIndex, empty_ids, index_of, repeated_ids
+from .index import ROW_ID, RecordIndex, empty_ids, index_of, repeated_ids
 from .leaks import rule_warnings
 from .opening import open_records
 from .outcome import encode_outcome
-from .plan import Plan, Use, as_text
+from .plan import Plan, Use
 
 
 class Reading:
@@ -37,7 +35,7 @@ class Reading:
         key: Key,
         earlier: Columns | None = None,
     ) -> None:
-        self.plan, self.protocol, self.uses = plan, plan.protocol, plan.closure(uses)
+        self.plan, self.protocol, self.asked, self.uses = plan, plan.protocol, uses, plan.closure(uses)
         self.table, problems = open_records(plan, database, file, uses, key, has_history=earlier is not None)
         self.columns = Columns(plan, self.table, earlier)
         self.inspection = self.columns.inspect(self._moments(uses))
@@ -67,16 +65,29 @@ class Reading:
     def index(self) -> RecordIndex:
         return index_of(self.columns)
 
-    def every_input(self, dropped: Collection[str]) -> Inputs:
-        """All records of the file, in its order, as a candidate may see them."""
+    def inputs_at(self, file_rows: Array | None = None) -> Inputs:
+        """These rows of the file, or all, as a candidate may see them. Their `ids` are the rows."""
         stop_on(self.problems)
-        flaws = list(self.flaws)
+        flaws, rows = list(self.flaws), np.arange(self.table.frame.size) if file_rows is None else file_rows
         if exposure := self.protocol.task.exposure:
             is_unusable = f"({self.columns.value(exposure).sql} >= 0) IS NOT TRUE"
             cause = "the exposure is missing or negative"
             flaws += flaws_where(self.table.frame, is_unusable, exposure, "NULL", cause, "give it")
-        stop_on([*flaw_problems(self.columns, flaws, self.inspection.links), *self._id_problems()])
-        return self._inputs(np.argsort(self.index.file_rows), dropped)
+        wanted = np.zeros(self.table.frame.size, dtype=bool)
+        wanted[rows] = True
+        stop_on(flaw_problems(self.columns, flaws, self.inspection.links, wanted=wanted))
+        return self._inputs(rows, rows, ())
+
+    def ids_in_file_order(self) -> dict[str, str]:
+        """SQL for each id column. They are sorted only if that takes finding a repeat."""
+        frame, names = self.table.frame, self.protocol.data.id
+        if not names:
+            return {ROW_ID: self.columns.key(())}
+        if frame.totals(
+            f"count(DISTINCT hash({self.columns.key(names)})) FILTER ({self.columns.key(names)} IS NOT NULL)"
+        ) != (frame.size,):
+            stop_on(self._id_problems())
+        return {name: self.columns.text(name) for name in names}
 
     def cohort(self, study: Cohort | None = None) -> Cohort:
         """The eligible records. For new records, `study` fixes the classes and the dropped predictors."""
@@ -97,6 +108,14 @@ class Reading:
             reason=reason,
             late=late,
             dropped=dropped,
+            history=tuple(
+                sorted(
+                    self.plan.looking_back() & {*protocol.predictors, *self._named_by_candidates("column")}
+                )
+            ),
+            layouts=Layouts(
+                self.table.layout, {name: own.table.layout for name, own in self.columns.event_files.items()}
+            ),
             clusters=self.groups(evaluation.cluster, rows, "cluster") if evaluation.cluster else positions,
             window=self._window(rows) if protocol.task.has_window else None,
             side={
@@ -157,7 +176,7 @@ class Reading:
     def _records(self, positions: Array, dropped: Collection[str], classes: tuple[str, ...]) -> Records:
         columns, task, rows = self.columns, self.protocol.task, self.index.file_rows[positions]
         outcome, classes = encode_outcome(self.protocol, columns.fetch(task.outcome)[rows], classes)
-        inputs = self._inputs(positions, dropped)
+        inputs = self._inputs(positions, rows, dropped)
         hindsight = {
             name: fetch(columns.frame, columns.unmasked(name, AsOf.PREDICTION))[rows] for name in inputs.late
         }
@@ -165,13 +184,13 @@ class Reading:
         weight = columns.numbers(task.weight)[rows] if task.weight else np.ones(len(rows))
         return Records(inputs, outcome, weight, classes, hindsight)
 
-    def _inputs(self, positions: Array, dropped: Collection[str]) -> Inputs:
-        columns, rows, exposure = self.columns, self.index.file_rows[positions], self.protocol.task.exposure
+    def _inputs(self, ids: Array, rows: Array, dropped: Collection[str]) -> Inputs:
+        columns, exposure = self.columns, self.protocol.task.exposure
         names = [name for name in self.protocol.predictors if name not in dropped]
         estimated = [name for name in names if self.plan.specs[name].when_late == "estimate"]
         outside = self._named_by_candidates("column")
         return Inputs(
-            ids=positions,
+            ids=ids,
             columns={name: columns.fetch(name, AsOf.PREDICTION)[rows] for name in names},
             exposure=columns.numbers(exposure)[rows] if exposure else None,
             late={name: self._late(name)[rows] for name in estimated},
@@ -179,48 +198,12 @@ class Reading:
         )
 
     def _named_by_candidates(self, setting: str) -> list[str]:
-        named = {use.name for use in self.plan.candidate_uses() if use.key[-1] == setting}
-        return sorted(named & {use.name for use in self.uses})
+        return sorted(
+            {use.name for use in self.asked if use.key[0] == "candidates" and use.key[-1] == setting}
+        )
 
     def _window(self, rows: Array) -> tuple[Array, Array]:
         def days(sql: str) -> Array:
             return np.asarray(fetch(self.table.frame, Value(sql, "date")))[rows]
 
         return days(self.columns.window_start()), days(self.columns.window_end())
-
-
-def read_new(
-    study: Reading, path: Path, uses: list[Use], events: Mapping[str, Path], freeze_date: date | None = None
-) -> Reading:
-    """Another file, read as the study's is. `events` are the newer files of events that go with it."""
-    protocol, database = (
-        _for_new_records(study.protocol, path, events, freeze_date),
-        study.table.frame.database,
-    )
-    uses = [*as_text(protocol.data.id, "data", "id"), *uses]
-    return Reading(Plan(protocol, database), database, protocol.data.file, uses, (), study.columns)
-
-
-def _for_new_records(
-    protocol: Protocol, path: Path, event_paths: Mapping[str, Path], freeze_date: date | None
-) -> Protocol:
-    events = dict(protocol.data.events)
-    for name, event_path in event_paths.items():
-        if name not in events:
-            fix = suggestion(name, events) if events else "leave --events out"
-            raise InvalidInput(
-                Problem(f"the protocol has no events named {shown(name)}", fix, key=("--events",))
-            )
-        events[name] = replace(events[name], file=_like(events[name].file, event_path))
-    return replace(
-        protocol,
-        data=replace(protocol.data, file=_like(protocol.data.file, path), events=events),
-        eligibility=replace(
-            protocol.eligibility, freeze_date=freeze_date or protocol.eligibility.freeze_date
-        ),
-    )
-
-
-def _like(file: DataFile, path: Path) -> DataFile:
-    same_format = path.suffix.lower() == file.path.suffix.lower()
-    return replace(file, path=path, delimiter=None, sheet=file.sheet if same_format else None)

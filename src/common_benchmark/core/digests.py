@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,8 @@ def digest_of(*pieces: Any) -> str:
         is_bytes = isinstance(piece, bytes | np.ndarray)
         hasher.update(piece if is_bytes else json.dumps(piece, sort_keys=True, default=str).encode())
     return hasher.hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

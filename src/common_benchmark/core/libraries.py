@@ -1,7 +1,9 @@
 """Heavy libraries, imported late and one at a time."""
 
+import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -10,6 +12,7 @@ from typing import Any
 
 from .failure import Failure
 
+FITTING_LIBRARIES = ("duckdb", "lightgbm", "numpy", "scikit-learn", "scipy")
 # LightGBM imports these if it can, for interfaces that are not used here. That takes it a second.
 OPTIONAL_IMPORTS = {"lightgbm": ("sklearn", "pandas", "dask", "pyarrow", "matplotlib")}
 _one_at_a_time = RLock()
@@ -44,3 +47,13 @@ def load(name: str) -> Any:
                 f"{name} needs the system's OpenMP library ({error})",
                 "install it with `apt-get install libgomp1`, `dnf install libgomp` or `brew install libomp`",
             ) from None
+
+
+def installed_versions(names: Collection[str] = FITTING_LIBRARIES) -> dict[str, str]:
+    """From the names of folders, which takes a millisecond where importlib.metadata takes fifty."""
+    found: dict[str, str] = {}
+    for folder in filter(os.path.isdir, reversed(sys.path)):
+        for entry in os.listdir(folder):
+            if match := re.fullmatch(r"(\w+)-([^-]+).*\.(?:dist|egg)-info", entry):
+                found[match[1].lower().replace("_", "-")] = match[2]
+    return {name: found[name] for name in names if name in found}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .failure import Failure
+from .stored import Stored
 from .words import counted
 
 Array = NDArray[Any]
@@ -16,7 +17,7 @@ MISSING_LEVEL, POOLED = "(missing)", "(other)"
 
 
 @dataclass(frozen=True, eq=False)
-class Category:
+class Category(Stored):
     codes: Array
     levels: tuple[str, ...]
 
@@ -54,7 +55,7 @@ def _take(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class Inputs(Stored):
     """All that is known at prediction time. There is no outcome here."""
 
     ids: Array  # positions in the cohort's list of ids
@@ -81,7 +82,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class Records(Stored):
     """Inputs with their outcomes, sorted by id."""
 
     inputs: Inputs

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.failure import Failure
 from ..core.records import Array, Inputs, Records
+from ..core.stored import Stored
 from .design import ColumnGroup, Design
 from .factors import LevelFactor, MissingFlag, NumberFactor
 from .functions.catalog import learn_factor
@@ -22,14 +23,14 @@ Learned = NumberFactor | LevelFactor | MissingFlag
 
 
 @dataclass(frozen=True)
-class CodedTerm:
+class CodedTerm(Stored):
     label: str
     factors: tuple[int, ...]
     skipped: tuple[int, ...]  # for each factor: 1 if its reference level has no column
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class Encoding(Stored):
     factors: tuple[Learned, ...]
     terms: tuple[CodedTerm, ...]
 
@@ -95,6 +96,9 @@ class Encoding:
     def term_of_column(self) -> Array:
         """-1 for the intercept."""
         return np.repeat(np.arange(-1, len(self.terms)), [1, *self.widths])
+
+    def predictors(self) -> set[str]:
+        return {name for factor in self.factors for name in factor.predictors()}
 
     def is_level(self, column: int) -> bool:
         """Whether a column stands for a level, or for a plain slope within one."""

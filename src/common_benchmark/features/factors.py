@@ -6,28 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.records import Array, Category, Inputs
+from ..core.stored import Stored
 from .levels import Levels, binned
 
 
-class NumberStep(ABC):
+class NumberStep(Stored, ABC):
     """A function of one number."""
 
     @abstractmethod
     def label(self, inner: str) -> str: ...
 
     @abstractmethod
-    def apply(self, x: Array, column: str, ids: Array) -> Array:
-        """`column` and `ids` are for the message, if some values lie outside the function's domain."""
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
+        """`inner` and `ids` are for the message, if some values lie outside the function's domain."""
 
 
-class Basis(ABC):
+class Basis(Stored, ABC):
     @abstractmethod
     def apply(self, inputs: Array) -> Array:
         """Takes and gives one row for each column."""
 
 
 @dataclass(frozen=True, eq=False)
-class Number:
+class Number(Stored):
     """A column with its median for missing values, and then any functions of it."""
 
     column: str
@@ -45,13 +46,14 @@ class Number:
         x = np.asarray(inputs.columns[self.column], dtype=float)
         if fill and (missing := np.isnan(x)).any():
             x = np.where(missing, self.median, x)
+        label = self.column
         for step in self.steps:
-            x = step.apply(x, self.column, inputs.ids)
+            x, label = step.apply(x, label, inputs.ids), step.label(label)
         return x
 
 
 @dataclass(frozen=True, eq=False)
-class NumberFactor:
+class NumberFactor(Stored):
     label: str
     sources: tuple[Number, ...]
     basis: Basis | None = None
@@ -61,13 +63,16 @@ class NumberFactor:
     def names(self) -> list[str]:
         return [f"{self.label}[{i + 1}]" for i in range(self.width)] if self.basis else [self.label]
 
+    def predictors(self) -> list[str]:
+        return [source.column for source in self.sources]
+
     def values(self, inputs: Inputs) -> list[Array]:
         columns = [source.values(inputs) for source in self.sources]
         return list(self.basis.apply(np.array(columns))) if self.basis else columns
 
 
 @dataclass(frozen=True, eq=False)
-class LevelFactor:
+class LevelFactor(Stored):
     label: str
     source: str | Number
     levels: Levels
@@ -77,6 +82,9 @@ class LevelFactor:
     @property
     def names(self) -> list[str]:
         return [f"{self.label}[{level}]" for level in self.levels.labels]
+
+    def predictors(self) -> list[str]:
+        return [self.source.column if isinstance(self.source, Number) else self.source]
 
     def category(self, inputs: Inputs) -> Category:
         if isinstance(self.source, Number) and self.cuts is not None:
@@ -97,12 +105,15 @@ class LevelFactor:
 
 
 @dataclass(frozen=True, eq=False)
-class MissingFlag:
+class MissingFlag(Stored):
     column: str
 
     @property
     def names(self) -> list[str]:
         return [f"{self.column}[(missing)]"]
+
+    def predictors(self) -> list[str]:
+        return [self.column]
 
     def values(self, inputs: Inputs) -> list[Array]:
         return [1.0 * np.isnan(np.asarray(inputs.columns[self.column]))]

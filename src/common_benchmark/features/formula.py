@@ -164,7 +164,7 @@ class _Parser:
             if self.peek() != "":
                 if not self.accept(","):
                     raise misuse
-                self.position += 2 * self.keyword_at(self.position)
+                self.skip_keyword(function.argument, misuse)
             setting = self.setting(function.argument)
             if not function.argument.fits(setting, len(inputs)):
                 raise misuse
@@ -172,6 +172,12 @@ class _Parser:
             raise self.unexpected() if self.peek() == "" else misuse
         keyword = function.argument.keyword if function.argument else ""
         return Call(name, tuple(factor for factor, _ in inputs), setting, keyword), function.gives
+
+    def skip_keyword(self, argument: Argument, misuse: Fault) -> None:
+        if self.keyword_at(self.position):
+            if self.word()[1].lower() in argument.misleading_keywords:
+                raise misuse
+            self.position += 1
 
     def keyword_at(self, position: int) -> bool:
         return self.tokens[position + 1 : position + 2] == [("sign", "=")]

@@ -9,12 +9,13 @@ import numpy as np
 from ..cohort.strata import band_labels
 from ..core.failure import Failure
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Records
+from ..core.stored import Stored
 
 MOST_MERGED = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(Stored):
     labels: tuple[str, ...]
     code_of: dict[str, int]  # for each level seen in the fit
     unseen: int = 0

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..core.records import Array, Category, Inputs, Records
+from ..core.stored import Stored
 from ..partitions.resample import Folds
 from .credibility import Grouping, partial_residuals
 from .factors import median_of
@@ -25,7 +26,7 @@ MOST_GAPS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class RankedNumber:
+class RankedNumber(Stored):
     predictor: str
     cuts: Array
     median: float  # stands in for a missing value
@@ -43,7 +44,7 @@ class RankedNumber:
 
 
 @dataclass(frozen=True, eq=False)
-class IsMissing:
+class IsMissing(Stored):
     predictor: str
 
     def ranks(self, inputs: Inputs) -> Array:
@@ -51,7 +52,7 @@ class IsMissing:
 
 
 @dataclass(frozen=True, eq=False)
-class RankedLevels:
+class RankedLevels(Stored):
     predictor: str
     levels: Levels
     rank_of_level: Array
@@ -69,7 +70,7 @@ Feature = RankedNumber | IsMissing | RankedLevels
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class Ranking(Stored):
     features: tuple[Feature, ...]
     is_cross_fitted: bool = False  # whether the fitting records got other ranks than `matrix` gives them
 

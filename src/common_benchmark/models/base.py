@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from ..core.records import Array, Inputs, Records
+from ..core.stored import Stored
 from ..partitions.resample import Folds
 from ..scoring.metric import Metric
 
@@ -13,7 +14,7 @@ Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Point:
+class Point(Stored):
     """The score on the folds under some settings."""
 
     settings: Settings
@@ -32,7 +33,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curve(Stored):
     metric: str
     points: tuple[Point, ...]
     chosen: int
@@ -40,7 +41,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Description:
+class Description(Stored):
     size: str = ""
     tuned: Settings = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # warnings about this fit
@@ -70,7 +71,7 @@ def totals(rates: Array, inputs: Inputs) -> Array:
     return rates if inputs.exposure is None else rates * inputs.exposure
 
 
-class Fitted(ABC):
+class Fitted(Stored, ABC):
     """A model gives rates, so twice the exposure always gives twice the prediction."""
 
     @abstractmethod
@@ -88,6 +89,10 @@ class Fitted(ABC):
 
     def models_inside(self) -> Iterable["Fitted"]:
         return ()
+
+    def predictors(self) -> set[str]:
+        """Those that can change a prediction."""
+        return {name for model in self.models_inside() for name in model.predictors()}
 
     def empty_bands(self, inputs: Inputs) -> dict[str, int]:
         """How many of the inputs lie in each band that had no fitting record."""

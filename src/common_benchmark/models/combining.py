@@ -1,18 +1,19 @@
 """Learners that weigh other learners' predictions. The runner fits no member twice."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.records import Array, Inputs, Records
+from ..core.stored import Stored
 from ..partitions.resample import Folds, Resample
 from .base import Description, Fitted, Learner
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Weights(Stored):
     values: Array
     description: Description
 
@@ -43,34 +44,29 @@ class Combiner(Learner):
     members: Mapping[str, Learner]
 
     @abstractmethod
-    def trial_runs(self, resample: Resample) -> list[Resample]:
+    def held_out(self, resample: Resample) -> list[Resample]:
         """On which the members must predict, for the weights to be learned."""
 
     @abstractmethod
     def weights(self, held_out: Records, predictions: Sequence[Array]) -> Weights:
-        """From each member's predictions in those runs."""
+        """From each member's predictions there."""
 
     def inner(self) -> tuple[Learner, ...]:
         return tuple(self.members.values())
 
     def weights_from(
-        self, records: Records, trials: list[Resample], predict: Callable[[str, int], Array]
+        self, records: Records, held_out: list[Resample], predictions: list[list[Array]]
     ) -> Weights:
-        """`predict` gives a member's predictions in the trial run at a position."""
-        held_out = records.take(np.concatenate([np.arange(0), *(trial.score for trial in trials)]))
-        predictions = [
-            np.concatenate([held_out.outcome[:0], *(predict(name, i) for i in range(len(trials)))])
-            for name in self.members
-        ]
-        return self.weights(held_out, predictions)
+        """`predictions` has, for each member, those for each resample."""
+        scored = records.take(np.concatenate([np.arange(0), *(resample.score for resample in held_out)]))
+        return self.weights(scored, [np.concatenate([scored.outcome[:0], *own]) for own in predictions])
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        trials = self.trial_runs(Resample(np.arange(len(records)), folds, np.arange(0)))
+        def predicted(member: Learner, resample: Resample) -> Array:
+            model = member.fit(records.take(resample.fit), resample.folds)
+            return model.predict(records.inputs.take(resample.score))
 
-        def predict(name: str, position: int) -> Array:
-            trial = trials[position]
-            model = self.members[name].fit(records.take(trial.fit), trial.folds)
-            return model.predict(records.inputs.take(trial.score))
-
+        held_out = self.held_out(Resample(np.arange(len(records)), folds, np.arange(0)))
+        predictions = [[predicted(member, resample) for resample in held_out] for member in self.inner()]
         members = {name: member.fit(records, folds) for name, member in self.members.items()}
-        return Mixture(members, self.weights_from(records, trials, predict))
+        return Mixture(members, self.weights_from(records, held_out, predictions))

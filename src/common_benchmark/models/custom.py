@@ -5,7 +5,6 @@ It gets numbers: medians for the missing, and 0/1 columns for levels.
 
 import inspect
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,13 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.failure import Failure
-from ..core.libraries import load
 from ..core.records import Array, Inputs, Records
 from ..features.encoding import Encoding
 from ..partitions.resample import Folds
 from ..protocol.types import Candidate
 from .base import Description, Fitted, Learner, Settings
 from .kind import Context, Kind, SettingFault, unknown_predictors
+from .users_code import UsersCode
 
 
 @contextmanager
@@ -53,6 +52,9 @@ class CustomFit(Fitted):
             chances[:, np.asarray(self.estimator.classes_, dtype=int)] = self.estimator.predict_proba(matrix)
         return chances[:, 1] if self.is_binary else chances
 
+    def predictors(self) -> set[str]:
+        return self.encoding.predictors()
+
     def describe(self) -> Description:
         return Description("python")
 
@@ -67,24 +69,15 @@ class Custom(Learner):
     runs_code = True
 
     def private_values(self, records: Records, rows: Array) -> list[object]:
-        return [self.source()]
+        return [self.code.digest]
+
+    @property
+    def code(self) -> UsersCode:
+        return UsersCode.find(self.estimator.split(":")[0], self.folder)
 
     def found(self) -> Any:
-        module, name = self.estimator.split(":")
-        if self.folder not in sys.path:
-            sys.path.append(self.folder)
         with _users_code(self.estimator):
-            return getattr(load(module), name)
-
-    def source(self) -> str:
-        """What stands for the code, so that an edit or an upgrade is not answered from the cache."""
-        try:
-            module = sys.modules[self.found().__module__]
-            return inspect.getsource(module) + str(
-                getattr(sys.modules[module.__name__.split(".")[0]], "__version__", "")
-            )
-        except (Failure, OSError, TypeError, AttributeError):
-            return ""
+            return getattr(self.code.load(), self.estimator.split(":")[1])
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         encoding = Encoding.learn([(name,) for name in self.predictors], records)

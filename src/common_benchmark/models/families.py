@@ -8,6 +8,7 @@ import numpy as np
 from ..core.failure import Failure
 from ..core.libraries import load
 from ..core.records import Array, Records, refuse_records
+from ..core.stored import Stored
 from ..scoring.deviance import class_deviance, negative_binomial_deviance, tweedie_deviance
 
 EPSILON = float(np.finfo(float).eps)
@@ -55,7 +56,7 @@ LINKS = {
 
 
 @dataclass(frozen=True)
-class Family:
+class Family(Stored):
     """Outcomes are rates here, weighted by exposure. For a log link that equals an offset."""
 
     name: str

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.failure import Failure
 from ..core.parallel import each
 from ..core.records import Array, Inputs, Records
+from ..core.stored import Stored
 from ..partitions.resample import Fold, Folds
 from ..scoring.metric import Metric, Observed, RankMetric, Scorer, defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals
@@ -177,6 +178,9 @@ class Chosen(Fitted):
 
     def fitted_rate(self, inputs: Inputs) -> Array:
         return self.model.fitted_rate(inputs)
+
+    def for_saving(self) -> Stored:
+        return self.model.for_saving()
 
     def models_inside(self) -> Iterable[Fitted]:
         return (self.model,)

@@ -10,6 +10,7 @@ from ..core.records import Array
 from ..protocol.types import PARTITIONS
 from .dealing import UNDEALT
 from .folding import folds_of
+from .history import check_history
 from .methods import method_for
 from .split import NAMES, TRAIN, Split
 from .units import Units
@@ -41,7 +42,9 @@ class Assigner:
         fold = np.zeros(len(partition), dtype=int)
         if len(train := np.flatnonzero(partition == TRAIN)):
             fold[train] = folds_of(units, train, window[0][train] if window else None, strata, kept.fold)
-        return Split(partition, fold, window)
+        split = Split(partition, fold, window)
+        check_history(units.reading, units.cohort, split)
+        return split
 
     def _check_none_empty(self, partition: Array) -> None:
         settings, counts = self.units.settings, np.bincount(partition, minlength=len(NAMES))

@@ -1,6 +1,7 @@
 """The lock: which record is where, for which data and protocol, and every look at test."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -19,7 +20,7 @@ from ..sources.database import Database, Frame, literal
 from . import store
 from .split import NAMES, Split
 
-FORMAT = 1
+FORMAT = 2
 PARTITIONS_FILE, EXCLUDED_FILE, LEDGER_FILE = "partitions.csv", "excluded.csv", "ledger.jsonl"
 LedgerLine = dict[str, Any]
 
@@ -32,15 +33,34 @@ class Lock:
     files: dict[str, bytes]
     inherited_looks: tuple[int, ...] = ()  # looks under earlier locks at records that are in test now
     untraced_looks: tuple[int, ...] = ()  # looks under other ids, which may have been at any record
+    has_rounded_bounds: bool = False  # in its fingerprint, as it was made in format 1
+    group_cuts: tuple[int, ...] = ()  # for a personal group: the hashes at which validation and test begin
 
     @classmethod
     def read(cls, folder: Path) -> "Lock | None":
-        if (found := store.read_folder(folder, FORMAT)) is None:
+        if found := store.read_folder(folder, FORMAT):
+            return cls.from_manifest(folder, *found)
+        if not (folder / LEDGER_FILE).exists():
             return None
-        manifest, files = found
-        snapshot = Snapshot(manifest["parts"], manifest["values"], manifest["records"])
-        looks = tuple(manifest["inherited_looks"]), tuple(manifest["untraced_looks"])
-        return cls(folder, snapshot, manifest["file_digest"], files, *looks)
+        if (folder / store.MANIFEST).exists():  # a first lock has just been written
+            return cls.read(folder)
+        cause = "this file is missing, and without it the ledger's looks at test would be lost"
+        raise LockError(Problem(cause, store.RESTORE, str(folder / store.MANIFEST)))
+
+    @classmethod
+    def from_manifest(cls, folder: Path, manifest: Mapping[str, Any], files: dict[str, bytes]) -> "Lock":
+        if manifest["format"] == 1:
+            manifest = {**manifest, "has_rounded_bounds": True, "group_cuts": ()}
+        return cls(
+            folder,
+            Snapshot(manifest["parts"], manifest["values"], manifest["records"]),
+            manifest["file_digest"],
+            files,
+            tuple(manifest["inherited_looks"]),
+            tuple(manifest["untraced_looks"]),
+            manifest["has_rounded_bounds"],
+            tuple(int(cut, 16) for cut in manifest["group_cuts"]),
+        )
 
     @classmethod
     def of(cls, protocol: Protocol) -> "Lock":
@@ -58,6 +78,8 @@ class Lock:
             "file_digest": self.file_digest,
             "inherited_looks": self.inherited_looks,
             "untraced_looks": self.untraced_looks,
+            "has_rounded_bounds": self.has_rounded_bounds,
+            "group_cuts": [f"{cut:016x}" for cut in self.group_cuts],
         }
         store.commit(self.folder, manifest, self.files)
 
@@ -76,19 +98,43 @@ class Lock:
             self, files=self.files | {LEDGER_FILE: self.files.get(LEDGER_FILE, b"") + line.encode()}
         )
 
+    @cached_property
+    def _locked_at(self) -> int:
+        """A merged ledger may also have lines from another branch's lock."""
+        own = (i for i, line in enumerate(self.ledger) if line["fingerprint"] == self.fingerprint)
+        return max(i for i in own if self.ledger[i]["event"] == "lock")
+
     @property
     def moved_into_test(self) -> int:
         """How many test records had been outside test, as the last lock found."""
-        return (
-            next(line for line in reversed(self.ledger) if line["event"] == "lock").get("moved_into_test")
-            or 0
-        )
+        return self.ledger[self._locked_at].get("moved_into_test") or 0
+
+    def own_lines(self, event: str) -> dict[int, LedgerLine]:
+        """Those under the last lock, by their position in the ledger."""
+        return {
+            i: line
+            for i, line in enumerate(self.ledger)
+            if i > self._locked_at and line["event"] == event and line["fingerprint"] == self.fingerprint
+        }
 
     @property
     def own_looks(self) -> list[int]:
-        """Looks since the last lock, each as its position in the ledger."""
-        since = max(i for i, line in enumerate(self.ledger) if line["event"] == "lock")
-        return [i for i, line in enumerate(self.ledger) if i > since and line["event"] == "look"]
+        return list(self.own_lines("look"))
+
+    @property
+    def signed(self) -> LedgerLine | None:
+        """The result of the look whose model is in use: the last, unless a later line names another."""
+        signings = [line for line in self.ledger if line["event"] in ("result", "sign")]
+        if not signings:
+            return None
+        wanted = signings[-1].get("of") or _identity(signings[-1])
+        return [line for line in signings if line["event"] == "result" and _identity(line) == wanted][-1]
+
+    def signing(self, result: LedgerLine) -> "Lock":
+        """With the model of this earlier result in use again."""
+        return (
+            self if self.signed == result else self.noting("sign", look=result["look"], of=_identity(result))
+        )
 
     @property
     def looks(self) -> list[int]:
@@ -125,6 +171,10 @@ class Lock:
             raise LockError(Problem(cause, store.RESTORE, str(self.folder / PARTITIONS_FILE)))
         forward = self.snapshot.parts["partitions"]["method"] == "time"
         return Split(frame.array("part"), frame.array("fold"), cohort.window if forward else None)
+
+
+def _identity(result: LedgerLine) -> dict[str, str]:
+    return {key: result[key] for key in ("fingerprint", "signature", "time")}
 
 
 def fold_texts(fold: np.ndarray) -> Category:

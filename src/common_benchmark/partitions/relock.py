@@ -1,30 +1,22 @@
 """Make a lock, carrying over what earlier ones knew about each record and group."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..cohort.fingerprint import Snapshot, starts_with
 from ..core.csv_text import csv_rows, csv_text
 from ..core.problems import LockError
-from ..core.records import Category
 from ..protocol.types import PARTITIONS
 from .assign import Assigner, Kept
 from .dealing import UNDEALT
-from .lock import LEDGER_FILE, PARTITIONS_FILE, Lock, fold_texts, listings
+from .groups import Place, group_cuts, group_keys, groups_file, remembered_groups
+from .lock import LEDGER_FILE, PARTITIONS_FILE, Lock, listings
 from .split import NAMES, TEST, Split
 from .units import Units
 
-HISTORY_FILE, GROUPS_FILE = "history.csv", "groups.csv"
+HISTORY_FILE = "history.csv"
 Id = tuple[str, ...]
-
-
-class Place(NamedTuple):
-    """As the lock's files write it."""
-
-    partition: str
-    fold: str
 
 
 @dataclass(slots=True)
@@ -46,8 +38,8 @@ class Locked:
 
 def first_lock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None) -> Locked:
     units, split = assigner.units, assigner.split()
-    files = listings(units.cohort, split) | _groups_file(units, split, {})
-    lock = Lock(units.protocol.lock_folder, snapshot, file_digest, files)
+    files = listings(units.cohort, split) | groups_file(units, split, {})
+    lock = Lock(units.protocol.lock_folder, snapshot, file_digest, files, group_cuts=group_cuts(units))
     return Locked(lock.noting("lock", counts=split.counts()), split)
 
 
@@ -59,10 +51,15 @@ def relock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None, old:
     changes = snapshot.changes_from(old.snapshot)
     changed_settings = {change.key for change in changes.get("partitions", ())}
     ids = cohort.index.keys_at(cohort.records.inputs.ids)
-    pasts, groups = _pasts(old) if same_ids else {}, _groups(old)
+    pasts, groups = _pasts(old) if same_ids else {}, remembered_groups(old)
     kept = _kept(units, [pasts.get(key) for key in ids], groups)
-    if not _assignment_stands(units, changed_settings, kept):
-        kept, groups = Kept.nothing(units), {}
+    cuts = old.group_cuts if units.are_personal else ()
+    stands = _assignment_stands(units, changed_settings, kept)
+    if stands and cuts and not units.settings.by_count:
+        by_cuts = np.searchsorted(np.array(cuts, dtype=np.uint64), units.hashes, side="right")
+        kept = replace(kept, partition=np.where(kept.partition == UNDEALT, by_cuts, kept.partition))
+    if not stands:
+        kept, groups, cuts = Kept.nothing(units), {}, ()
         pasts = {key: Past("", "", past.was_outside_test, past.looks) for key, past in pasts.items()}
     elif "folds" in changed_settings:
         kept = replace(Kept.nothing(units), partition=kept.partition)
@@ -73,13 +70,21 @@ def relock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None, old:
     every_look = tuple(i for i, line in enumerate(old.ledger) if line["event"] == "look")
     files = {
         **listings(cohort, split),
-        **_groups_file(units, split, groups),
+        **groups_file(units, split, groups),
         HISTORY_FILE: _history_file(list(cohort.index.ids), pasts, ids, split),
         LEDGER_FILE: old.files[LEDGER_FILE],
     }
     inherited_looks = tuple(sorted({look for past in in_test for look in past.looks}))
     untraced_looks = old.untraced_looks if same_ids else every_look
-    lock = Lock(old.folder, snapshot, file_digest, files, inherited_looks, untraced_looks)
+    lock = Lock(
+        old.folder,
+        snapshot,
+        file_digest,
+        files,
+        inherited_looks,
+        untraced_looks,
+        group_cuts=cuts or group_cuts(units),
+    )
     lock = lock.noting(
         "lock", counts=split.counts(), reason=reason, changed=list(changes), moved_into_test=moved
     )
@@ -94,10 +99,6 @@ def _check_only_appended(units: Units, old: Lock) -> None:
         )
         fix = "restore those rows and only append new ones, or add data.id"
         raise LockError(units.protocol.problem(("data",), cause, fix))
-
-
-def _groups(old: Lock) -> dict[str, Place]:
-    return {key: Place(partition, fold) for key, partition, fold in csv_rows(old.files.get(GROUPS_FILE, b""))}
 
 
 def _pasts(old: Lock) -> dict[Id, Past]:
@@ -116,17 +117,13 @@ def _pasts(old: Lock) -> dict[Id, Past]:
     return pasts
 
 
-def _group_keys(units: Units) -> list[str]:
-    return units.hashes.astype(">u8").tobytes().hex(" ", 8).split()
-
-
 def _kept(units: Units, pasts: list[Past | None], groups: dict[str, Place]) -> Kept:
     """Where a correction joins records of two partitions, the earlier wins: nothing moves towards test."""
     claims: list[tuple[int, Past | Place]] = [
         (unit, past) for unit, past in zip(units.of_record.tolist(), pasts, strict=True) if past
     ]
     if groups:
-        claims += [(unit, groups[key]) for unit, key in enumerate(_group_keys(units)) if key in groups]
+        claims += [(unit, groups[key]) for unit, key in enumerate(group_keys(units)) if key in groups]
     coded = [
         (unit, NAMES.index(place.partition), int(place.fold) - 1 if place.fold else UNDEALT)
         for unit, place in claims
@@ -148,24 +145,6 @@ def _assignment_stands(units: Units, changed_settings: set[str], kept: Kept) -> 
     if settings.by_count and all(held <= [settings.sizes.get(name, 0) for name in PARTITIONS]):
         harmless |= set(PARTITIONS)
     return settings.is_random and changed_settings <= harmless
-
-
-def _groups_file(units: Units, split: Split, remembered: dict[str, Place]) -> dict[str, bytes]:
-    """Groups by their hashes, so that one which leaves the data and comes back is known again."""
-    if not (units.settings.is_random and units.settings.group):
-        return {}
-    keys, a_member = _group_keys(units), np.empty(len(units), dtype=int)
-    a_member[units.of_record] = np.arange(len(units.of_record))
-    absent = sorted(remembered.keys() - set(keys)) if remembered else []
-    places = [remembered[key] for key in absent]
-    partition = np.append(split.partition[a_member], [NAMES.index(place.partition) for place in places])
-    fold = np.append(split.fold[a_member], [int(place.fold or 0) for place in places])
-    text = csv_text(
-        ("group", keys + absent),
-        ("partition", Category(partition.astype(int), NAMES)),
-        ("fold", fold_texts(fold.astype(int))),
-    )
-    return {GROUPS_FILE: text.encode()}
 
 
 def _history_file(id_names: list[str], pasts: dict[Id, Past], ids: list[Id], split: Split) -> bytes:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.records import Array
+from ..core.stored import Stored
 from .resample import Folds
 
 NAMES = ("train", "validation", "test", "gap")
@@ -13,7 +14,7 @@ TRAIN, VALIDATION, TEST, GAP = range(4)
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Split(Stored):
     partition: Array  # for each eligible record: a position in NAMES
     fold: Array  # from 1 in train, else 0
     window: tuple[Array, Array] | None = None  # given when folds run forward in time

@@ -27,6 +27,7 @@ class Units:
         else:
             draws = reading.groups(group or self.protocol.data.id, self._file_rows, "group")
         self.hashes, self.of_record = np.unique(draws, return_inverse=True)
+        self.are_personal = bool(reading.plan.personal().intersection(group))
         self.noun = "group" if group else "record"
 
     def __len__(self) -> int:

@@ -43,6 +43,7 @@ class Builder:
         task, partitions = self.task(document["task"]), self.partitions(document["partitions"])
         return types.Protocol(
             source=self.source,
+            document=document,
             name=document["name"],
             question=document.get("question", ""),
             data=self.data(document["data"]),
@@ -174,7 +175,7 @@ class Builder:
         for text, bounds in written.items():
             name = MetricName.of(text)
             limits = types.Bounds(**bounds) if isinstance(bounds, dict) else types.Bounds()
-            secondary[primary if name.canonical == primary.canonical else name] = limits
+            secondary[primary if name.canonical() == primary.canonical() else name] = limits
         return types.Evaluation(
             primary,
             secondary,

@@ -70,8 +70,8 @@ class Dates:
     zoned: bool
 
 
-def read_dates(texts: Sequence[str], date_format: str | None) -> Dates:
-    """Read a column's distinct values."""
+def read_dates(texts: Sequence[str], date_format: str | None, known_shape: str = "") -> Dates:
+    """Read a column's distinct values. If any fits `known_shape`, all must."""
     values = [_split_clock(text) for text in texts]
     days = {value.day for value in values}
     if date_format:
@@ -79,15 +79,19 @@ def read_dates(texts: Sequence[str], date_format: str | None) -> Dates:
         # A file's format does not stop another of its columns from being plain ISO.
         if any(moment for moment, _ in moments) or not any(_read_day(day, "year first") for day in days):
             return _finish(texts, moments, date_format)
-    shape, read = _choose_shape(values, days)
+    shape, read = _choose_shape(values, days, known_shape)
     moments = [(_later(read[value.day], value.clock), value.zoned) for value in values]
     return _finish(texts, moments, shape if any(read.values()) else "")
 
 
-def _choose_shape(values: list[_Written], days: set[str]) -> tuple[str, dict[str, datetime | None]]:
+def _choose_shape(
+    values: list[_Written], days: set[str], known: str
+) -> tuple[str, dict[str, datetime | None]]:
     """The shape that fits most days, and the days as it reads them. Raises DateFault rather than guess."""
     fits = {shape: {day: _read_day(day, shape) for day in days} for shape in SHAPES}
     counts = Counter({shape: sum(map(bool, read.values())) for shape, read in fits.items()})
+    if counts[known]:
+        counts[known] = len(days) + 1
     (shape, most), (rival, next_most) = counts.most_common(2)
     fitting = [value for value in values if fits[shape][value.day]]
     for value in fitting:

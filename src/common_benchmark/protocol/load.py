@@ -44,8 +44,10 @@ class Draft:
         return self.protocol
 
 
-def draft_protocol(path: Path) -> Draft:
+def draft_protocol(path: Path, with_candidates: bool = True) -> Draft:
     document, source, problems = read_source(path)
+    if isinstance(document, dict) and not with_candidates:
+        document.pop("candidates", None)
     _settle_partition_values(document)
     faults = schema_faults(document)
     problems += [

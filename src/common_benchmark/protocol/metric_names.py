@@ -1,8 +1,11 @@
 """A metric as a protocol names it. `scoring` knows which there are."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
+
+from ..core.numerals import in_full
 
 
 @dataclass(frozen=True)
@@ -13,9 +16,8 @@ class MetricName:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        match = re.fullmatch(r"(\w+)\s*\(\s*(\d+\.?\d*)\s*\)", name := text.strip().lower())
+        match = re.fullmatch(r"(\w+)\s*\(\s*(-?(?:\d+\.?\d*|\.\d+))\s*\)", name := text.strip().lower())
         return cls(text.strip(), match[1], float(match[2])) if match else cls(text.strip(), name)
 
-    @property
-    def canonical(self) -> str:
-        return self.base if self.argument is None else f"{self.base}({self.argument:g})"
+    def canonical(self, number: Callable[[float], str] = in_full) -> str:
+        return self.base if self.argument is None else f"{self.base}({number(self.argument)})"

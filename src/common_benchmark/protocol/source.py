@@ -172,6 +172,8 @@ def _scalar(text: str, plain: bool, schema: Schema) -> Any:
         return as_number(text) if plain else text
     if "number" in types or "integer" in types:
         number = as_number(text.strip())
+        if types == ["integer"] and isinstance(number, float) and number.is_integer():
+            return int(number)
         # Where text is allowed too, as for a partition's values, 007 and "1" stay as written.
         if "string" not in types or (plain and not re.match(r"0\d", text)):
             return number

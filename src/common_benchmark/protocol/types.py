@@ -1,12 +1,14 @@
 """A protocol as frozen values, with its defaults filled in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
+from ..core.numerals import in_full
 from ..core.problems import Key, Problem
+from ..core.stored import Stored
 from .metric_names import MetricName
 from .source import Source
 from .times import Duration
@@ -22,7 +24,7 @@ Withheld = Literal["late", "protected", "personal"]
 
 
 @dataclass(frozen=True)
-class DataFile:
+class DataFile(Stored):
     """Every field goes into the lock's `file_digest`."""
 
     path: Path
@@ -154,8 +156,11 @@ class Bounds:
         return self.min is not None or self.max is not None
 
     def __str__(self) -> str:
+        return self.written(in_full)
+
+    def written(self, number: Callable[[float], str]) -> str:
         ends = (("at least", self.min), ("at most", self.max))
-        return " and ".join(f"{word} {value:g}" for word, value in ends if value is not None)
+        return " and ".join(f"{word} {number(value)}" for word, value in ends if value is not None)
 
     def hold(self, score: float | None) -> bool:
         if score is None:
@@ -202,6 +207,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Protocol:
     source: Source
+    document: Mapping[str, Any]  # as written, and as it passed the schema
     name: str
     question: str
     data: Data
@@ -219,7 +225,7 @@ class Protocol:
 
     @property
     def lock_folder(self) -> Path:
-        return self.source.path.with_suffix(".lock")
+        return lock_folder_of(self.source.path)
 
     @property
     def results_folder(self) -> Path:
@@ -242,6 +248,10 @@ class Protocol:
                 yield name, start
             elif self.eligibility.freeze_date:
                 yield name, start.before(self.eligibility.freeze_date)
+
+
+def lock_folder_of(protocol: Path) -> Path:
+    return protocol.with_suffix(".lock")
 
 
 def _needs_training(candidate: Candidate) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from ..analysis.audit import Finding
+from ..analysis.findings import Finding
 from ..analysis.study_audit import audit_study
 from ..core.words import counted, listed
 from ..study.study import Study

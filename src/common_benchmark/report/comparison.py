@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..analysis.audit import Finding
+from ..analysis.findings import Finding
 from ..scoring.verdict import Check
 from ..study.judging import Scored, Segment
 from .elements import Bullets, Element, Heading, Table, Text
@@ -43,9 +43,8 @@ class Comparison(Result):
     def exit_code(self) -> int:
         if any(candidate.status == "failed" for candidate in self.candidates):
             return 4
-        return int(
-            self.selected is None or bool(self.findings) or not all(check.met for check in self.requirement)
-        )
+        has_drifted = self.scored_on == "new" and bool(self.findings)
+        return int(self.selected is None or has_drifted or not all(check.met for check in self.requirement))
 
     def to_json(self) -> dict[str, Any]:
         found = super().to_json()

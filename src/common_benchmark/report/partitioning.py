@@ -20,6 +20,10 @@ from .result import Result
 LOCK_MESSAGES = {
     "written": "Locked in {folder}, with fingerprint {fingerprint}. Commit that folder.",
     "relocked": "Relocked in {folder}, with fingerprint {fingerprint}. Commit that folder.",
+    "merged": "The lock in {folder} now has the looks of both branches. Commit that folder.",
+    "mended": (
+        "The lock in {folder} matches, with fingerprint {fingerprint}, and was tidied. Commit that folder."
+    ),
     "unchanged": "The lock in {folder} matches, with fingerprint {fingerprint}. Nothing was written.",
 }
 TREATMENTS = {"mask": "made missing", "drop": "column dropped", "estimate": "estimated"}
@@ -38,7 +42,7 @@ class Partitioning(Result):
     steps: Sequence[Step]
     late: Mapping[str, int]
     when_late: Mapping[str, str]
-    lock: Literal["written", "relocked", "unchanged"]
+    lock: Literal["written", "relocked", "merged", "mended", "unchanged"]
     folder: str
     moved_into_test: int | None = None  # after a relock: test records that were outside test before
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from ..core.csv_text import csv_text
 from ..core.records import Array
+from ..study.outside import prediction_names
+from ..study.predicting import ModelInUse, Predicted
 from .elements import Element, Table
 from .result import Result
 
@@ -14,7 +16,22 @@ from .result import Result
 class Predictions(Result):
     candidate: str
     fingerprint: str
+    signed: bool
     columns: Sequence[tuple[str, Array]]  # the ids, then the prediction, or one for each class
+
+    @classmethod
+    def of(cls, used: ModelInUse, predicted: Predicted) -> Self:
+        frame, values = predicted.reading.table.frame, predicted.values
+        ids = [(name, frame.array(sql)) for name, sql in predicted.reading.ids_in_file_order().items()]
+        names = prediction_names(used.model.classes, values.ndim > 1)
+        return cls(
+            candidate=used.model.name,
+            fingerprint=used.model.origin["fingerprint"],
+            signed=used.is_signed,
+            columns=[*ids, *zip(names, values.reshape(len(values), -1).T, strict=True)],
+            notice=used.notice,
+            warnings=[*used.warnings, *predicted.warnings],
+        )
 
     def csv(self) -> str:
         return csv_text(*self.columns)
@@ -30,6 +47,7 @@ class Predictions(Result):
         return {
             "candidate": self.candidate,
             "fingerprint": self.fingerprint,
+            "signed": self.signed,
             "predictions": rows,
             "warnings": list(self.warnings),
         }

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..core.json_form import plain
+from ..core.json_form import NOT_IN_JSON, plain
 from .elements import Element, Table
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class Result(ABC):
     """
 
     warnings: Sequence[str] = ()
+    notice: str = field(default="", metadata=NOT_IN_JSON)  # which model was used; it goes to standard error
 
     @abstractmethod
     def elements(self) -> list[Element]: ...
@@ -43,6 +44,6 @@ class Result(ABC):
         return (self.main_table() or Table("", "", [], [])).frame()
 
     def __str__(self) -> str:
-        from .terminal import as_text  # rich is slow to load
+        from .terminal import as_terminal_text  # rich is slow to load
 
-        return as_text(self.elements())
+        return as_terminal_text(self.elements())

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.csv_text import CsvColumn, csv_text
 from ..core.digests import digest_of
-from ..core.files import write_file
+from ..core.files import keep_out_of_git, write_file
 from ..study.comparing import Compared
 from ..study.outside import prediction_names
 from ..study.study import Study, cache_of
@@ -17,6 +17,7 @@ SCORES_FILE, PREDICTIONS_FILE = "scores.json", "predictions.csv"
 
 def write_results(study: Study, compared: Compared, comparison: Comparison) -> None:
     folder, cache = study.protocol.results_folder, cache_of(study.protocol, study.options)
+    keep_out_of_git(folder)
     listing, holdout = folder / PREDICTIONS_FILE, compared.holdout
     predictions = (np.ascontiguousarray(run.predictions) for run in compared.runs.values())
     key = digest_of(
@@ -41,6 +42,8 @@ def _predictions_text(study: Study, compared: Compared) -> str:
     ]
     for name, run in compared.runs.items():
         columns += zip(
-            prediction_names(study.cohort, name), run.predictions.reshape(len(records), -1).T, strict=True
+            prediction_names(records.classes, records.outcome.ndim > 1, name),
+            run.predictions.reshape(len(records), -1).T,
+            strict=True,
         )
     return csv_text(*columns)

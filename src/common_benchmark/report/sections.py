@@ -11,7 +11,7 @@ from ..core.words import listed
 from ..models.base import Fitted
 from ..models.linear.fitted import LinearFit
 from ..models.trees.tree import GrownTree
-from ..partitions.lock import Lock
+from ..partitions.lock import LedgerLine, Lock
 from ..study.comparing import Compared
 from ..study.study import Study
 from .audit import Audit
@@ -24,20 +24,24 @@ from .exploration import Exploration, rate_name
 from .formatting import settings_text
 from .review import in_words
 from .submodel import Submodel
+from .tested import Tested
 
 MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_ROWS = 16, 4, 40, 150
 TERM_TESTS_UP_TO = 2e6  # records times columns; each test is a refit
 
 
-def conclusion_section(comparison: Comparison, tested: Comparison | None) -> list[Element]:
-    if tested is None:
-        return comparison.verdict_elements()
-    own_limits = [limit for limit in tested.limits if limit not in comparison.limits]
-    return [
-        *comparison.verdict_elements(),
-        Heading("On test"),
-        *replace(tested, limits=own_limits).verdict_elements(),
-    ]
+def conclusion_section(comparison: Comparison, tested: Tested) -> list[Element]:
+    elements = comparison.verdict_elements()
+    if tested.result or tested.signed:
+        elements += [Heading("On test"), Text(tested.signed)]
+    if tested.result:
+        if changed := [finding.candidate for finding in comparison.findings if finding.kind == "changed"]:
+            elements.append(
+                Text(f"What follows is about {listed(changed)} as at that look, and not as above.")
+            )
+        own_limits = [limit for limit in tested.result.limits if limit not in comparison.limits]
+        elements += replace(tested.result, limits=own_limits).verdict_elements()
+    return elements
 
 
 def scores_section(comparison: Comparison) -> list[Element]:
@@ -58,19 +62,20 @@ def protocol_section(study: Study) -> list[Element]:
 
 
 def _ledger(lock: Lock) -> Table:
+    def event(line: LedgerLine) -> str:
+        match line["event"]:
+            case "look":
+                return f"look {line['look']} at test: {listed(line['candidates'])}"
+            case "sign":
+                return f"signed the model of look {line['look']}"
+            case "merge":
+                return "kept the looks of two branches"
+        return "relocked" if "reason" in line else "locked"
+
     rows = [
-        [
-            entry["time"][:16].replace("T", " "),
-            f"look {entry['look']} at test: {listed(entry['candidates'])}"
-            if entry["event"] == "look"
-            else "relocked"
-            if "reason" in entry
-            else "locked",
-            entry["fingerprint"],
-            entry.get("reason"),
-        ]
-        for entry in lock.ledger
-        if entry["event"] != "result"
+        [line["time"][:16].replace("T", " "), event(line), line["fingerprint"], line.get("reason")]
+        for line in lock.ledger
+        if line["event"] != "result"
     ]
     return Table("ledger", "Ledger", ["time (UTC)", "event", "fingerprint", "reason"], rows)
 

@@ -26,7 +26,7 @@ def new_console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def as_text(elements: Sequence[Element]) -> str:
+def as_terminal_text(elements: Sequence[Element]) -> str:
     console = Console(
         file=(text := StringIO()), width=80, color_system=None, markup=False, highlight=False, emoji=False
     )

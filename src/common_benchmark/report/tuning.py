@@ -22,16 +22,17 @@ def tuning_table(curve: Curve) -> Table:
         rows.append([*settings, point.fitting, point.held_out, "chosen" if position == curve.chosen else ""])
     name = f"tuning: {' '.join([curve.part, *names]).strip()}"
     title = tuning_title(curve, f"{curve.metric} on the folds")
-    return Table(name, title, [*names, "fitting", "held out", "choice"], rows, digits=6)
+    note = f"{len(rows)} of the {len(curve.points)} that were tried." if len(rows) < len(curve.points) else ""
+    return Table(name, title, [*names, "fitting", "held out", "choice"], rows, note, digits=6)
 
 
 def _positions_shown(curve: Curve) -> list[int]:
-    """A grid is shown whole, and a ladder of one setting at even steps."""
+    """A long path is shown at even steps, where it has both scores."""
+    if len(curve.points) <= 2 * CURVE_ROWS or any(len(point.settings) > 1 for point in curve.points):
+        return list(range(len(curve.points)))
     with_both_scores = [i for i, point in enumerate(curve.points) if point.fitting is not None]
     positions = with_both_scores or range(len(curve.points))
-    is_ladder = all(len(point.settings) == 1 for point in curve.points)
-    step = math.ceil(len(positions) / CURVE_ROWS) if is_ladder else 1
-    return sorted({*positions[::step], curve.chosen})
+    return sorted({*positions[:: math.ceil(len(positions) / CURVE_ROWS)], curve.chosen})
 
 
 def _cell(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..analysis.findings import Finding
 from .elements import Bullets, Element, Table, Text
 from .result import Result
 
@@ -14,6 +15,7 @@ class Written(Result):
     fingerprint: str | None = None
     files: Mapping[str, int] = field(default_factory=dict)  # the records in each
     notes: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
     failed: bool = False  # whether a candidate in it failed
 
     @property

@@ -1,37 +1,29 @@
 """Results of past work, by key. A missing, damaged or unwritable entry only costs the time to redo it."""
 
-import json
-import os
-import sys
+import zipfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
 from ..core.digests import digest_of
-from ..core.records import Array
-from .codec import Unstorable, decode, encode
+from ..core.files import keep_out_of_git, write_files
+from ..core.libraries import installed_versions
+from ..core.problems import InvalidInput
+from .codec import Decoder, Encoder, Unstorable
 
-LIBRARIES = ("duckdb", "lightgbm", "numpy", "scikit_learn", "scipy")
 MOST_BYTES = 2 << 30
 
 
 @cache
 def code_digest() -> str:
     """This package's source, and the versions of the libraries that compute."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))]
-    # Listing the folders takes a millisecond, and importlib.metadata fifty.
-    installed = [
-        name
-        for folder in sys.path
-        if os.path.isdir(folder)
-        for name in os.listdir(folder)
-        if name.endswith("-info")
+    sources = [
+        path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.parent.rglob("*.py"))
     ]
-    return digest_of(*sources, sorted(name for name in installed if name.split("-")[0].lower() in LIBRARIES))
+    return digest_of(*sources, installed_versions())
 
 
 class Cache:
@@ -39,41 +31,35 @@ class Cache:
         self.folder = folder
 
     def _path(self, key: str) -> Path | None:
-        return self.folder / f"{digest_of(code_digest(), key)[:32]}.npz" if self.folder else None
+        return self.folder / f"{digest_of(code_digest(), key)[:32]}.zip" if self.folder else None
 
     def get(self, key: str) -> Any:
         if (path := self._path(key)) is None:
             return None
         try:
-            # The archive's checksums show damage.
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                stored_key, tree = json.loads(arrays["tree"].tobytes())
-                return decode(tree, arrays) if stored_key == key else None
+            with zipfile.ZipFile(path) as archive:
+                decoder = Decoder(archive)
+                stored_key, value = decoder.contents
+                return decoder.decode(value) if stored_key == key else None
         except Exception:
             return None
 
     def put(self, key: str, value: Any) -> None:
         if (path := self._path(key)) is None:
             return
-        arrays: dict[str, Array] = {}
-        staged = path.with_suffix(f".{uuid4().hex}")
-        with suppress(OSError, Unstorable):
-            try:
-                arrays["tree"] = np.frombuffer(
-                    json.dumps([key, encode(value, arrays)]).encode(), dtype=np.uint8
-                )
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with staged.open("wb") as file:
-                    np.savez(file, allow_pickle=False, **arrays)
-                staged.replace(path)
-            finally:
-                staged.unlink(missing_ok=True)
+        encoder = Encoder()
+        with suppress(InvalidInput, Unstorable):
+            contents = [key, encoder.encode(value)]
+            keep_out_of_git(path.parent)
+            write_files({path: lambda file: encoder.write(file, contents)})
 
     def trim(self) -> None:
         """Forget the oldest entries once the folder is over its size."""
         with suppress(OSError):
             entries = (
-                sorted(((path.stat(), path) for path in self.folder.iterdir()), key=lambda e: -e[0].st_mtime)
+                sorted(
+                    ((path.stat(), path) for path in self.folder.glob("*.zip")), key=lambda e: -e[0].st_mtime
+                )
                 if self.folder
                 else []
             )

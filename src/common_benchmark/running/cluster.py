@@ -12,13 +12,13 @@ from ..core.records import Records
 from ..models.base import Fitted, Learner
 from ..partitions.resample import Resample
 from .cache import code_digest
-from .codec import Unstorable, encode
+from .codec import Encoder, Unstorable
 from .run import Run, preload, run
 
 SECONDS_TO_ANSWER = 10
 SECONDS_WITHOUT_WORKERS = 30
 TRIES = 3
-Result = tuple[Run, Fitted | None] | Failure
+Outcome = tuple[Run, Fitted | None] | Failure
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,27 +26,27 @@ class _Batch:
     """Goes to each worker once. A task is then only a position in it."""
 
     records: Records
-    units: list[tuple[Learner, Resample]]
+    fits: list[tuple[Learner, Resample]]
 
 
-def _run_unit(batch: _Batch, position: int) -> Result:
+def _run_fit(batch: _Batch, position: int) -> Outcome:
     from distributed import get_worker
 
-    learner, resample = batch.units[position]
+    learner, resample = batch.fits[position]
     preload([learner])
     with cores(get_worker().state.nthreads):
         result = run(learner, batch.records, resample)
     if isinstance(result, Failure):
         return result
     try:
-        encode(result[1], {})
+        Encoder().encode(result[1])
     except Unstorable:
         return result[0], None
     return result
 
 
 def run_on_cluster(
-    address: str, records: Records, units: list[tuple[Learner, Resample]], keep: Callable[[int, Result], None]
+    address: str, records: Records, fits: list[tuple[Learner, Resample]], keep: Callable[[int, Outcome], None]
 ) -> None:
     def refuse(cause: str, fix: str) -> InvalidInput:
         return InvalidInput(Problem(cause, fix, key=("--scheduler",)))
@@ -65,7 +65,7 @@ def run_on_cluster(
             f"no Dask scheduler answers at {address}",
             "start one with `dask scheduler`, and give the address that it prints",
         ) from None
-    waiting = set(range(len(units)))
+    waiting = set(range(len(fits)))
     with client:
         for _ in range(TRIES):
             try:
@@ -75,7 +75,7 @@ def run_on_cluster(
                         "the workers' versions of benchmark or its libraries differ from these",
                         "install the same on all",
                     )
-                _dispatch(client, _Batch(records, units), waiting, keep)
+                _dispatch(client, _Batch(records, fits), waiting, keep)
             except (TimeoutError, OSError, RuntimeError):
                 break
             if not waiting:
@@ -86,13 +86,13 @@ def run_on_cluster(
     )
 
 
-def _dispatch(client: Any, batch: _Batch, waiting: set[int], keep: Callable[[int, Result], None]) -> None:
-    """Leaves in `waiting` the units that were lost with the last copy of the records."""
+def _dispatch(client: Any, batch: _Batch, waiting: set[int], keep: Callable[[int, Outcome], None]) -> None:
+    """Leaves in `waiting` the fits that were lost with the last copy of the records."""
     from distributed import KilledWorker, as_completed
 
     (shared,) = client.scatter([batch], broadcast=True, hash=False)
     futures = {
-        client.submit(_run_unit, shared, position, pure=False, priority=-position): position
+        client.submit(_run_fit, shared, position, pure=False, priority=-position): position
         for position in sorted(waiting)
     }
     for future in as_completed(futures, loop=client.loop, raise_errors=False):

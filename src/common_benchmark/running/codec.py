@@ -1,19 +1,22 @@
-"""Runs and fitted models as JSON and plain arrays.
+"""Values as a zip archive of JSON and plain arrays, for the cache and for model files.
 
-Reading one back can build this package's dataclasses, and nothing else.
+Reading one back can build the classes that are `Stored`, and nothing else.
 """
 
+import json
+import math
+import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ..core.records import Array
+from ..core.stored import STORED_CLASSES, Stored
 
-PACKAGE = __name__.split(".")[0] + "."
+CONTENTS = "contents.json"
 SEPARATOR = "\x1f"
 
 
@@ -21,49 +24,79 @@ class Unstorable(Exception):
     pass
 
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        arrays[name := f"a{len(arrays)}"] = value
-        return {"array": name}
-    if (
-        isinstance(value, np.ndarray)
-        and value.dtype == object
-        and (text := SEPARATOR.join([*value.tolist(), ""])).count(SEPARATOR) == len(value)
-    ):
-        return {"texts": encode(np.frombuffer(text.encode(), dtype=np.uint8), arrays)}
-    if isinstance(value, Path):
-        return {"path": str(value)}
-    if isinstance(value, tuple | list):
-        return {type(value).__name__: [encode(item, arrays) for item in value]}
-    if isinstance(value, Mapping):
-        return {"map": {key: encode(item, arrays) for key, item in value.items()}}
-    if is_dataclass(value) and type(value).__module__.startswith(PACKAGE):
-        own = {field.name: encode(getattr(value, field.name), arrays) for field in fields(value)}
-        return {f"{type(value).__module__.removeprefix(PACKAGE)}:{type(value).__name__}": own}
-    raise Unstorable(type(value).__name__)
+class Encoder:
+    def __init__(self, for_saving: bool = False) -> None:
+        self.for_saving, self.arrays = for_saving, dict[str, Array]()
+
+    def encode(self, value: Any) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, Path):
+            return {"path": str(value)}
+        if isinstance(value, tuple | list):
+            return {"tuple" if isinstance(value, tuple) else "list": [self.encode(item) for item in value]}
+        if isinstance(value, Mapping):
+            return {"map": {key: self.encode(item) for key, item in value.items()}}
+        value = value.for_saving() if self.for_saving and isinstance(value, Stored) else value
+        if not (isinstance(value, Stored) and is_dataclass(value)):
+            raise Unstorable(type(value).__name__)
+        return {
+            type(value).__name__: {own.name: self.encode(getattr(value, own.name)) for own in fields(value)}
+        }
+
+    def _array(self, values: Array) -> Any:
+        if values.dtype.kind in "biuf":
+            self.arrays[name := f"{len(self.arrays)}.npy"] = values
+            return {"array": name}
+        text = SEPARATOR.join([*values.tolist(), ""])
+        if text.count(SEPARATOR) != len(values):
+            raise Unstorable("text with a control character")
+        return {"texts": self._array(np.frombuffer(text.encode(), dtype=np.uint8))}
+
+    def write(self, file: IO[bytes], contents: Any, compression: int = zipfile.ZIP_STORED) -> None:
+        """`contents` is JSON that holds what was encoded. The same always gives the same bytes."""
+
+        def member(name: str) -> IO[bytes]:
+            entry = zipfile.ZipInfo(name)
+            entry.compress_type, entry.create_system = compression, 3
+            return archive.open(entry, "w", force_zip64=True)
+
+        with zipfile.ZipFile(file, "w") as archive:
+            with member(CONTENTS) as stream:
+                stream.write(json.dumps(contents, allow_nan=False).encode())
+            for name, values in self.arrays.items():
+                with member(name) as stream:
+                    np.lib.format.write_array(stream, values, allow_pickle=False)
 
 
-def decode(value: Any, arrays: Mapping[str, Array]) -> Any:
-    if not isinstance(value, dict):
-        return value
-    ((kind, content),) = value.items()
-    if kind == "array":
-        return arrays[content]
-    if kind == "texts":
-        return np.array(decode(content, arrays).tobytes().decode().split(SEPARATOR)[:-1], dtype=object)
-    if kind == "path":
-        return Path(content)
-    if kind in ("tuple", "list"):
-        return (tuple if kind == "tuple" else list)(decode(item, arrays) for item in content)
-    items = {key: decode(item, arrays) for key, item in content.items()}
-    if kind == "map":
-        return items
-    module, name = kind.split(":")
-    found = getattr(import_module(PACKAGE + module), name)
-    if not (isinstance(found, type) and is_dataclass(found) and found.__module__.startswith(PACKAGE)):
-        raise Unstorable(kind)
-    return found(**items)
+class Decoder:
+    """Damage shows in the archive's checksums. It can raise nearly any error."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive, self.contents = archive, json.loads(archive.read(CONTENTS))
+
+    def decode(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        ((kind, content),) = value.items()
+        match kind:
+            case "float":
+                return float(content)
+            case "array":
+                with self.archive.open(content) as stream:
+                    return np.lib.format.read_array(stream, allow_pickle=False)
+            case "texts":
+                return np.array(self.decode(content).tobytes().decode().split(SEPARATOR)[:-1], dtype=object)
+            case "path":
+                return Path(content)
+            case "list":
+                return [self.decode(item) for item in content]
+            case "tuple":
+                return tuple(self.decode(item) for item in content)
+        items = {key: self.decode(item) for key, item in content.items()}
+        return items if kind == "map" else STORED_CLASSES[kind](**items)

@@ -12,12 +12,13 @@ import numpy as np
 from ..core.failure import Failure
 from ..core.libraries import load
 from ..core.records import Array, Records
+from ..core.stored import Stored
 from ..models.base import Description, Fitted, Learner, totals
 from ..partitions.resample import Resample
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Stored):
     predictions: Array
     on_fit: Array  # predictions for the fitting records; a fold's run has none
     description: Description

@@ -24,11 +24,16 @@ class Job:
     resample: Resample
 
     @cached_property
+    def held_out(self) -> list[Resample]:
+        """For a combination: where its members must predict, for their weights to be learned."""
+        return self.learner.held_out(self.resample) if isinstance(self.learner, Combiner) else []
+
+    @cached_property
     def members(self) -> dict[str, list["Job"]]:
-        """For each member of a combination: its job on the same resample, then its trial runs."""
+        """For each member of a combination: its job on the same resample, then those held out."""
         if not isinstance(self.learner, Combiner):
             return {}
-        resamples = [self.resample, *self.learner.trial_runs(self.resample)]
+        resamples = [self.resample, *self.held_out]
         return {
             name: [Job(member, own) for own in resamples] for name, member in self.learner.members.items()
         }
@@ -44,7 +49,7 @@ class Keys(NamedTuple):
 
 
 def private_values(learner: Learner, records: Records, rows: Array) -> list[object]:
-    return [value for part in learner.walk() for value in part.private_values(records, rows)]
+    return [value for own in learner.walk() for value in own.private_values(records, rows)]
 
 
 @dataclass(eq=False)
@@ -74,12 +79,16 @@ class Runner:
             self._keys[job] = Keys(model, scored)
         return self._keys[job]
 
-    def runs(self, jobs: Sequence[Job]) -> list[Run | Failure]:
+    def missing(self, jobs: Sequence[Job]) -> list[Job]:
+        """The fits that these jobs need, and the cache does not have."""
         wanted = {self.keys(fit).run: fit for job in jobs for fit in job.fits()}
         for key in wanted.keys() - self._runs.keys():
             if isinstance(found := self.cache.get(key), Run):
                 self._runs[key] = found
-        if missing := [job for key, job in wanted.items() if key not in self._runs]:
+        return [job for key, job in wanted.items() if key not in self._runs]
+
+    def runs(self, jobs: Sequence[Job]) -> list[Run | Failure]:
+        if missing := self.missing(jobs):
             self._compute(missing)
         return [self._combined(job) if job.members else self._runs[self.keys(job).run] for job in jobs]
 
@@ -104,7 +113,7 @@ class Runner:
 
     def _compute(self, jobs: list[Job], here: bool = False) -> None:
         # The slowest kinds go first, so that the quick ones fill the gaps.
-        jobs = sorted(jobs, key=lambda job: -sum(part.effort for part in job.learner.walk()))
+        jobs = sorted(jobs, key=lambda job: -sum(own.effort for own in job.learner.walk()))
         done: list[Job] = []
 
         def finish(job: Job, result: tuple[Run, Fitted | None] | Failure) -> None:
@@ -117,8 +126,8 @@ class Runner:
         if self.scheduler and not here:
             from .cluster import run_on_cluster
 
-            units = [(job.learner, job.resample) for job in jobs]
-            run_on_cluster(self.scheduler, self.records, units, lambda i, result: finish(jobs[i], result))
+            fits = [(job.learner, job.resample) for job in jobs]
+            run_on_cluster(self.scheduler, self.records, fits, lambda i, result: finish(jobs[i], result))
         else:
             preload(job.learner for job in jobs)
             with cores(self.jobs):
@@ -150,11 +159,8 @@ class Runner:
 
     def _weights(self, job: Job) -> Weights:
         assert isinstance(job.learner, Combiner)
-        runs, (_, *trials) = self._member_runs(job), next(iter(job.members.values()))
-        resamples = [trial.resample for trial in trials]
-        return job.learner.weights_from(
-            self.records, resamples, lambda name, i: runs[name][1 + i].predictions
-        )
+        predictions = [[run.predictions for run in runs[1:]] for runs in self._member_runs(job).values()]
+        return job.learner.weights_from(self.records, job.held_out, predictions)
 
     def _combined(self, job: Job) -> Run | Failure:
         try:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any, Self
+from uuid import uuid4
 
 import duckdb
 import numpy as np
 
 from ..core.records import MISSING_LEVEL, Array, Category
+from ..core.scratch import removed_afterwards
 
 
 def literal(text: object) -> str:
@@ -19,8 +22,9 @@ def literal(text: object) -> str:
 
 class Database:
     def __init__(self) -> None:
-        self._scratch = TemporaryDirectory(prefix="benchmark-")
-        self.folder = Path(self._scratch.name)
+        self.folder, self._open = Path(gettempdir()) / f"benchmark-{uuid4().hex}", ExitStack()
+        self._open.enter_context(removed_afterwards(self.folder))
+        self.folder.mkdir(mode=0o700)
         self._serial = count()
         self.connection = duckdb.connect(
             config={
@@ -40,7 +44,7 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
-        self._scratch.cleanup()
+        self._open.close()
 
     def new_name(self) -> str:
         return f"t{next(self._serial)}"

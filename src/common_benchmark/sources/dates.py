@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..protocol.dates import DateFault, TwoDigitYear, read_dates
+from .layout import ColumnLayout
 from .text_column import Converted, TextColumn
 from .values import Value
 
@@ -49,7 +50,7 @@ def _read_written(column: TextColumn, date_format: str | None) -> _Timestamps | 
     texts = column.distinct()
     if not column.is_declared and not all(ENOUGH_DIGITS.search(text[:40]) for text in texts):
         return None
-    dates = read_dates(texts, date_format)
+    dates = read_dates(texts, date_format, column.layout.date_shape if column.layout else "")
     if not column.is_declared and np.isnan(dates.micros).any():
         return None
     words, micros = column.words(), dict(zip(texts, dates.micros, strict=True))
@@ -59,13 +60,16 @@ def _read_written(column: TextColumn, date_format: str | None) -> _Timestamps | 
 
 def _converted(column: TextColumn, found: _Timestamps) -> Converted:
     (has_times,) = column.frame.totals(f"bool_or({found.sql} <> {found.sql}::DATE)")
-    value = Value(found.sql if has_times else f"{found.sql}::DATE", "date")
+    # Arithmetic on days differs from that on moments, so new records keep the study's kind.
+    are_moments = bool(has_times or (column.layout and column.layout.has_times))
+    value = Value(found.sql if are_moments else f"{found.sql}::DATE", "date")
     cause = "{} is not a date" + (f" in this column's format ({found.shape})" if found.shape else "")
     fix = "write all its dates one way, give date_format, or if it means missing, list it under missing"
     if not found.shape and _are_day_numbers(column):
         fix = "these look like a spreadsheet's day numbers; format the column as dates, and save it again"
+    layout = ColumnLayout("date", date_shape=found.shape, has_times=are_moments)
     zoned = found.zoned if has_times or found.zoned else None
-    return Converted(value, column.unread(value, cause, fix), zoned=zoned)
+    return Converted(value, column.unread(value, cause, fix), zoned=zoned, layout=layout)
 
 
 def _are_day_numbers(column: TextColumn) -> bool:

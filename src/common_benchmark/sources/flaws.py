@@ -16,6 +16,7 @@ class Flaw:
     text: str  # SQL for the value to quote
     cause: str  # with {} where that value goes
     fix: str
+    is_out_of_range: bool = False
 
 
 @dataclass(frozen=True)

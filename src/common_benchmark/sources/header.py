@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from ..core.stored import Stored
 from ..core.words import folded
 
 DELIMITERS = (",", ";", "\t", "|")
@@ -12,7 +13,7 @@ LINES_SEARCHED = 200
 
 
 @dataclass(frozen=True)
-class Header:
+class Header(Stored):
     names: tuple[str, ...]
     delimiter: str
     last_line: int  # a quoted name can run over several lines

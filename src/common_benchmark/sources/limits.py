@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,14 +41,14 @@ def _out_of_range(frame: Frame, name: str, value: Value, spec: ColumnSpec) -> li
         if end is not None:
             is_outside = f"{subject} {sign} {literal(end)}"
             flaws += flaws_where(frame, is_outside, name, value.sql, f"{{}} is {words} of {end}", fix)
-    return flaws
+    return [replace(flaw, is_out_of_range=True) for flaw in flaws]
 
 
 def _in_levels(frame: Frame, name: str, value: Value, levels: tuple[str, ...]) -> tuple[Value, list[Flaw]]:
     words = frame.category(value.sql)
     exact = {level: i for i, level in enumerate(levels)}
-    loose = {_spelling(level): i for i, level in enumerate(levels)}
-    found = [exact.get(word, loose.get(_spelling(word), np.nan)) for word in words.levels]
+    loose = {loose_spelling(level): i for i, level in enumerate(levels)}
+    found = [exact.get(word, loose.get(loose_spelling(word), np.nan)) for word in words.levels]
     position = frame.add_by_level(words, found)
     is_stray = f"{value.sql} IS NOT NULL AND {position} IS NULL"
     cause = f"{{}} is not among its levels ({listed(levels)})"
@@ -73,9 +74,9 @@ def usual_spellings(words: Category) -> Array:
     commonest: dict[str, int] = {}
     usual = np.empty(len(words.levels), dtype=int)
     for level in np.argsort(-words.counts(), kind="stable"):
-        usual[level] = commonest.setdefault(_spelling(words.levels[level]), level)
+        usual[level] = commonest.setdefault(loose_spelling(words.levels[level]), level)
     return usual
 
 
-def _spelling(level: str) -> str:
+def loose_spelling(level: str) -> str:
     return re.sub(r"^(\d+)\.0$|(?<=\w)[.\x00-\x1f]+$", r"\1", folded(unicodedata.normalize("NFKC", level)))

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.records import MISSING_LEVEL, Category
-from ..core.words import listed
+from ..core.words import listed, shown
 from .flaws import BadValue, flaws_where
+from .formats import format_of
+from .layout import ColumnLayout, Layout
 from .text_column import Converted, TextColumn
 from .text_table import Origin
 from .values import Value
@@ -26,8 +28,11 @@ SHAPES = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+MARK_BESIDE = {";": ",", ",": "."}
 ONE_MARK = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+STATE_THE_MARK = 'say which is the decimal mark: add decimal: "." or decimal: "," beside the path'
+AS_THE_STUDY = "save this file with the delimiter and the decimal mark of the study's file"
 
 
 def read_number(text: str) -> tuple[dict[str, float], str]:
@@ -59,23 +64,43 @@ def looks_numeric(column: TextColumn) -> bool:
     return all(read_number(text)[0] for (text,) in column.frame.database.rows(f"{given} LIMIT 50"))
 
 
-def as_numbers(columns: Sequence[TextColumn], origin: Origin) -> dict[str, Converted]:
+def as_numbers(
+    columns: Sequence[TextColumn], origin: Origin, layout: Layout | None = None
+) -> dict[str, Converted]:
     """A file's numbers are read together, as one column can show the decimal mark of another.
 
-    A column that is not declared is left out, unless all its values are numbers.
+    A column that is not declared is left out, unless all its values are numbers. `layout` is the study's.
     """
-    stated = origin.file.decimal
-    has_semicolons = origin.header.delimiter == ";"  # as files with decimal commas do
-    expects_points = stated == "." if stated else not has_semicolons
+    stated, delimiter = origin.file.decimal, origin.header.delimiter
+    in_doubt = delimiter == ";"  # as files with decimal commas have
+    known: dict[str, str | None] = {column.name: None for column in columns}
+    if layout and format_of(origin.file).has_own_types:
+        stated, in_doubt = None, False
+    elif layout:
+        stated, known = None, {own.name: _known_mark(own, layout, delimiter) for own in columns}
+        in_doubt = any(mark is None for mark in known.values())
+    expects_points = stated == "." if stated else not in_doubt and "," not in known.values()
     if columns and expects_points and (plain := _read_plain(columns)):
         return plain
     styles = [style for style in map(NumberStyle.of, columns) if style.column.is_declared or style.all_fit()]
-    file_marks = {style.usual_mark for style in styles if style.marks}
     converted = {}
     for style in styles:
-        mark, unclear = (stated, None) if stated else _choose_mark(style, file_marks, has_semicolons)
-        converted[style.column.name] = _convert(style, mark, unclear)
+        if stated:
+            choice = _Choice(stated)
+        elif mark := known[style.column.name]:
+            choice = _replay_mark(style, mark, [own for own in styles if known[own.column.name] == mark])
+        else:
+            choice = _choose_mark(
+                style, {own.usual_mark for own in styles if own.marks}, in_doubt, bool(layout)
+            )
+        converted[style.column.name] = _convert(style, choice)
     return converted
+
+
+def _known_mark(column: TextColumn, layout: Layout, delimiter: str) -> str | None:
+    """The study's mark, unless this file's delimiter says that it was saved under other regional settings."""
+    mark = column.layout.decimal if column.layout else "."
+    return None if delimiter != layout.delimiter and MARK_BESIDE.get(delimiter, mark) != mark else mark
 
 
 def _read_plain(columns: Sequence[TextColumn]) -> dict[str, Converted] | None:
@@ -86,7 +111,10 @@ def _read_plain(columns: Sequence[TextColumn]) -> dict[str, Converted] | None:
     tests = (f"bool_and({column.text} IS NULL OR {_is_plain(column.text, cast)})" for column, cast in pairs)
     if not all(frame.totals(*tests)):
         return None
-    return {column.name: Converted(Value(cast, "number")) for column, cast in pairs}
+    return {
+        column.name: Converted(Value(cast, "number"), layout=ColumnLayout("number", "."))
+        for column, cast in pairs
+    }
 
 
 def _is_plain(text: str, cast: str) -> str:
@@ -146,23 +174,46 @@ class NumberStyle:
         return Value(sql, "number")
 
 
-def _choose_mark(
-    style: NumberStyle, file_marks: set[str], has_semicolons: bool
-) -> tuple[str, BadValue | None]:
-    """The column's own decimal mark, else the file's, else a point; and a value that leaves it in doubt."""
+@dataclass(frozen=True)
+class _Choice:
+    mark: str | None  # None: nothing shows it, and no value depends on it
+    unclear: BadValue | None = None
+
+
+def _choose_mark(style: NumberStyle, file_marks: set[str], in_doubt: bool, is_new: bool) -> _Choice:
+    """The column's own decimal mark, else the file's, else a point."""
     if style.marks:
-        return style.usual_mark, None
+        return _Choice(style.usual_mark)
     if len(file_marks) == 1:
-        return next(iter(file_marks)), None
-    for text, values in style.undecided().items():
-        if "," in text or file_marks or has_semicolons:
-            cause = f"{style.column.show(text)} could be {listed((f'{value:g}' for value in values), 'or')}"
-            fix = 'say which is the decimal mark: add decimal: "." or decimal: "," beside the path'
-            return ".", style.column.first_with(text, cause, fix)
-    return ".", None
+        return _Choice(next(iter(file_marks)))
+    for text in style.undecided():
+        if "," in text or file_marks or in_doubt:
+            return _Choice(".", _ambiguous(style, text, "", AS_THE_STUDY if is_new else STATE_THE_MARK))
+    return _Choice(None if in_doubt else ".")
 
 
-def _convert(style: NumberStyle, mark: str, unclear: BadValue | None) -> Converted:
+def _replay_mark(style: NumberStyle, mark: str, alike: Sequence[NumberStyle]) -> _Choice:
+    """An ambiguous value is read as in the study, or if this file is at odds with that, refused."""
+    if all(own.marks.keys() <= {mark} for own in alike):
+        return _Choice(mark)
+    for text in style.undecided():
+        doubt = f": the study's decimal mark is {mark!r}, and other numbers here have another"
+        return _Choice(mark, _ambiguous(style, text, doubt, AS_THE_STUDY))
+    return _Choice(style.usual_mark if len(style.marks) == 1 else mark)
+
+
+def _ambiguous(style: NumberStyle, text: str, why: str, fix: str) -> BadValue:
+    readings = listed((f"{value:g}" for value in style.undecided()[text]), "or")
+    cause = (
+        "a value could be read with either decimal mark"
+        if style.column.is_personal
+        else f"{shown(text)} could be {readings}"
+    )
+    return style.column.first_with(text, cause + why, fix)
+
+
+def _convert(style: NumberStyle, choice: _Choice) -> Converted:
+    mark, unclear = choice.mark or ".", choice.unclear
     column, value, flaws = style.column, style.value(mark), []
     units = {unit: level for level, unit in enumerate(style.units) if unit}
     if len(units) > 1:
@@ -174,4 +225,4 @@ def _convert(style: NumberStyle, mark: str, unclear: BadValue | None) -> Convert
         flaws += flaws_where(column.frame, is_bare, column.name, column.text, cause, "write them all one way")
     which_mark = f" with the decimal mark {mark!r}" if style.marks.keys() - {mark} else ""
     flaws += column.unread(value, "{} is not a number" + which_mark)
-    return Converted(value, flaws, unclear)
+    return Converted(value, flaws, unclear, layout=ColumnLayout("number", choice.mark))

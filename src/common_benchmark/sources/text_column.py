@@ -7,6 +7,7 @@ from ..core.records import MISSING_LEVEL, Category
 from ..core.words import shown
 from .database import Frame
 from .flaws import BadValue, Flaw, flaws_where
+from .layout import ColumnLayout
 from .values import Value
 
 OR_MISSING = "correct it, or if it means missing, list it under missing beside the path"
@@ -19,6 +20,7 @@ class TextColumn:
     written: str  # SQL
     is_declared: bool = False  # if not, it takes a type only if all its values fit
     is_personal: bool = False
+    layout: ColumnLayout | None = None  # how the study's file had it
 
     @property
     def text(self) -> str:
@@ -50,3 +52,4 @@ class Converted:
     flaws: Sequence[Flaw] = ()
     unclear: BadValue | None = None  # a value that could be read in more than one way
     zoned: bool | None = None  # whether its times of day have a zone; None if it has no times
+    layout: ColumnLayout | None = None  # given if there is more to it than the value's type

@@ -4,12 +4,15 @@ import csv
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import duckdb
 
+from ..core.digests import digest_of_file
 from ..core.problems import Fault, InvalidInput, Problem
+from ..core.scratch import removed_afterwards
+from ..core.stored import Stored
 from ..core.words import folded, listed, shown, suggestion
 from ..protocol.types import DataFile
 from .database import Database, Frame, literal
@@ -19,13 +22,16 @@ from .header import Header
 
 
 @dataclass(frozen=True)
-class Origin:
+class Origin(Stored):
     """Enough to find a record's line again. Lines are counted only when a message needs one."""
 
     file: DataFile
     header: Header
+    has_a_line_each: bool = False
 
     def line_of(self, row: int) -> int:
+        if self.has_a_line_each:
+            return self.header.last_line + 1 + row
         return format_of(self.file).line_of(self.file, self.header, row)
 
     def problem(self, row: int | None, cause: str, fix: str) -> Problem:
@@ -39,6 +45,7 @@ class TextTable:
     origin: Origin
     frame: Frame
     texts: dict[str, str]  # for each wanted name that the file has, its SQL
+    digest: str  # of the bytes that were read
 
 
 def load_table(
@@ -49,9 +56,12 @@ def load_table(
     path_advice: str = "a path in a protocol starts from the protocol's folder",
 ) -> TextTable:
     """Load the wanted columns, or with `every`, all of them. Raises Fault if the file cannot be opened."""
-    copy = database.folder / database.new_name()
-    with _errors_explained(file, path_advice):
-        staged = format_of(file).stage(database, file, wanted, copy)
+    folder = database.folder / database.new_name()
+    with _errors_explained(file, path_advice), removed_afterwards(folder):
+        folder.mkdir()
+        format_of(file).copy(database, file, folder / "copy")
+        digest = digest_of_file(folder / "copy")
+        staged = format_of(file).stage(database, file, wanted, folder / "copy")
         origin = Origin(file, staged.header)
         positions = _positions(origin, [name for name in origin.header.names if name] if every else wanted)
         query = _cleaned(staged, set(positions.values()), file.missing)
@@ -62,11 +72,11 @@ def load_table(
                 raise
             staged.repair()
             table = database.store(query)
-    copy.unlink()
     frame = Frame(database, table)
     if not frame.size:
         raise InvalidInput(origin.problem(None, "there are no records below the header", "check the file"))
-    return TextTable(origin, frame, {name: f"{table}.c{position}" for name, position in positions.items()})
+    texts = {name: f"{table}.c{position}" for name, position in positions.items()}
+    return TextTable(replace(origin, has_a_line_each=staged.lines == frame.size), frame, texts, digest)
 
 
 @contextmanager

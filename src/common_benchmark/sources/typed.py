@@ -8,11 +8,12 @@ import numpy as np
 
 from ..core.problems import Problem
 from ..core.records import MISSING_LEVEL, Array
-from ..core.words import counted, listed
+from ..core.words import counted, folded, listed
 from ..protocol.types import ColumnSpec, ColumnType
 from .booleans import as_boolean, looks_boolean
 from .dates import as_date
 from .flaws import BadValue, Flaw, quoted
+from .layout import ColumnLayout, Layout
 from .limits import within_limits
 from .numbers import as_numbers, looks_numeric, read_number
 from .text_column import Converted, TextColumn
@@ -27,6 +28,8 @@ class TypedTable(TextTable):
     unclear: Mapping[str, BadValue]  # columns that could be read in more than one way
     zoned: Mapping[str, bool]  # for each column with times of day
     personal: Collection[str]  # columns whose values no message may quote
+    unquoted: Collection[str]  # more of those, for a value that is only out of range
+    layout: Layout
 
     def problems(self) -> list[Problem]:
         """All of them, with no record excused."""
@@ -42,7 +45,8 @@ class TypedTable(TextTable):
         """The first record with this flaw, or the first of `rows`."""
         rows = flaw.rows if rows is None else rows
         row, others = int(rows.argmax()), int(rows.sum()) - 1
-        value = quoted(self.frame.value_at(flaw.text, row), flaw.column in self.personal)
+        is_secret = flaw.column in self.personal or (flaw.is_out_of_range and flaw.column in self.unquoted)
+        value = quoted(self.frame.value_at(flaw.text, row), is_secret)
         more = f" ({counted(others, 'more record')} too)" if others else ""
         return BadValue(flaw.column, row, flaw.cause.replace("{}", value, 1) + more, flaw.fix)
 
@@ -81,18 +85,24 @@ def with_types(
     specs: Mapping[str, ColumnSpec] | None = None,
     personal: Collection[str] = (),
     any_case: Collection[str] = (),
+    layout: Layout | None = None,
+    unquoted: Collection[str] = (),
 ) -> TypedTable:
-    """Give each column its type, or where that is None, the type that all its values fit.
+    """Give each column its type, or where that is None, the one in `layout`, or that all its values fit.
 
     A column that the file lacks is missing throughout. In those of `any_case`, levels may differ in case.
     """
+    known = {name: own for name in types if layout and (own := layout.of(name))}
+    types = {name: type_ or (known[name].type if name in known else None) for name, type_ in types.items()}
     columns = {
-        name: TextColumn(table.frame, name, table.texts[name], type_ is not None, name in personal)
+        name: TextColumn(
+            table.frame, name, table.texts[name], type_ is not None, name in personal, known.get(name)
+        )
         for name, type_ in types.items()
         if name in table.texts
     }
     numeric = [column for name, column in columns.items() if _may_be_number(column, types[name])]
-    converted = as_numbers(numeric, table.origin)
+    converted = as_numbers(numeric, table.origin, layout)
     flaws = [flaw for own in converted.values() for flaw in own.flaws]
     values = {name: Value("NULL", type_ or "number") for name, type_ in types.items()}
     for name, column in columns.items():
@@ -112,7 +122,10 @@ def with_types(
         flaws += breaches
     unclear = {name: own.unclear for name, own in converted.items() if own.unclear}
     zoned = {name: own.zoned for name, own in converted.items() if own.zoned is not None}
-    return TypedTable(table.origin, table.frame, table.texts, values, flaws, unclear, zoned, personal)
+    layouts = {folded(name): own.layout or ColumnLayout(own.value.type) for name, own in converted.items()}
+    learned = Layout(table.origin.header.delimiter, layouts)
+    found = values, flaws, unclear, zoned, personal, unquoted, learned
+    return TypedTable(table.origin, table.frame, table.texts, table.digest, *found)
 
 
 def _may_be_number(column: TextColumn, type_: ColumnType | None) -> bool:

@@ -55,13 +55,15 @@ def holdout_of(study: Study) -> tuple[Holdout, Array]:
     return Holdout("out_of_fold", study.cohort, rows[order], study.split.fold[rows[order]]), order
 
 
-def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
-    names = study.candidates.with_required(only or study.candidates.learners)
-    holdout, order = holdout_of(study)
-    resamples = list(dict.fromkeys([study.resamples.on_train, *study.resamples.compared]))
+def compared_runs(study: Study, names: Sequence[str]) -> tuple[Holdout, dict[str, Run | Failure]]:
+    (holdout, order), resamples = holdout_of(study), study.resamples.for_comparing
     found = iter(study.runner.runs([study.job(name, resample) for name in names for resample in resamples]))
     joined = {name: _joined([next(found) for _ in resamples], order) for name in names}
-    results = {name: usable(study, name, holdout, result) for name, result in joined.items()}
+    return holdout, {name: usable(study, name, holdout, result) for name, result in joined.items()}
+
+
+def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
+    holdout, results = compared_runs(study, study.candidates.with_required(only or study.candidates.learners))
     judgement = judge(study, holdout, results, study.resamples.on_train).with_warnings(_unseen(study))
     return Compared(judgement, {name: result for name, result in results.items() if isinstance(result, Run)})
 

@@ -18,6 +18,7 @@ from ..scoring.metric import Observed, Scorer, defined
 from ..scoring.verdict import Check, Verdict
 from .holdout import Holdout
 from .outside import some_ids
+from .sealing import by_class
 from .study import Study
 from .unseen import band_notes
 
@@ -78,11 +79,13 @@ class Judgement:
 
 def usable(study: Study, name: str, holdout: Holdout, result: Run | Failure) -> Run | Failure:
     """Every candidate predicts every scored record, or it has failed."""
-    for external in study.candidates.learners[name].externals() if holdout.place != "new" else ():
+    for external in study.candidates.learners[name].externals():
         if isinstance(failure := study.supplied.get(external.candidate), Failure):
             return failure
     if isinstance(result, Failure):
         return result
+    predictions = by_class(result.predictions, study.cohort.records.classes, holdout.records.classes)
+    result = replace(result, predictions=predictions)
     is_finite = np.isfinite(result.predictions).reshape(len(holdout.rows), -1).all(axis=1)
     if is_finite.all():
         return result
@@ -110,24 +113,19 @@ def judge(
     predictions = {name: run.predictions for name, run in runs.items()}
     verdict = Verdict(evaluation, holdout.observed, holdout.cohort.clusters[holdout.rows], predictions)
     selected = chosen or verdict.select()
-    on_fit = None
-    if fit and len(fit.fit):
-        on_fit = primary_metric(study.protocol).on(Observed.of(study.cohort.records).take(fit.fit))
     return Judgement(
         holdout,
         verdict,
         selected,
         was_chosen_earlier=chosen is not None,
-        candidates=[_scored(study, verdict, name, result, on_fit) for name, result in results.items()],
+        candidates=[_scored(study, verdict, name, result, fit) for name, result in results.items()],
         requirement=verdict.check(evaluation.require, selected) if evaluation.require and fit else [],
         segments=list(_segments(holdout, verdict, study.protocol)),
         warnings=[*holdout.cohort.warnings, *_fit_warnings(runs), *_undefined_scores(holdout, verdict)],
     )
 
 
-def _scored(
-    study: Study, verdict: Verdict, name: str, result: Run | Failure, on_fit: Scorer | None
-) -> Scored:
+def _scored(study: Study, verdict: Verdict, name: str, result: Run | Failure, fit: Resample | None) -> Scored:
     is_external = study.candidates.is_external(name)
     if isinstance(result, Failure):
         return Scored(name, "failed", study.why(result), fitted_elsewhere=is_external)
@@ -141,14 +139,20 @@ def _scored(
         tied=bool(difference and difference.holds_zero),
         tuned=result.description.tuned,
         seconds=result.seconds,
-        train_score=defined(on_fit.score(result.on_fit))
-        if on_fit and np.isfinite(result.on_fit).all()
-        else None,
+        train_score=train_score(study, fit, result) if fit else None,
         fold_mean=_fold_mean(verdict.scorers[verdict.primary], result.predictions),
         size=result.description.size,
         fitted_elsewhere=is_external,
         out_of_bounds=verdict.out_of_bounds(name),
         intervals=intervals,
+    )
+
+
+def train_score(study: Study, fit: Resample, run: Run) -> float | None:
+    if not (len(run.on_fit) and np.isfinite(run.on_fit).all()):
+        return None
+    return defined(
+        primary_metric(study.protocol).on(Observed.of(study.cohort.records).take(fit.fit)).score(run.on_fit)
     )
 
 

@@ -1,6 +1,7 @@
 """A study from its files and its lock, or from the cache."""
 
 from dataclasses import replace
+from uuid import uuid4
 
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import file_digest
@@ -9,11 +10,11 @@ from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..core.digests import digest_of
 from ..core.problems import LockError
+from ..partitions.history import check_history
 from ..partitions.lock import PARTITIONS_FILE, Lock
 from ..sources.database import Database
-from .opening import opened, read, snapshot_of
+from .opening import opened, parts_for, read, snapshot_of
 from .options import Location, Options
-from .sealing import sealed
 from .study import Study, cache_of
 
 
@@ -22,33 +23,32 @@ def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study,
     protocol = plan.protocol
     reading, cohort = read(plan, database)
     lock = Lock.of(protocol)
-    if lock.file_digest is None or lock.file_digest != file_digest(protocol, stated_parts(plan)):
-        lock.verify(protocol, snapshot_of(reading))
+    if lock.file_digest is None or lock.file_digest != file_digest(protocol, parts_for(plan, lock), reading):
+        lock.verify(protocol, snapshot_of(reading, lock))
     split = lock.split(database, cohort)
-    return Study(protocol, sealed(cohort, split), split, lock, options), reading, cohort
+    check_history(reading, cohort, split)
+    return Study.sealed(protocol, cohort, split, lock, options), reading, cohort
 
 
-def open_study(path: Location, options: Options) -> Study:
+def open_study(path: Location, options: Options, with_candidates: bool = True) -> Study:
     """While the files' bytes and the protocol stay the same, the records come from the cache."""
-    with opened(path) as (plan, database):
+    with opened(path, with_candidates=with_candidates) as (plan, database):
         protocol, cache = plan.protocol, cache_of(plan.protocol, options)
         try:
             lock = Lock.of(protocol)
         except LockError:
             read(plan, database)  # faults in the data come first
             raise
-        stated = repr(replace(protocol, source=None, candidates={}))  # type: ignore[arg-type]
-        files = file_digest(protocol, stated_parts(plan))
-        key = digest_of(
-            files,
-            stated,
-            [use[::2] for use in plan.candidate_uses()],
-            lock.fingerprint,
-            lock.files[PARTITIONS_FILE],
-        )
-        if files and (found := cache.get(key)):
+        if options.cache and (found := cache.get(_cache_key(plan, lock))):
             return Study(protocol, found[0], found[1], lock, options)
-        study = read_study(plan, database, options)[0]
-    if files == file_digest(protocol, stated_parts(plan)) and study.lock.fingerprint == lock.fingerprint:
-        cache.put(key, (study.cohort, study.split))
+        study, reading, _ = read_study(plan, database, options)
+        cache.put(_cache_key(plan, study.lock, reading), (study.cohort, study.split))
     return study
+
+
+def _cache_key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
+    protocol = plan.protocol
+    stated = repr(replace(protocol, source=None, document={}, candidates={}))  # type: ignore[arg-type]
+    read_for_candidates = [(use.name, use.key[-1]) for use in plan.candidate_uses()]
+    files = file_digest(protocol, stated_parts(plan), reading) or uuid4().hex
+    return digest_of(files, stated, read_for_candidates, lock.fingerprint, lock.files[PARTITIONS_FILE])

@@ -1,50 +1,98 @@
-"""What `predict` and `monitor` share: records from another file, and the model that is put to them."""
+"""Records from another file, read as the study's were."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import Any, Self
 
-from ..cohort.plan import Use
-from ..cohort.reading import Reading, read_new
+from ..cohort.plan import Plan, Use
+from ..cohort.reading import Reading
 from ..core.problems import InvalidInput, Problem
+from ..core.words import shown, suggestion
+from ..protocol.excerpt import with_files
+from ..protocol.types import DataFile, Protocol
+from ..sources.database import Database
+from ..sources.formats.data_frame import FrameFile
+from ..sources.layout import Layouts
 from .options import Location
-from .study import Study
 
-Events = Mapping[str, Location] | None
+EventPaths = Mapping[str, Location] | None
+
+
+@dataclass(frozen=True)
+class NewFiles:
+    records: DataFile
+    events: Mapping[str, Path]
+
+    @classmethod
+    def of(cls, data: Any, events: EventPaths) -> Self:
+        """`data` is a path, or a pandas data frame."""
+        if isinstance(data, str | os.PathLike):
+            file = DataFile(Path(data))
+        elif hasattr(data, "columns") and hasattr(data, "index"):
+            file = FrameFile(Path("the data frame"), frame=data)
+        else:
+            raise InvalidInput(
+                Problem(f"a {type(data).__name__} has no records", "give a path or a pandas data frame")
+            )
+        return cls(file, {name: Path(path) for name, path in (events or {}).items()})
+
+    def check_names(self, known: Collection[str]) -> None:
+        for name in self.events.keys() - set(known):
+            fix = suggestion(name, known) if known else "leave --events out"
+            raise InvalidInput(Problem(f"there are no events named {shown(name)}", fix, key=("--events",)))
+
+
+def looks_back(protocol: Protocol) -> bool:
+    return any(spec.previous or spec.events for spec in protocol.columns.values())
 
 
 def open_newer(
-    study: Study,
-    reading: Reading,
-    data: Location,
-    uses: list[Use],
-    names: list[str],
-    events: Events,
-    frozen: date | None = None,
+    protocol: Protocol,
+    layouts: Layouts,
+    files: NewFiles,
+    uses_of: Callable[[Plan], list[Use]],
+    database: Database,
+    study: Protocol | None,
 ) -> Reading:
-    """With `uses`, and the columns in which the named candidates' outside predictions must come."""
-    outside = [
-        Use(external.column, False, ("candidates", name, "column"))
-        for name in names
-        for external in study.candidates.learners[name].externals()
-        if external.column
-    ]
-    paths = {name: Path(path) for name, path in (events or {}).items()}
-    return read_new(reading, Path(data), [*uses, *outside], paths, frozen)
+    """With `study`, its files hold the history that the new ones lack."""
+    earlier, old_events = (
+        None,
+        {name: own.file.path for name, own in study.data.events.items()} if study else {},
+    )
+    plan = Plan(with_files(protocol, files.records, {**old_events, **files.events}), database, layouts)
+    uses = plan.closure(uses_of(plan))
+    specs = [plan.specs[use.name] for use in uses if use.name in plan.specs and not use.raw]
+    for name in sorted(
+        {spec.events for spec in specs if spec.events} - old_events.keys() - files.events.keys()
+    ):
+        fix = f"give the file that goes with these records: --events {name}=FILE"
+        raise InvalidInput(Problem(f"the model reads the events {name}", fix, str(files.records.path)))
+    if study and any(spec.previous for spec in specs):
+        old = replace(with_files(protocol, study.data.file, old_events), eligibility=study.eligibility)
+        sources = [
+            own
+            for use in uses
+            if use.name in plan.specs and plan.specs[use.name].previous
+            for own in plan.sources_of(use.name)
+        ]
+        earlier = Reading(Plan(old, database, layouts), database, old.data.file, sources, ()).columns
+    return Reading(plan, database, plan.protocol.data.file, uses_of(plan), (), earlier)
 
 
-def check_events_are_current(study: Study, new: Reading, events: Events, latest: float | None) -> None:
+def check_events_are_current(study: Protocol, new: Reading, files: NewFiles, latest: float | None) -> None:
     """The study's files of events end at its freeze date, and would pass off later claims as none.
 
     `latest` is the last day, from 1970, for which the new records need events. None: they have no dates.
     """
-    frozen, entries = study.protocol.eligibility.freeze_date, study.protocol.columns
-    used = {entries[use.name].events for use in new.uses if use.name in entries} - {None, *(events or ())}
+    frozen, used = study.eligibility.freeze_date, new.columns.event_files.keys() - files.events.keys()
     # The day after the freeze date still needs only what was known by the end of it.
     if used and (latest is None or (frozen and latest > (frozen - date(1970, 1, 1)).days + 1)):
-        name = min(map(str, used))
+        name = min(used)
         cause = (
             f"the study's file of {name} was drawn for its own records, so later events would count as none"
         )
         fix = f"give the file that goes with these records, even if it is the same one: --events {name}=FILE"
-        raise InvalidInput(Problem(cause, fix, str(new.table.origin.file.path)))
+        raise InvalidInput(Problem(cause, fix, str(files.records.path)))

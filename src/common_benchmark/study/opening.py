@@ -7,11 +7,12 @@ from pathlib import Path
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import Snapshot, value_digests
 from ..cohort.leaks import leak_problems
-from ..cohort.parts import stated_parts
+from ..cohort.parts import PartKeys, stated_parts
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..core.problems import InvalidInput
 from ..models.catalog import candidate_problems
+from ..partitions.lock import Lock
 from ..protocol.load import draft_protocol
 from ..scoring.catalog import metric_problems
 from ..sources.database import Database
@@ -19,9 +20,11 @@ from .options import Location
 
 
 @contextmanager
-def opened(protocol: Location, with_data: bool = True) -> Iterator[tuple[Plan, Database]]:
+def opened(
+    protocol: Location, with_data: bool = True, with_candidates: bool = True
+) -> Iterator[tuple[Plan, Database]]:
     """If the protocol has faults, those of the data are looked for too, so that one run lists them all."""
-    draft = draft_protocol(Path(protocol))
+    draft = draft_protocol(Path(protocol), with_candidates)
     draft.add([*metric_problems(draft.protocol), *candidate_problems(draft.protocol)])
     with Database() as database:
         plan = Plan(draft.protocol, database)
@@ -40,5 +43,10 @@ def read(plan: Plan, database: Database) -> tuple[Reading, Cohort]:
     return reading, reading.cohort()
 
 
-def snapshot_of(reading: Reading) -> Snapshot:
-    return Snapshot(stated_parts(reading.plan), value_digests(reading), len(reading.index))
+def parts_for(plan: Plan, lock: Lock | None) -> dict[str, PartKeys]:
+    """In the form that the lock has them."""
+    return stated_parts(plan, rounded=bool(lock and lock.has_rounded_bounds))
+
+
+def snapshot_of(reading: Reading, lock: Lock | None) -> Snapshot:
+    return Snapshot(parts_for(reading.plan, lock), value_digests(reading), len(reading.index))

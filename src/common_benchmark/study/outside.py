@@ -1,5 +1,6 @@
 """A file of predictions made elsewhere, matched to the study's records by id."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,9 +18,8 @@ from ..sources.typed import with_types
 from ..sources.values import text_of
 
 
-def prediction_names(cohort: Cohort, label: str = "prediction") -> list[str]:
-    records = cohort.records
-    return [f"{label}[{name}]" for name in records.classes] if records.outcome.ndim > 1 else [label]
+def prediction_names(classes: Sequence[str], has_several: bool, label: str = "prediction") -> list[str]:
+    return [f"{label}[{name}]" for name in classes] if has_several else [label]
 
 
 def some_ids(keys: list[tuple[str, ...]]) -> str:
@@ -66,7 +66,10 @@ def read_predictions(
 def _read(
     protocol: Protocol, cohort: Cohort, database: Database, file: DataFile
 ) -> tuple[list[tuple[str, ...]], Array]:
-    ids, names = list(cohort.index.ids), prediction_names(cohort)
+    ids, names = (
+        list(cohort.index.ids),
+        prediction_names(cohort.records.classes, cohort.records.outcome.ndim > 1),
+    )
     written = load_table(database, replace(file, date_format=protocol.data.file.date_format), [*ids, *names])
     if absent := [name for name in [*ids, *names] if name not in written.texts]:
         raise Fault(

@@ -25,6 +25,11 @@ class Resamples:
         """The fits whose predictions are compared: one, or with no validation, one for each fold."""
         return [self.on_train] if len(self.on_train.score) else self.on_train.out_of_fold()
 
+    @property
+    def for_comparing(self) -> list[Resample]:
+        """Those, after the fit on all of train, which describes a candidate."""
+        return list(dict.fromkeys([self.on_train, *self.compared]))
+
     def final(self, score: Array) -> Resample:
         """With `train+validation`, settings are still chosen on the folds of train."""
         train, folds = self.on_train.fit, self.split.folds

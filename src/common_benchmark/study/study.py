@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from ..cohort.cohort import Cohort
 from ..core.digests import digest_of
@@ -20,6 +21,7 @@ from .candidates import Candidates
 from .options import Options
 from .outside import read_predictions
 from .resamples import Resamples
+from .sealing import sealed_cohort
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,16 @@ class Study:
     split: Split
     lock: Lock
     options: Options
+
+    @classmethod
+    def sealed(cls, protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, options: Options) -> Self:
+        cohort = sealed_cohort(cohort, split)
+        return cls(protocol, cohort, replace(split, window=split.window and cohort.window), lock, options)
+
+    def with_history_of_test(self, unsealed: Cohort) -> Self:
+        """All that it takes to predict the test records, and still none of their outcomes."""
+        records = replace(self.cohort.records, inputs=unsealed.records.inputs)
+        return replace(self, cohort=replace(self.cohort, records=records))
 
     @cached_property
     def train(self) -> Array:

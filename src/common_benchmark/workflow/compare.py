@@ -1,5 +1,7 @@
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ..analysis.changes import changed_findings
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
 from ..report.results_folder import write_results
@@ -17,6 +19,8 @@ def compare(
     """
     study = open_study(protocol, options)
     compared = run_comparison(study, [only] if isinstance(only, str) else only)
-    comparison = concluded(study, compared.judgement)
+    comparison = replace(
+        concluded(study, compared.judgement), findings=changed_findings(study, compared.judgement)
+    )
     write_results(study, compared, comparison)
     return comparison

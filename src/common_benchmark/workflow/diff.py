@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..cohort.plan import PARTS
-from ..core.csv_text import csv_rows
-from ..models.base import Description
 from ..partitions.assign import Assigner
 from ..partitions.lock import Lock
 from ..partitions.split import NAMES
@@ -14,27 +12,26 @@ from ..protocol.types import BASELINE
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
 from ..report.difference import Difference
-from ..report.results_folder import PREDICTIONS_FILE, SCORES_FILE
+from ..report.results_folder import SCORES_FILE
 from ..running.run import Run
-from ..study.comparing import holdout_of
-from ..study.holdout import Holdout
+from ..study.comparing import compared_runs, holdout_of
 from ..study.judging import judge
 from ..study.opening import opened, read, snapshot_of
-from ..study.options import USUAL, Location
-from ..study.sealing import sealed
+from ..study.options import USUAL, Location, Options
 from ..study.study import Study
 
 
-def diff(first: Location, second: Location) -> Difference:
+def diff(first: Location, second: Location, *, options: Options = USUAL) -> Difference:
     """Say whether two protocols' scores can be compared.
 
-    If so, and both have results, score them together.
+    If so, and both have been compared, score their candidates together as they now stand.
     """
-    a, b = _as_it_stands(first), _as_it_stands(second)
+    a, b = _as_it_stands(first, options), _as_it_stands(second, options)
     changes = {
         part: [str(change) for change in found]
         for part, found in b.lock.snapshot.changes_from(a.lock.snapshot).items()
     }
+    joint, warnings = None, list[str]()
     same_records = np.array_equal(a.cohort.reason, b.cohort.reason)
     if not changes and not (
         same_records
@@ -45,29 +42,31 @@ def diff(first: Location, second: Location) -> Difference:
             "the plans are the same, but a relock has left the records assigned differently"
         ]
     names = [str(study.protocol.source.path) for study in (a, b)]
+    if not changes:
+        joint, warnings = _joint(a, b)
     return Difference(
         protocols=names,
         comparable=not changes,
         differs=[part for part in PARTS if part in changes],
         changes=changes,
         records=_in_common(a, b),
-        joint=None if changes else _joint(a, b),
+        joint=joint,
+        warnings=warnings,
     )
 
 
-def _as_it_stands(path: Location) -> Study:
+def _as_it_stands(path: Location, options: Options) -> Study:
     """With the partitions of its lock, or if it has none that matches, those that `split` would give."""
     with opened(path) as (plan, database):
         reading, cohort = read(plan, database)
-        snapshot, lock = snapshot_of(reading), Lock.read(plan.protocol.lock_folder)
+        lock = Lock.read(plan.protocol.lock_folder)
+        snapshot = snapshot_of(reading, lock)
         if lock and lock.fingerprint == snapshot.fingerprint:
             split = lock.split(database, cohort)
         else:
-            split, lock = (
-                Assigner(reading, cohort).split(),
-                Lock(plan.protocol.lock_folder, snapshot, None, {}).noting("lock"),
-            )
-    return Study(plan.protocol, sealed(cohort, split), split, lock, USUAL)
+            split = Assigner(reading, cohort).split()
+            lock = Lock(plan.protocol.lock_folder, snapshot, None, {}).noting("lock")
+    return Study.sealed(plan.protocol, cohort, split, lock, options)
 
 
 def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
@@ -96,36 +95,37 @@ def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
     }
 
 
-def _joint(a: Study, b: Study) -> Comparison | None:
-    if not a.resamples.compared or not a.protocol.candidates:
-        return None
-    holdout, runs = holdout_of(a)[0], dict[str, Run]()
-    labels = [study.protocol.source.path.stem for study in (a, b)]
-    for label, study in zip(labels if labels[0] != labels[1] else "AB", (a, b), strict=True):
-        if not (own := _saved_runs(study, holdout)):
-            return None
-        runs |= {name if name == BASELINE else f"{label}: {name}": run for name, run in own.items()}
-    return replace(concluded(a, judge(a, holdout, runs, None)), warnings=[])
+def _joint(a: Study, b: Study) -> tuple[Comparison | None, list[str]]:
+    if not all(
+        study.resamples.compared and study.protocol.candidates and _was_compared(study) for study in (a, b)
+    ):
+        return None, []
+    stems = [study.protocol.source.path.stem for study in (a, b)]
+    runs, warnings = dict[str, Run](), list[str]()
+    for label, study in zip(stems if stems[0] != stems[1] else "AB", (a, b), strict=True):
+        barred = [name for name in study.candidates.learners if _would_run_code(study, name)]
+        warnings += [
+            f"{label}: {name} is left out, as it would have to run code. Add --allow-code." for name in barred
+        ]
+        names = [name for name in study.candidates.learners if name not in barred]
+        own = compared_runs(study, names)[1]
+        runs |= {
+            name if name == BASELINE else f"{label}: {name}": run
+            for name, run in own.items()
+            if isinstance(run, Run)
+        }
+    return replace(concluded(a, judge(a, holdout_of(a)[0], runs, None)), warnings=[]), warnings
 
 
-def _saved_runs(study: Study, holdout: Holdout) -> dict[str, Run]:
-    folder, ids = study.protocol.results_folder, len(study.cohort.index.ids)
+def _was_compared(study: Study) -> bool:
+    """Else it would be a surprise to wait for every fit."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        saved = Comparison.from_json(json.loads((folder / SCORES_FILE).read_text(encoding="utf-8")))
-        rows = csv_rows((folder / PREDICTIONS_FILE).read_bytes())
-        keys = study.cohort.index.keys_at(holdout.records.inputs.ids)
-        if saved.fingerprint == study.lock.fingerprint and [tuple(row[:ids]) for row in rows] == keys:
-            scored = [candidate for candidate in saved.candidates if candidate.status == "ok"]
-            columns = np.split(
-                np.array([row[ids + 1 :] for row in rows], dtype=float), max(len(scored), 1), axis=1
-            )
-            return {
-                c.name: Run(
-                    values.reshape(holdout.records.outcome.shape),
-                    np.zeros(0),
-                    Description(c.size, dict(c.tuned)),
-                    c.seconds or 0,
-                )
-                for c, values in zip(scored, columns, strict=True)
-            }
-    return {}
+        scores = (study.protocol.results_folder / SCORES_FILE).read_text(encoding="utf-8")
+        return json.loads(scores)["fingerprint"] == study.lock.fingerprint
+    return False
+
+
+def _would_run_code(study: Study, name: str) -> bool:
+    jobs = [study.job(name, resample) for resample in study.resamples.for_comparing]
+    runs_code = any(own.runs_code for own in study.candidates.learners[name].walk())
+    return runs_code and not study.options.allow_code and bool(study.runner.missing(jobs))

@@ -1,16 +1,20 @@
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from ..core.csv_text import CsvColumn, csv_text
-from ..core.files import write_file
+from ..core.files import Content, write_files
 from ..core.problems import InvalidInput, Problem
 from ..core.records import MISSING_LEVEL, Category, Column, Records
+from ..core.words import listed
 from ..partitions.split import NAMES, TEST, TRAIN
 from ..report.written import Written
-from ..study.loading import open_study
+from ..study.loading import open_study, read_study
+from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options
 from ..study.study import Study
 
@@ -18,8 +22,20 @@ MARKER = "export.json"
 
 
 def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options = USUAL) -> Written:
-    """Write each partition as candidates see it. Only train has the outcome."""
+    """Write each partition as candidates see it. Only train has the outcome and the weight."""
     study, target = open_study(protocol, options), Path(folder)
+    warnings = list(study.cohort.warnings)
+    if (
+        history := [name for name in study.cohort.history if name in study.protocol.predictors]
+    ) and study.split.counts()["test"]:
+        with opened(protocol) as (plan, database):
+            study, _, unsealed = read_study(plan, database, options)
+        study = study.with_history_of_test(unsealed)
+        warnings.append(
+            f"test.csv has each record's own history in {listed(history)}, "
+            "which can hold the outcomes of earlier "
+            "test records. Use it only to predict."
+        )
     paths = [target / f"{name}.csv" for name in NAMES[: TEST + 1]]
     sources = [
         study.protocol.data.file.path,
@@ -36,20 +52,15 @@ def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options 
                     str(path),
                 )
             )
-    write_file(target / MARKER, json.dumps({"fingerprint": study.lock.fingerprint}) + "\n")
-    files = {}
-    for code, path in enumerate(paths):
-        if len(rows := study.split.rows(code)):
-            columns = dict(_columns(study, study.cohort.records.take(rows), code == TRAIN))
-            fold = (
-                [("fold" + ("_" if "fold" in columns else ""), 1.0 * study.split.fold[rows])]
-                if code == TRAIN
-                else []
-            )
-            write_file(path, csv_text(*columns.items(), *fold))
-            files[path.name] = len(rows)
-        else:
-            path.unlink(missing_ok=True)
+    sizes = {path: len(study.split.rows(code)) for code, path in enumerate(paths)}
+    contents: dict[Path, Content] = {
+        path: partial(_write_partition, study, code) for code, path in enumerate(paths) if sizes[path]
+    }
+    # The fingerprint comes last, so that it vouches only for an export that is whole.
+    write_files(contents | {target / MARKER: json.dumps({"fingerprint": study.lock.fingerprint}) + "\n"})
+    for path in sizes.keys() - contents.keys():
+        path.unlink(missing_ok=True)
+    files = {path.name: size for path, size in sizes.items() if size}
     message = (
         "Fit on train.csv, and write the id columns and prediction for the other records to one CSV. "
         "Then add the candidate "
@@ -60,8 +71,16 @@ def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options 
         message=message,
         fingerprint=study.lock.fingerprint,
         files=files,
-        warnings=study.cohort.warnings,
+        warnings=warnings,
     )
+
+
+def _write_partition(study: Study, code: int, file: IO[bytes]) -> None:
+    rows = study.split.rows(code)
+    columns = dict(_columns(study, study.cohort.records.take(rows), code == TRAIN))
+    if code == TRAIN:
+        columns["fold_" if "fold" in columns else "fold"] = 1.0 * study.split.fold[rows]
+    file.write(csv_text(*columns.items()).encode())
 
 
 def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tuple[str, CsvColumn]]:
@@ -75,7 +94,7 @@ def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tup
     )
     if task.exposure and inputs.exposure is not None:
         yield task.exposure, inputs.exposure
-    if task.weight:
+    if task.weight and with_outcome:  # weights often depend on the outcome, and predicting needs none
         yield task.weight, records.weight
     if with_outcome:
         yield task.outcome, records.written_outcome()

@@ -1,27 +1,27 @@
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.digests import digest_of
 from ..core.failure import Failure
 from ..core.problems import CandidateError, InvalidInput, LockError, Problem
 from ..core.words import listed
-from ..models.base import Learner
-from ..models.combining import Combiner
 from ..partitions import store
-from ..partitions.lock import PARTITIONS_FILE, Lock
+from ..partitions.lock import PARTITIONS_FILE, LedgerLine, Lock
 from ..partitions.resample import Resample
 from ..partitions.split import TEST
-from ..protocol.types import BASELINE, Candidate
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
-from ..running.runner import private_values
+from ..running.run import Run
 from ..study.comparing import run_comparison
 from ..study.holdout import Holdout
 from ..study.judging import judge, usable
 from ..study.loading import read_study
+from ..study.looks import changed_since, definition_of, scored_names, signature_of
 from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.sealing import in_class_order
+from ..study.signing import store_model
 from ..study.study import Study
 from ..study.unseen import unseen_levels, unseen_warnings
 
@@ -33,124 +33,139 @@ def final(
     again: str | None = None,
     options: Options = USUAL,
 ) -> Comparison:
-    """Score the selected candidate on test, and record that look. `again` is the reason for a further one.
+    """Score the selected candidate on test, record that look, and sign its model.
 
-    Raises LockError if these test records were scored before with other candidates or settings.
+    `again` is the reason for a further look. Without it, raises LockError if these test records were scored
+    before with other candidates or settings.
     """
     if again is not None and not again.strip():
         raise InvalidInput(Problem("--again takes a reason", 'write --again "why test must be scored again"'))
     with opened(protocol) as (plan, database):
-        study, _, unsealed = read_study(plan, database, options)
-    holdout = Holdout("test", unsealed, study.split.rows(TEST))
-    if not len(holdout.rows):
+        sealed, _, unsealed = read_study(plan, database, options)
+    if not len(rows := sealed.split.rows(TEST)):
         raise InvalidInput(
-            study.protocol.problem(("partitions",), "there is no test partition", "add one, and relock")
+            sealed.protocol.problem(("partitions",), "there is no test partition", "add one, and relock")
         )
-    asked = study.candidates.named([also] if isinstance(also, str) else also)
+    store.finish(sealed.lock.folder)
+    study, candidates = sealed.with_history_of_test(unsealed), sealed.candidates
+    asked = candidates.named([also] if isinstance(also, str) else also)
+    if again is None and (result := _of_format_1(study, asked)):
+        return _as_recorded(study.lock, result)
     compared = run_comparison(study) if study.resamples.compared else None
     selected = compared.selected() if compared else None
     names = (
-        study.candidates.with_required([selected, *asked])
-        if selected
-        else study.candidates.named(study.candidates.learners)
+        candidates.with_required([selected, *asked]) if selected else candidates.named(candidates.learners)
     )
-    rows = study.resamples.final(holdout.rows)
-    signature = _signature(study, names, rows)
-    if recorded := _earlier(study.lock, signature, again)[1]:
+    look = _Look(study, {name: definition_of(sealed, name) for name in names}, again)
+    if recorded := look.taken_before():
         return recorded
-    # Predicting needs no outcome, so if a candidate that the verdict needs fails here, it has cost no look.
-    found = study.runner.runs([study.job(name, rows) for name in names])
-    results = {name: usable(study, name, holdout, result) for name, result in zip(names, found, strict=True)}
-    for name in study.candidates.with_required([selected]) if selected else ():
-        if isinstance(failure := results[name], Failure):
-            cause = f"it failed, so test was not scored: {study.why(failure)}"
-            raise CandidateError(study.protocol.problem(("candidates", name), cause))
-    with store.writing(study.lock.folder):
-        lock = Lock.of(study.protocol)
-        if len({(own.fingerprint, own.files[PARTITIONS_FILE]) for own in (lock, study.lock)}) > 1:
-            raise LockError(
-                Problem("the study was relocked while this ran", "run it again", str(lock.folder))
+    records = in_class_order(unsealed.records, study.cohort.records.classes)
+    holdout = Holdout("test", replace(unsealed, records=records), rows)
+    return look.take(holdout, selected, compared.failures() if compared else [])
+
+
+@dataclass(frozen=True, eq=False)
+class _Look:
+    study: Study
+    definitions: Mapping[str, Any]
+    reason: str | None
+
+    @property
+    def signature(self) -> str:
+        return signature_of(self.definitions)
+
+    def _same(self, lock: Lock, event: str) -> LedgerLine | None:
+        lines = reversed(lock.own_lines(event).values())
+        return next((line for line in lines if line["signature"] == self.signature), None)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Lock]:
+        """The lock as it is once no other run can change it."""
+        with store.writing(self.study.lock.folder):
+            lock = Lock.of(self.study.protocol)
+            if len({(own.fingerprint, own.files[PARTITIONS_FILE]) for own in (lock, self.study.lock)}) > 1:
+                raise LockError(
+                    Problem("the study was relocked while this ran", "run it again", str(lock.folder))
+                )
+            yield lock
+
+    def _check_allowed(self, lock: Lock) -> None:
+        if lock.looks and self.reason is None and not self._same(lock, "look"):
+            last = lock.ledger[lock.looks[-1]]
+            cause = (
+                f"test records were already scored, last at {last['time']} for {listed(last['candidates'])}; "
+                "another look weakens the test"
             )
-        look, recorded = _earlier(lock, signature, again)
-        if recorded:
-            return recorded
-        if look is None:
-            look = len(lock.looks) + 1
-            lock = lock.noting(
-                "look", look=look, candidates=names, selected=selected, signature=signature, reason=again
-            )
-            lock.write()
-        unseen = unseen_levels(study.cohort.records.inputs.take(rows.fit), holdout.records.inputs)
-        warnings = [*unseen_warnings(unseen), *(compared.failures() if compared else ())]
-        result = concluded(
-            study, judge(study, holdout, results, rows, selected).with_warnings(warnings), look
-        )
-        lock.noting("result", look=look, signature=signature, result=result.to_json()).write()
-    return result
+            fix = 'if it is needed, add --again "reason"; the ledger will record it'
+            raise LockError(Problem(cause, fix, str(lock.folder)))
 
+    def taken_before(self) -> Comparison | None:
+        """Its recorded result. Its model is then the signed one again."""
+        if (result := self._same(self.study.lock, "result")) is None:
+            self._check_allowed(self.study.lock)
+            return None
+        if self.study.lock.signed != result:
+            with self._writing() as lock:
+                lock.signing(result).write()
+        return _as_recorded(self.study.lock, result)
 
-def recorded_result(lock: Lock) -> Comparison | None:
-    """Of the latest look under this lock."""
-    since = min(lock.own_looks, default=len(lock.ledger))
-    results = [entry["result"] for entry in lock.ledger[since:] if entry["event"] == "result"]
-    return Comparison.from_json(results[-1]) if results else None
+    def take(self, holdout: Holdout, selected: str | None, warnings: list[str]) -> Comparison:
+        study, resample = self.study, self.study.resamples.final(holdout.rows)
+        results = self._predictions(holdout, resample, selected)
+        unseen = unseen_levels(study.cohort.records.inputs.take(resample.fit), holdout.records.inputs)
+        with self._writing() as lock:
+            if result := self._same(lock, "result"):
+                return _as_recorded(lock, result)
+            self._check_allowed(lock)
+            if (begun := self._same(lock, "look")) is None:
+                details = {"candidates": list(results), "selected": selected, "signature": self.signature}
+                lock = lock.noting("look", look=len(lock.looks) + 1, **details, reason=self.reason)
+                lock.write()
+            number = (begun or lock.ledger[-1])["look"]
+            judgement = judge(study, holdout, results, resample, selected)
+            found = concluded(study, judgement.with_warnings([*unseen_warnings(unseen), *warnings]), number)
+            model = store_model(study, found.selected, resample) if found.selected else {}
+            signed = {"signature": self.signature, "model": model, "definitions": self.definitions}
+            lock.noting("result", look=number, **signed, result=found.to_json()).write()
+        return replace(found, notice=_what_was_signed(model, lock))
 
-
-def _earlier(lock: Lock, signature: str, again: str | None) -> tuple[int | None, Comparison | None]:
-    """The number of this same look if it was taken before, and its result if it got that far."""
-    same = [
-        entry
-        for entry in lock.ledger[min(lock.own_looks, default=len(lock.ledger)) :]
-        if entry.get("signature") == signature
-    ]
-    if same and same[-1]["event"] == "result":
-        result = Comparison.from_json(same[-1]["result"])
-        note = (
-            f"This is the result of look {result.look} of {len(lock.looks)}, "
-            f"as recorded at {same[-1]['time']}. Test was not scored again."
-        )
-        return result.look, replace(result, warnings=[note, *result.warnings])
-    if not same and lock.looks and again is None:
-        last = lock.ledger[lock.looks[-1]]
-        cause = (
-            f"test records were already scored, last at {last['time']} for {listed(last['candidates'])}; "
-            "another look weakens the test"
-        )
-        raise LockError(
-            Problem(
-                cause, 'if it is needed, add --again "reason"; the ledger will record it', str(lock.folder)
-            )
-        )
-    return (same[-1]["look"] if same else None), None
-
-
-def _signature(study: Study, names: list[str], rows: Resample) -> str:
-    """From the settings as written, so that it stays the same in later releases."""
-    candidates = study.protocol.candidates
-
-    def settings(candidate: Candidate) -> Any:
-        own = {
-            key: settings(value) if isinstance(value, Candidate) else value
-            for key, value in candidate.settings.items()
-            if key != "path"
+    def _predictions(
+        self, holdout: Holdout, resample: Resample, selected: str | None
+    ) -> dict[str, Run | Failure]:
+        """They need no outcome, so if a candidate that the verdict needs fails here, it has cost no look."""
+        study, names = self.study, list(self.definitions)
+        found = study.runner.runs([study.job(name, resample) for name in names])
+        results = {
+            name: usable(study, name, holdout, result) for name, result in zip(names, found, strict=True)
         }
-        return (
-            candidate.model,
-            own,
-            candidate.tune,
-            [settings(candidates[name]) for name in own.get("of", ()) if name != BASELINE],
-        )
-
-    records = study.runner.records
-    values = [
-        value
-        for name in names
-        for part in _members_and_parts(study.candidates.learners[name])
-        for own in (rows.fit, rows.score)
-        for value in private_values(part, records, own)
-    ]
-    return digest_of({name: name == BASELINE or settings(candidates[name]) for name in names}, *values)[:16]
+        for name in study.candidates.with_required([selected]) if selected else ():
+            if isinstance(failure := results[name], Failure):
+                cause = f"it failed, so test was not scored: {study.why(failure)}"
+                raise CandidateError(study.protocol.problem(("candidates", name), cause))
+        return results
 
 
-def _members_and_parts(learner: Learner) -> list[Learner]:
-    return [part for part in learner.walk() if not isinstance(part, Combiner)]
+def _what_was_signed(model: Mapping[str, Any], lock: Lock) -> str:
+    if not model:
+        return "No model was signed."
+    if not model["digest"]:
+        return f"Signed {model['candidate']}. Its own code cannot be stored, so it is refitted for each use."
+    return f"Signed {model['candidate']}, and stored it in {lock.folder}. Commit that folder."
+
+
+def _of_format_1(study: Study, asked: Collection[str]) -> LedgerLine | None:
+    """Such a look stands while its own candidates do, as this release might select another among them."""
+    results = [line for line in study.lock.own_lines("result").values() if "definitions" not in line]
+    if study.lock.signed not in results:
+        return None
+    covering = (line for line in reversed(results) if set(asked) <= set(scored_names(line)))
+    return next((line for line in covering if not changed_since(study, line)), None)
+
+
+def _as_recorded(lock: Lock, line: LedgerLine) -> Comparison:
+    result = Comparison.from_json(line["result"])
+    note = (
+        f"This is the result of look {result.look} of {len(lock.looks)}, "
+        f"as recorded at {line['time']}. Test was not scored again."
+    )
+    return replace(result, warnings=[note, *result.warnings])

@@ -1,114 +1,135 @@
 import time
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 
 from ..analysis.audit import drift
 from ..cohort.cohort import Cohort
-from ..cohort.fingerprint import starts_with
-from ..cohort.reading import Reading
+from ..cohort.plan import Plan, Use
 from ..core.failure import Failure
 from ..core.parallel import cores
-from ..core.problems import Fault, InvalidInput, Problem
+from ..core.problems import CandidateError, Fault, InvalidInput, LockError, Problem
 from ..core.records import Array
 from ..core.words import counted
-from ..partitions.resample import Resample
+from ..models.base import Description
 from ..protocol.times import parse_date
+from ..protocol.types import Protocol
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
 from ..running.run import Run
-from ..study.comparing import run_comparison
+from ..sources.database import Database
 from ..study.holdout import Holdout
-from ..study.judging import judge, usable
+from ..study.judging import judge
 from ..study.loading import read_study
-from ..study.newer import Events, check_events_are_current, open_newer
+from ..study.newer import EventPaths, NewFiles, check_events_are_current, open_newer
 from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.predicting import ModelInUse
+from ..study.repeats import rows_not_in_lock
+from ..study.sealing import by_class
+from ..study.signing import SIGN_AGAIN, model_in_use
 from ..study.study import Study
-from ..study.unseen import unseen_levels, unseen_warnings
 
 
 def monitor(
-    data: Location,
+    data: Any,
     protocol: Location = PROTOCOL,
     *,
     candidate: str | None = None,
-    events: Events = None,
+    events: EventPaths = None,
     freeze_date: date | str | None = None,
     options: Options = USUAL,
 ) -> Comparison:
-    """Score the selected candidate on the eligible records of `data` that are not in the lock.
+    """Score a model on the eligible records of `data` that are not in the lock.
 
-    `freeze_date` is the day on which `data` was drawn, today if not given. `events` gives, by name, the
-    files of events that go with it.
+    The model is the named candidate, else the signed one, else the selected one. `freeze_date` is the day on
+    which `data` was drawn, today if not given. `events` gives, by name, the files of events that go with it.
     """
     try:
         frozen = parse_date(str(freeze_date or date.today()))
     except Fault as fault:
         raise InvalidInput(Problem(fault.cause, fault.fix, key=("--freeze-date",))) from None
+    files = NewFiles.of(data, events)
     with opened(protocol) as (plan, database):
-        study, reading, _ = read_study(plan, database, options)
-        selected = candidate or run_comparison(study).selected()
-        names = study.candidates.with_required([selected])
-        uses = [
-            use
-            for part, own in plan.uses_by_part().items()
-            for use in own
-            if part != "partitions" and use.key[1:2] != ("sample",)
-        ]
-        is_dated = bool(plan.protocol.eligibility.freeze_date)
-        new = open_newer(study, reading, data, uses, names, events, frozen if is_dated else None)
-        cohort = new.cohort(study.cohort)
-        holdout = Holdout("new", cohort, _not_in_lock(study, new, cohort))
-    if not len(holdout.rows):
-        raise InvalidInput(
-            Problem("every eligible record here is already in the lock", "give newer records", str(data))
-        )
-    check_events_are_current(
-        study, new, events, np.fmax.reduce(cohort.window[1][holdout.rows]) if cohort.window else None
-    )
-    rows = study.resamples.in_use
-    results = {name: usable(study, name, holdout, _run(study, name, rows, holdout)) for name in names}
-    result = concluded(study, judge(study, holdout, results, rows, selected))
-    train, inputs = study.cohort.records.inputs.take(study.train), holdout.records.inputs
-    evidence = min(result.clusters, study.cohort.cluster_count(study.train))
-    warnings = [*result.warnings, *unseen_warnings(unseen_levels(train, inputs))]
-    if skipped := len(cohort.records) - len(holdout.rows):
+        files.check_names(plan.protocol.data.events)
+        study, _, locked = read_study(plan, database, options)
+        used = model_in_use(protocol, candidate, options, study)
+        _check_same_task(used, study.protocol)
+        holdout = _new_records(study, locked, files, frozen, database)
+        file_rows = holdout.cohort.index.file_rows[holdout.records.inputs.ids]
+        results, warnings = dict[str, Run | Failure](), list(used.warnings)
+        for name in _names(study, used.model.name):
+            start = time.perf_counter()
+            try:
+                own = used if name == used.model.name else model_in_use(protocol, name, options, study)
+                with cores(study.jobs):
+                    predicted = own.predict(files, database, study.protocol, file_rows=file_rows)
+            except CandidateError as error:
+                problem = error.problems[0]
+                results[name] = Failure(f"{problem.cause} ({problem.place})", problem.fix)
+                continue
+            values = by_class(predicted.values, own.model.classes, holdout.records.classes)
+            results[name] = _run_of(study, own, values, time.perf_counter() - start)
+            warnings += predicted.warnings if own is used else []
+    result = concluded(study, judge(study, holdout, results, study.resamples.in_use, used.model.name))
+    if skipped := len(holdout.cohort.records) - len(holdout.rows):
         warnings.append(f"Left out, as they are in the lock: {counted(skipped, 'record')}.")
-    if is_dated and not freeze_date:
+    if study.protocol.eligibility.freeze_date and not freeze_date:
         warnings.append(
             f"Outcome windows that end by today, {frozen}, count as complete. "
             "If the data was drawn earlier, give --freeze-date."
         )
-    return replace(
-        result,
-        findings=list(drift(train, inputs, "the new records", evidence)) if len(train) else [],
-        warnings=warnings,
+    train = study.cohort.records.inputs.take(study.train)
+    evidence = min(result.clusters, study.cohort.cluster_count(study.train))
+    findings = list(drift(train, holdout.records.inputs, "the new records", evidence)) if len(train) else []
+    return replace(result, findings=findings, warnings=[*result.warnings, *warnings], notice=used.notice)
+
+
+def _check_same_task(used: ModelInUse, protocol: Protocol) -> None:
+    then, now = (
+        (own.outcome.casefold(), own.kind, own.positive, own.horizon)
+        for own in (used.protocol.task, protocol.task)
     )
+    if then != now:
+        cause = f"{used.model.name} was signed for another outcome than the protocol now has"
+        raise LockError(protocol.problem(("task",), cause, SIGN_AGAIN))
 
 
-def _not_in_lock(study: Study, new: Reading, cohort: Cohort) -> Array:
-    locked, positions = study.cohort, cohort.records.inputs.ids
-    if study.protocol.data.id:
-        known = set(locked.index.keys_at(locked.records.inputs.ids))
-        return np.flatnonzero([key not in known for key in cohort.index.keys_at(positions)])
-    # With no id, the locked records can only be known as the first rows of a file that has grown.
-    has_grown = starts_with(new, study.lock.snapshot)
-    return np.flatnonzero(~(np.isin(positions, locked.records.inputs.ids) & has_grown))
+def _names(study: Study, name: str) -> list[str]:
+    """A signed model need no longer be in the protocol."""
+    rivals = [own for own in study.candidates.with_required([]) if own != name]
+    order = [*study.candidates.learners, name]
+    return sorted([*rivals, name], key=order.index)
 
 
-def _run(study: Study, name: str, rows: Resample, holdout: Holdout) -> Run | Failure:
-    job, start = study.job(name, rows), time.perf_counter()
-    if isinstance(fit := study.runner.runs([job])[0], Failure):
-        return fit
-    try:
-        with cores(study.jobs):
-            model = study.runner.fitted(job)
-            predictions = model.predict(holdout.records.inputs)
-    except Failure as failure:
-        return Failure(holdout.cohort.index.with_example(failure, str(holdout.cohort.index.origin.file.path)))
-    if predictions.ndim > 1:  # a class that the study has never seen has no chance
-        predictions = np.pad(predictions, ((0, 0), (0, len(holdout.records.classes) - predictions.shape[1])))
-    seconds, empty_bands = time.perf_counter() - start, model.empty_bands(holdout.records.inputs)
-    return replace(fit, predictions=predictions, seconds=seconds, empty_bands=empty_bands)
+def _new_records(study: Study, locked: Cohort, files: NewFiles, frozen: date, database: Database) -> Holdout:
+    def uses_of(plan: Plan) -> list[Use]:
+        uses = (use for part, own in plan.uses_by_part().items() for use in own if part != "partitions")
+        return [use for use in uses if use.key[1:2] != ("sample",)]
+
+    protocol, eligibility = study.protocol, study.protocol.eligibility
+    as_drawn = replace(
+        protocol, eligibility=replace(eligibility, freeze_date=eligibility.freeze_date and frozen)
+    )
+    new = open_newer(as_drawn, study.cohort.layouts, files, uses_of, database, protocol)
+    cohort = new.cohort(study.cohort)
+    if not len(rows := rows_not_in_lock(study, locked, new, cohort)):
+        cause = "every eligible record here is already in the lock"
+        raise InvalidInput(Problem(cause, "give newer records", str(files.records.path)))
+    check_events_are_current(
+        protocol, new, files, np.fmax.reduce(cohort.window[1][rows]) if cohort.window else None
+    )
+    return Holdout("new", cohort, rows)
+
+
+def _run_of(study: Study, used: ModelInUse, predictions: Array, seconds: float) -> Run:
+    """With what is known of the fit: from the ledger for a stored model, and else from its own run."""
+    signed = study.lock.signed
+    if used.is_from_file and signed:
+        then = Comparison.from_json(signed["result"])[used.model.name]
+        return Run(predictions, np.zeros(0), Description(then.size, dict(then.tuned)), seconds)
+    (fit,) = study.runner.runs([study.job(used.model.name, study.resamples.in_use)])
+    assert isinstance(fit, Run)
+    return replace(fit, predictions=predictions, seconds=seconds, empty_bands={})

@@ -1,71 +1,48 @@
-import numpy as np
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
 
-from ..cohort.plan import as_value
-from ..core.failure import Failure
-from ..core.parallel import cores
-from ..core.problems import CandidateError, Problem
+from ..core.parallel import core_count, cores
+from ..core.problems import InvalidInput, Problem
+from ..protocol.load import draft_protocol
 from ..report.predictions import Predictions
-from ..study.comparing import run_comparison
-from ..study.loading import read_study
-from ..study.newer import Events, check_events_are_current, open_newer
-from ..study.opening import opened
+from ..sources.database import Database
+from ..study.loading import open_study
+from ..study.newer import EventPaths, NewFiles, looks_back
 from ..study.options import PROTOCOL, USUAL, Location, Options
-from ..study.outside import prediction_names
-from ..study.unseen import band_notes, unseen_levels, unseen_warnings
+from ..study.signing import model_in_use
+from .load_model import load_model
 
 
 def predict(
-    data: Location,
+    data: Any,
     protocol: Location = PROTOCOL,
     *,
+    model: Location | None = None,
     candidate: str | None = None,
-    events: Events = None,
+    events: EventPaths = None,
+    rate: bool = False,
     options: Options = USUAL,
 ) -> Predictions:
-    """Predict every record of `data`, in its order, with the selected candidate or the one named.
+    """Predict every record of `data`, a path or a data frame, in its order.
 
-    `events` gives, by name, the files of events that go with `data`.
+    The model is that of the file `model`, else the named candidate, else the signed one, else the selected
+    one. `events` gives, by name, the files of events that go with `data`. With `rate`, it predicts for one
+    unit of exposure.
     """
-    with opened(protocol) as (plan, database):
-        study, reading, _ = read_study(plan, database, options)
-        compared = None if candidate else run_comparison(study)
-        (name,) = study.candidates.named([compared.selected() if compared else candidate or ""])
-        uses = [use for use in plan.uses_by_part()["predictors"] if use.name not in study.cohort.dropped]
-        uses += as_value([plan.protocol.task.exposure], "task", "exposure")
-        new = open_newer(study, reading, data, uses, [name], events)
-        inputs = new.every_input(study.cohort.dropped)
-        if moment := next(
-            (use.name for use in new.uses if use.name == plan.protocol.task.prediction_time), None
-        ):
-            check_events_are_current(
-                study, new, events, np.fmax.reduce(np.asarray(new.columns.fetch(moment)))
-            )
-    rows = study.resamples.in_use
-    model = study.fitted(name, rows)
-    try:
-        with cores(study.jobs):
-            predictions = model.predict(inputs).reshape(len(inputs), -1)
-        if len(lacking := inputs.ids[~np.isfinite(predictions).all(axis=1)]):
-            raise Failure(
-                f"its prediction is missing or not finite for {len(lacking):,} of the records",
-                record=int(lacking[0]),
-            )
-    except Failure as failure:
-        cause = f"{name} cannot predict: {failure}"
-        raise CandidateError(
-            Problem(cause, file=str(data))
-            if failure.record is None
-            else new.index.problem(failure.record, cause, "")
-        ) from None
-    columns = [
-        *new.index.ids_at(inputs.ids).items(),
-        *zip(prediction_names(study.cohort), predictions.T, strict=True),
-    ]
-    warnings = unseen_warnings(unseen_levels(study.cohort.records.inputs.take(rows.fit), inputs))
-    warnings += [f"{name}: {note}." for note in band_notes(model.empty_bands(inputs))]
-    return Predictions(
-        candidate=name,
-        fingerprint=study.lock.fingerprint,
-        columns=columns,
-        warnings=[*warnings, *(compared.failures() if compared else ())],
-    )
+    if model is not None:
+        if candidate or protocol != PROTOCOL:
+            cause = "a model file needs no protocol, and has one candidate"
+            raise InvalidInput(Problem(cause, "give --model alone, or leave it out", key=("--model",)))
+        return load_model(model).predict(data, events=events, rate=rate, options=options)
+    used, files, study = model_in_use(protocol, candidate, options), NewFiles.of(data, events), None
+    if looks_back(used.protocol):  # the study's files then give the history, so they must be the locked ones
+        study = open_study(protocol, options, with_candidates=False).protocol
+    files.check_names({*used.protocol.data.events, *_events_of(protocol, files)})
+    with Database() as database, cores(options.jobs or core_count()):
+        return Predictions.of(used, used.predict(files, database, study, rate))
+
+
+def _events_of(protocol: Location, files: NewFiles) -> Collection[str]:
+    """It is no mistake to give events that the study has and the model does not read."""
+    return draft_protocol(Path(protocol), with_candidates=False).protocol.data.events if files.events else ()

@@ -1,11 +1,12 @@
 import platform
 from collections.abc import Iterable
-from importlib.metadata import version
+from dataclasses import replace
 from pathlib import Path
 
 from .. import __version__
-from ..core.files import write_file
-from ..core.libraries import load
+from ..analysis.changes import changed_findings
+from ..core.files import keep_out_of_git, write_file
+from ..core.libraries import FITTING_LIBRARIES, installed_versions, load
 from ..core.parallel import cores, each
 from ..core.problems import InvalidInput, Problem
 from ..core.words import listed
@@ -24,13 +25,11 @@ from ..report.sections import (
     protocol_section,
     scores_section,
 )
+from ..report.tested import Tested
 from ..report.written import Written
 from ..study.comparing import run_comparison
 from ..study.loading import open_study
 from ..study.options import PROTOCOL, USUAL, Location, Options
-from .final import recorded_result
-
-LIBRARIES = ("duckdb", "numpy", "scipy", "lightgbm", "scikit-learn", "matplotlib")
 
 
 def write_report(
@@ -43,22 +42,22 @@ def write_report(
         )
     study = open_study(protocol, options)
     stated, compared = study.protocol, run_comparison(study)
-    comparison, tested = concluded(study, compared.judgement), recorded_result(study.lock)
+    changed = changed_findings(study, compared.judgement)
+    comparison = replace(concluded(study, compared.judgement), findings=changed)
+    tested = Tested.of(study, [finding.candidate for finding in changed])
     train = study.cohort.records.take(study.train)
     explained = [
         name for name in compared.runs if name != BASELINE and not study.candidates.is_external(name)
     ]
     models = {name: study.fitted(name, study.resamples.on_train) for name in explained}
-    page, libraries = (
-        Page(list(study.candidates.learners)),
-        listed(f"{name} {version(name)}" for name in LIBRARIES),
-    )
+    page = Page(list(study.candidates.learners))
+    libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
     contents: dict[str, Iterable[Element]] = {
         "Conclusion": conclusion_section(comparison, tested),
         "Protocol": protocol_section(study),
         "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
         "Scores": scores_section(comparison),
-        "Test": scores_section(tested) if tested else [],
+        "Test": scores_section(tested.result) if tested.result else [],
         "Accuracy": accuracy_section(study, compared, comparison),
         **{f"Model: {name}": model_section(study, name, model, train) for name, model in models.items()},
         "Training data": exploration_section(study, train),
@@ -76,9 +75,11 @@ def write_report(
         "Selected": comparison.selected or "none",
         "Judged by": comparison.primary,
         "Scored on": f"{comparison.records:,} {PLACES[comparison.scored_on]} records",
-        "Test": "scored" if tested else "sealed" if study.split.counts()["test"] else "none",
+        "Test": tested.state,
         "Fingerprint": comparison.fingerprint,
     }
+    if output is None:
+        keep_out_of_git(stated.results_folder)
     path = Path(output or stated.results_folder / "report.html")
     question = stated.question or f"Which model best predicts {stated.task.outcome}?"
     write_file(path, page.html(stated.name, question, facts, [made[title] for title in contents]))
@@ -86,6 +87,7 @@ def write_report(
         path=str(path),
         message=f"Wrote {path}.",
         fingerprint=comparison.fingerprint,
-        warnings=compared.failures(),
+        warnings=[*compared.failures(), *(finding.message for finding in changed)],
+        findings=changed,
         failed=comparison.exit_code == 4,
     )

@@ -1,12 +1,17 @@
 from dataclasses import replace
+from pathlib import Path
 
 from ..cohort.fingerprint import file_digest
 from ..cohort.parts import stated_parts
-from ..core.problems import InvalidInput, Problem
+from ..core.problems import InvalidInput, LockError, Problem
 from ..partitions import relock as locking
 from ..partitions import store
 from ..partitions.assign import Assigner
+from ..partitions.groups import GROUPS_FILE, without_personal_hashes
+from ..partitions.history import check_history
 from ..partitions.lock import Lock
+from ..partitions.merging import merged_lock
+from ..partitions.units import Units
 from ..report.partitioning import Partitioning, partitioning
 from ..study.opening import opened, read, snapshot_of
 from ..study.options import PROTOCOL, Location
@@ -26,39 +31,78 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
             )
         )
     with opened(protocol) as (plan, database):
-        stated = plan.protocol
-        digest = file_digest(stated, stated_parts(plan))
         reading, cohort = read(plan, database)
-        snapshot, assigner = snapshot_of(reading), Assigner(reading, cohort)
-        # Had a file changed while it was being read, its bytes would vouch for the wrong values.
-        digest = digest if digest == file_digest(stated, snapshot.parts) else None
+        stated, assigner = plan.protocol, Assigner(reading, cohort)
+        was_merged = relock is not None and _keep_both_branches(stated.lock_folder, relock)
         while True:
             old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
+            snapshot = snapshot_of(reading, old)
             if old and (relock is None or old.fingerprint == snapshot.fingerprint):
                 old.verify(stated, snapshot)
-                return partitioning(
-                    stated, cohort, old.split(database, cohort), old, assigner.units.of_record
+                locked = old.split(database, cohort)
+                check_history(reading, cohort, locked)
+                result = partitioning(stated, cohort, locked, old, assigner.units.of_record)
+                result = replace(result, lock="merged") if was_merged else result
+                return (
+                    _checked(result, old, assigner.units) if check else _tidied(result, old, assigner.units)
                 )
+            snapshot = replace(snapshot, parts=stated_parts(plan))
+            digest = file_digest(stated, snapshot.parts, reading)
             new = (
                 locking.relock(assigner, snapshot, digest, old, relock or "")
                 if old
                 else locking.first_lock(assigner, snapshot, digest)
             )
-            with store.writing(stated.lock_folder):
-                now = Lock.read(stated.lock_folder)
-                if (now and now.ledger) == (
-                    old and old.ledger
-                ):  # else another run wrote first, so start from its lock
-                    new.lock.write()
-                    break
+            if _write_unless_overtaken(new.lock, old):
+                break
     result = partitioning(stated, cohort, new.split, new.lock, assigner.units.of_record)
     if old is None:
         return replace(result, lock="written")
-    untraced = (
-        ["The ids changed, so it cannot be told which test records were outside test before."]
-        if new.moved_into_test is None
-        else []
-    )
-    return replace(
-        result, lock="relocked", moved_into_test=new.moved_into_test, warnings=[*result.warnings, *untraced]
-    )
+    warnings = list(result.warnings)
+    if new.moved_into_test is None:
+        warnings.append("The ids changed, so it cannot be told which test records were outside test before.")
+    return replace(result, lock="relocked", moved_into_test=new.moved_into_test, warnings=warnings)
+
+
+def _write_unless_overtaken(new: Lock, old: Lock | None) -> bool:
+    """If another run wrote first, the work must start again from its lock."""
+    with store.writing(new.folder):
+        now = Lock.read(new.folder)
+        if is_unchanged := (now and now.ledger) == (old and old.ledger):
+            new.write()
+    return is_unchanged
+
+
+def _keep_both_branches(folder: Path, reason: str) -> bool:
+    try:
+        Lock.read(folder)
+    except LockError:
+        with store.writing(folder):
+            if merged := merged_lock(folder, reason):
+                merged.write()
+                return True
+        raise
+    return False
+
+
+def _tidied(result: Partitioning, lock: Lock, units: Units) -> Partitioning:
+    """A lock that matches may still be half written, or list what it should not."""
+    was_unfinished = store.is_unfinished(lock.folder)
+    store.finish(lock.folder)
+    if (safer := without_personal_hashes(lock, units)) is not lock and _write_unless_overtaken(safer, lock):
+        removed = (
+            f"{GROUPS_FILE} listed hashes of a personal column, and no longer does. Earlier commits still do."
+        )
+        return replace(result, lock="mended", warnings=[*result.warnings, removed])
+    return replace(result, lock="mended") if was_unfinished else result
+
+
+def _checked(result: Partitioning, lock: Lock, units: Units) -> Partitioning:
+    warnings = list(result.warnings)
+    if store.is_unfinished(lock.folder):
+        warnings.append("The last write of the lock was cut short. Run `benchmark split` to finish it.")
+    if without_personal_hashes(lock, units) is not lock:
+        warnings.append(
+            f"{GROUPS_FILE} lists hashes of a personal column. Run `benchmark split` to remove them."
+        )
+    return replace(result, warnings=warnings)

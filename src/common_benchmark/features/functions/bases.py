@@ -177,7 +177,7 @@ SPLINE = Function(
     "matrix",
     "spline(x, 4), with up to 100 degrees of freedom",
     partial(_expanded, NaturalSpline),
-    Argument(count=(1, 100)),
+    Argument(count=(1, 100), misleading_keywords=("knots", "degree")),
     libraries=("scipy.interpolate",),
 )
 PCA = Function(

@@ -23,6 +23,7 @@ class Argument:
     may_be_list: bool = False  # of rising numbers
     is_level: bool = False
     keyword: str = ""
+    misleading_keywords: tuple[str, ...] = ()  # R takes these, and means something else by them
 
     def fits(self, setting: Setting, columns: int) -> bool:
         if isinstance(setting, tuple):

@@ -16,11 +16,11 @@ def _stepped(call: Call, inputs: Sequence[LearnedFactor], step: NumberStep) -> N
     return NumberFactor(str(call), (replace(source, steps=(*source.steps, step)),))
 
 
-def _refuse(function: str, column: str, ids: Array, outside: Array, limit: str) -> None:
+def _refuse(function: str, inner: str, ids: Array, outside: Array, limit: str) -> None:
     refuse_records(
         ids,
         outside,
-        lambda records: f"{function}({column}) is undefined for {records} at {limit}",
+        lambda records: f"{function}({inner}) is undefined for {records} at {limit}",
         "use sqrt, bin or a shifted sql column",
     )
 
@@ -30,8 +30,8 @@ class Log(NumberStep):
     def label(self, inner: str) -> str:
         return f"log({inner})"
 
-    def apply(self, x: Array, column: str, ids: Array) -> Array:
-        _refuse("log", column, ids, x <= 0, "zero or below")
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
+        _refuse("log", inner, ids, x <= 0, "zero or below")
         return np.log(x)
 
 
@@ -40,8 +40,8 @@ class Root(NumberStep):
     def label(self, inner: str) -> str:
         return f"sqrt({inner})"
 
-    def apply(self, x: Array, column: str, ids: Array) -> Array:
-        _refuse("sqrt", column, ids, x < 0, "below zero")
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
+        _refuse("sqrt", inner, ids, x < 0, "below zero")
         return np.sqrt(x)
 
 
@@ -52,7 +52,7 @@ class Hinge(NumberStep):
     def label(self, inner: str) -> str:
         return f"hinge({inner}, {self.knot:.12g})"
 
-    def apply(self, x: Array, column: str, ids: Array) -> Array:
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
         return np.maximum(x - self.knot, 0)
 
 

@@ -28,7 +28,7 @@ class Blend(Combiner):
     def libraries(self) -> tuple[str, ...]:
         return ("scipy.optimize",) if self.metric else ()
 
-    def trial_runs(self, resample: Resample) -> list[Resample]:
+    def held_out(self, resample: Resample) -> list[Resample]:
         return resample.out_of_fold() if self.metric else []
 
     def weights(self, held_out: Records, predictions: Sequence[Array]) -> Weights:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from ...core.failure import Failure
 from ...core.parallel import each
 from ...core.records import Array, Category, Column, Inputs, Records, is_missing
+from ...core.stored import Stored
 from ...features.terms import Call
 from ...partitions.resample import NO_FOLDS, Folds
 from ..base import Description, Fitted, Learner
@@ -21,7 +23,7 @@ RARE_LEVEL = 20
 
 
 @dataclass(frozen=True, eq=False)
-class FirstStage:
+class FirstStage(Stored):
     model: Fitted
     levels: tuple[str, ...]
     low: float = 0.0
@@ -89,7 +91,10 @@ class Staged(Fitted):
         return self.model.fitted_rate(inputs.with_columns(self.cross_fitted))
 
     def models_inside(self) -> Iterable[Fitted]:
-        return (self.model,)
+        return (self.model, *(stage.model for stage in self.stages.values()))
+
+    def for_saving(self) -> Self:
+        return replace(self, cross_fitted={})
 
     def describe(self) -> Description:
         return self.model.describe()

@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from ...core.records import Array, Inputs, Records, refuse_records
+from ...core.stored import Stored
 from ...partitions.resample import Folds
 from ..base import Description, Fitted, Learner
 
 
 @dataclass(frozen=True)
-class Transform:
+class Transform(Stored):
     function: Literal["log", "sqrt"]
     shift: float = 0.0
 

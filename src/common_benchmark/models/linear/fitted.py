@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.records import Array, Inputs
+from ...core.stored import Stored
 from ...core.words import counted, listed
 from ...features.encoding import Encoding
 from ...features.factors import LevelFactor
@@ -17,7 +18,7 @@ from .maximum import PRIOR_SPREAD, THETA_RANGE, Maximum
 
 
 @dataclass(frozen=True)
-class SearchStep:
+class SearchStep(Stored):
     action: str  # start, add or drop
     term: str
     criterion: float | None
@@ -52,6 +53,9 @@ class LinearFit(Fitted):
             maximum.is_at_bound,
             tuple(_notes(maximum, aliased)),
         )
+
+    def predictors(self) -> set[str]:
+        return self.encoding.predictors()
 
     def empty_bands(self, inputs: Inputs) -> dict[str, int]:
         factors = (factor for factor in self.encoding.factors if isinstance(factor, LevelFactor))

@@ -22,7 +22,7 @@ MOST_SUBSET_TERMS = {True: 25, False: 15}  # for least squares, and for the rest
 ROUGH = 1e-11
 # How far a Wald or score statistic may be from the change in deviance, as a factor.
 SLACK = 4.0
-Units = frozenset[int]
+Choice = frozenset[int]
 Direction = Literal["forward", "backward", "both", "best_subset"]
 
 
@@ -35,7 +35,7 @@ class Search:
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    units: Units
+    options: Choice
     free: Array
     position: Position
     deviance: float
@@ -59,7 +59,7 @@ class _Model:
 
 
 class Searcher:
-    """A unit is what moves: a whole term, or one column."""
+    """An option is what moves: a whole term, or one column."""
 
     def __init__(self, likelihood: Likelihood, search: Search) -> None:
         self.likelihood = likelihood = likelihood.for_many_fits()
@@ -73,7 +73,7 @@ class Searcher:
         self.has_aliases = not np.array_equal(likelihood.independent(usable), usable)
         key = owner if search.by == "term" else np.arange(len(owner))
         self.columns = [
-            np.flatnonzero(usable & (key == unit)) for unit in np.unique(key[usable & (owner >= 0)])
+            np.flatnonzero(usable & (key == option)) for option in np.unique(key[usable & (owner >= 0)])
         ]
         self.terms = [int(owner[columns[0]]) for columns in self.columns]
         by_term = search.by == "term"
@@ -101,8 +101,8 @@ class Searcher:
                 f"best_subset takes up to {limit} terms here, and there are {len(self.terms)}; "
                 "use search: both, or a lasso"
             )
-        units = frozenset(() if self.search.direction == "forward" else range(len(self.terms)))
-        model = self._settle(self._fit(units, self.likelihood.start_beta, None))
+        options = frozenset(() if self.search.direction == "forward" else range(len(self.terms)))
+        model = self._move_to(self._fit(options, self.likelihood.start_beta, None))
         if model.size >= self.count:
             raise Failure(
                 "there are no more records than coefficients, so the search cannot start; use search: "
@@ -111,33 +111,35 @@ class Searcher:
         model, steps = (
             self._best_subset(model) if self.search.direction == "best_subset" else self._stepwise(model)
         )
-        return self._wanted(model.units), model.position.beta, steps
+        return self._wanted(model.options), model.position.beta, steps
 
-    def _wanted(self, units: Units, intercept: bool = True) -> Array:
+    def _wanted(self, options: Choice, intercept: bool = True) -> Array:
         wanted = np.zeros(self.likelihood.design.width, dtype=bool)
-        wanted[np.concatenate([np.arange(int(intercept)), *(self.columns[unit] for unit in units)])] = True
+        wanted[np.concatenate([np.arange(int(intercept)), *(self.columns[option] for option in options)])] = (
+            True
+        )
         return wanted
 
-    def _free(self, units: Units) -> Array:
-        wanted = self._wanted(units)
+    def _free(self, options: Choice) -> Array:
+        wanted = self._wanted(options)
         return self.likelihood.free(self.likelihood.independent(wanted) if self.has_aliases else wanted)
 
-    def _fit(self, units: Units, start: Array, hessian: Array | None) -> _Model:
-        likelihood, free = self.likelihood, self._free(units)
+    def _fit(self, options: Choice, start: Array, hessian: Array | None) -> _Model:
+        likelihood, free = self.likelihood, self._free(options)
         with np.errstate(all="ignore"):
             position = likelihood.at(start * free)
             if not position.loss <= likelihood.start_loss:
                 position, hessian = likelihood.start, None
         position = at_fixed_theta(position, Penalty.none(free), ROUGH, hessian, steady=False).position
-        return _Model(units, free, position, likelihood.deviance(position))
+        return _Model(options, free, position, likelihood.deviance(position))
 
-    def _settle(self, model: _Model) -> _Model:
-        """As in R, moves are judged at the current model's theta or dispersion."""
+    def _move_to(self, model: _Model) -> _Model:
+        """Make this the current model. As in R, later moves are judged at its theta or dispersion."""
         likelihood = self.likelihood
         if likelihood.family.name == "negative_binomial":
             position = maximize(model.position, Penalty.none(model.free), ROUGH, steady=False).position
             self.likelihood = position.likelihood
-            return _Model(model.units, model.free, position, self.likelihood.deviance(position))
+            return _Model(model.options, model.free, position, self.likelihood.deviance(position))
         if likelihood.family.has_dispersion and likelihood.family.name != "gaussian":
             self.dispersion = likelihood.pearson(model.position) / max(self.count - model.size, 1) or 1.0
         return model
@@ -160,12 +162,12 @@ class Searcher:
             action, term, None if log_likelihood is None else self.price * model.size - 2 * log_likelihood
         )
 
-    def _least_deviance(self, model: _Model, unit: int) -> float:
-        """The lowest deviance that adding or dropping the unit could give."""
-        own = self.coefficients[unit]
+    def _least_deviance(self, model: _Model, option: int) -> float:
+        """The lowest deviance that adding or dropping the option could give."""
+        own = self.coefficients[option]
         if self.has_aliases or model.position.room < 1e-3:  # the statistics say nothing, so all is refitted
-            return model.deviance if unit in model.units else 0.0
-        if unit in model.units:
+            return model.deviance if option in model.options else 0.0
+        if option in model.options:
             return (
                 model.deviance
                 + _form(model.position.beta[own], model.covariance[own[:, None], own]) / self.slack
@@ -174,68 +176,74 @@ class Searcher:
         unexplained = cross[:, own] - cross @ model.covariance @ cross.T
         return max(model.deviance - self.slack * _form(model.position.gradient[own], unexplained), 0)
 
-    def _moved(self, model: _Model, unit: int) -> _Model:
-        start, own = model.position.beta, self.coefficients[unit]
-        if unit in model.units and not self.has_aliases:  # let the other coefficients make up for it
+    def _moved(self, model: _Model, option: int) -> _Model:
+        start, own = model.position.beta, self.coefficients[option]
+        if option in model.options and not self.has_aliases:  # let the other coefficients make up for it
             start = (
                 start
                 - model.covariance[:, own]
                 @ np.linalg.lstsq(model.covariance[own[:, None], own], start[own])[0]
             )
-        return self._fit(model.units ^ {unit}, start, model.hessian)
+        return self._fit(model.options ^ {option}, start, model.hessian)
 
     def _moves(self, model: _Model) -> Iterator[int]:
         """Main effects stay under their interactions."""
-        needed = frozenset().union(*(self.needs[unit] for unit in model.units))
+        needed = frozenset().union(*(self.needs[option] for option in model.options))
         if self.search.direction != "forward":
-            yield from sorted(model.units - needed)
+            yield from sorted(model.options - needed)
         if self.search.direction != "backward":
             yield from (
-                unit
-                for unit in range(len(self.terms))
-                if unit not in model.units and self.needs[unit] <= model.units
+                option
+                for option in range(len(self.terms))
+                if option not in model.options and self.needs[option] <= model.options
             )
 
-    def _best_move(self, model: _Model, visited: set[Units]) -> _Model | None:
+    def _best_move(self, model: _Model, visited: set[Choice]) -> _Model | None:
         sizes = {
-            unit: int(self._free(model.units ^ {unit}).sum())
-            for unit in self._moves(model)
-            if model.units ^ {unit} not in visited
+            option: int(self._free(model.options ^ {option}).sum())
+            for option in self._moves(model)
+            if model.options ^ {option} not in visited
         }
-        if idle := [unit for unit, size in sizes.items() if unit in model.units and size == model.size]:
+        if idle := [
+            option for option, size in sizes.items() if option in model.options and size == model.size
+        ]:
             return self._moved(model, idle[-1])
         hopes = {
-            unit: self._value(self._least_deviance(model, unit), size)
-            for unit, size in sizes.items()
+            option: self._value(self._least_deviance(model, option), size)
+            for option, size in sizes.items()
             if size < self.count
         }
         best, to_beat = None, self._value(model.deviance, model.size) - 1e-7
-        for unit in sorted(hopes, key=hopes.__getitem__):
-            if hopes[unit] >= to_beat:
+        for option in sorted(hopes, key=hopes.__getitem__):
+            if hopes[option] >= to_beat:
                 break
-            moved = self._moved(model, unit)
+            moved = self._moved(model, option)
             if (value := self._value(moved.deviance, moved.size)) < to_beat:
                 best, to_beat = moved, value - 1e-7
         return best
 
     def _stepwise(self, model: _Model) -> tuple[_Model, tuple[SearchStep, ...]]:
-        steps, visited = [self._step("start", "", model)], {model.units}
+        steps, visited = [self._step("start", "", model)], {model.options}
         while moved := self._best_move(model, visited):
-            (unit,), model = moved.units ^ model.units, self._settle(moved)
-            visited.add(model.units)
-            steps.append(self._step("add" if unit in model.units else "drop", self.labels[unit], model))
+            (option,), model = moved.options ^ model.options, self._move_to(moved)
+            visited.add(model.options)
+            steps.append(self._step("add" if option in model.options else "drop", self.labels[option], model))
         return model, tuple(steps)
 
     def _best_subset(self, full: _Model) -> tuple[_Model, tuple[SearchStep, ...]]:
         """Branch and bound: no subset of a model has a lower deviance, or fewer terms than are pinned."""
         best, to_beat = full, self._value(full.deviance, full.size)
 
-        def explore(model: _Model, pinned: Units) -> None:
+        def explore(model: _Model, pinned: Choice) -> None:
             nonlocal best, to_beat
             value = self._value(model.deviance, model.size)
-            if value < to_beat + 1e-9 and all(self.needs[unit] <= model.units for unit in model.units):
+            if value < to_beat + 1e-9 and all(
+                self.needs[option] <= model.options for option in model.options
+            ):
                 best, to_beat = model, value
-            floors = {unit: self._least_deviance(model, unit) for unit in sorted(model.units - pinned)}
+            floors = {
+                option: self._least_deviance(model, option) for option in sorted(model.options - pinned)
+            }
             order = sorted(floors, key=floors.__getitem__, reverse=True)
             # The least useful term goes first, which finds a good model early.
             for position in reversed(range(len(order))):
@@ -247,7 +255,7 @@ class Searcher:
                         explore(smaller, kept)
 
         explore(full, frozenset())
-        dropped = ", ".join(self.labels[unit] for unit in sorted(full.units - best.units))
+        dropped = ", ".join(self.labels[option] for option in sorted(full.options - best.options))
         return best, (
             self._step("start", "", full),
             *([self._step("drop", dropped, best)] if dropped else []),

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from ...core.records import Array, Records
+from ...core.stored import Stored
 from ..families import Family
 
 MOST_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Balance:
+class Balance(Stored):
     """Amounts are stretched away from a floor. Classes have their odds multiplied."""
 
     factor: Array  # one number, or one for each class

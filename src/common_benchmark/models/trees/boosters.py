@@ -1,5 +1,6 @@
 """What boosting and forests share: LightGBM's data, its settings, and its fitted trees."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ import numpy as np
 from ...core.libraries import load
 from ...core.parallel import each
 from ...core.records import Array, Inputs, Records
+from ...core.stored import Stored
 from ...core.words import counted
 from ...features.cells import find_cells
 from ...features.ranking import RankedNumber, Ranking
@@ -28,6 +30,10 @@ MOST_STORED_LEAVES = 100_000  # beyond this, writing the trees down costs more t
 HISTOGRAM_MEGABYTES = 48  # left alone, LightGBM keeps a histogram for every leaf
 MOST_RANKS = 255
 FEW_RECORDS = 2000
+# In LightGBM's text: what the trees keep of the fitting records, and the sizes that change without it.
+NOT_FOR_PREDICTING = re.compile(
+    r"^(tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*\n", re.MULTILINE
+)
 _this_thread = local()
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
 FIXED = {
@@ -94,7 +100,7 @@ def record_weights(records: Records) -> Array:
 
 
 @dataclass(frozen=True)
-class Scale:
+class Scale(Stored):
     """LightGBM's limits are absolute and its labels single precision, so outcomes go in at a natural size."""
 
     centre: float = 0.0
@@ -157,7 +163,7 @@ def current(model: Any, which: int) -> Array:
     return found[0].copy()
 
 
-def portable(model: Any, leaves: int) -> Any:
+def storable(model: Any, leaves: int) -> Any:
     return model.model_to_string() if leaves <= MOST_STORED_LEAVES else model.free_dataset()
 
 
@@ -196,6 +202,13 @@ class Ensemble(Fitted):
 
     def fitted_rate(self, inputs: Inputs) -> Array:
         return self.rate(inputs) if self.own_rate is None else self.own_rate
+
+    def predictors(self) -> set[str]:
+        return {feature.predictor for feature in self.ranking.features}
+
+    def for_saving(self) -> Self:
+        texts = (model if isinstance(model, str) else model.model_to_string() for model in self.models)
+        return replace(self, models=tuple(NOT_FOR_PREDICTING.sub("", text) for text in texts), own_rate=None)
 
     def describe(self) -> Description:
         return Description(counted(self.trees, "tree"))

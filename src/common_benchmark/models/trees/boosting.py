@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.parallel import each
 from ...core.records import Array, Records
+from ...core.stored import Stored
 from ...features.cells import find_cells
 from ...features.ranking import learn_ranking
 from ...features.weights import tempered
@@ -28,8 +29,8 @@ from .boosters import (
     dataset,
     fold_scorers,
     grow,
-    portable,
     record_weights,
+    storable,
 )
 
 MOST_TREES = 5000
@@ -41,7 +42,7 @@ LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no informati
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Target(Stored):
     """The outcome as LightGBM takes it, and the way back."""
 
     family: Family
@@ -132,7 +133,7 @@ class Boosting(TreeLearner):
         grown.grow(self.trees or 0)
         model = grown.model
         as_fitted = data.target.rates_of_means(current(model, 0))[data.cells.of_record]
-        text = portable(model, model.num_trees() * model.params["num_leaves"])
+        text = storable(model, model.num_trees() * model.params["num_leaves"])
         boosted = Boosted(
             ranking=data.ranking, models=(text,), trees=model.current_iteration(), target=data.target
         )
@@ -218,8 +219,7 @@ class _Booster:
         self.data, self.fewest = data, sized.min_leaf or 1
         leaves = min(sized.leaves or 4096, data.size / self.fewest)
         settings = data.target.settings() | {"learning_rate": sized.learning_rate}
-        at_random = sized.cuts == "random" and bool(data.ranking.features)  # with none, LightGBM would refuse
-        settings |= {"extra_trees": at_random, "extra_seed": sized.seed % 2**30}
+        settings |= {"extra_trees": sized.cuts == "random", "extra_seed": sized.seed % 2**30}
         self.model = booster(sized, sized.directions(data.ranking), data.dataset, leaves, **settings)
         self.rounds, self.information = 0, np.inf
 
@@ -233,7 +233,8 @@ class _Booster:
     def _limit_leaves(self) -> None:
         """As classes are told apart each record holds less information, and the limit must follow."""
         information = self.data.target.information(current(self.model, 0), self.data.ordinary_weight)
-        if information < 0.8 * self.information:
+        # With no feature to split on, LightGBM refuses any change of settings.
+        if information < 0.8 * self.information and self.data.ranking.features:
             self.information = max(information, 1e-9)
             limit = (self.fewest - 0.01) * self.information
             self.model.reset_parameter({"min_sum_hessian_in_leaf": limit})

@@ -28,8 +28,8 @@ from .boosters import (
     dataset,
     fold_scorers,
     grow,
-    portable,
     record_weights,
+    storable,
 )
 from .nodes import JointTrees
 
@@ -142,7 +142,7 @@ class Forest(TreeLearner):
             )
             grow(model, sizes[grove])
             as_fitted = _as_fitted(model, data.views[grove % 2])[: data.size]
-            return portable(model, all_leaves), as_fitted
+            return storable(model, all_leaves), as_fitted
 
         jobs = [(grove, labelled) for grove in range(len(sizes)) for labelled in data.datasets[grove % 2]]
         models, outputs = zip(*each(grow_grove, jobs), strict=True)

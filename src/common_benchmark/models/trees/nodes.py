@@ -6,15 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from ...core.records import Array
+from ...core.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class Nodes(Stored):
     """A child always comes after its parent, and a leaf has -1 for children."""
 
     children: Array
     feature: Array
     threshold: Array  # the highest rank that goes left
+
+    def __post_init__(self) -> None:
+        if not (self.is_leaf | (self.children.min(axis=1) > np.arange(len(self.children)))).all():
+            raise ValueError("a tree leads back to an earlier node")
 
     @classmethod
     def of(cls, tree: Any) -> Self:
@@ -26,9 +31,8 @@ class Nodes:
     def is_leaf(self) -> Array:
         return self.children[:, 0] < 0
 
-    def leaf_of(self, matrix: Array, splits: Array) -> Array:
-        """Where each row ends, if it goes on only from the nodes in `splits`."""
-        node = np.zeros(len(matrix), dtype=int)
+    def leaf_of(self, matrix: Array) -> Array:
+        node, splits = np.zeros(len(matrix), dtype=int), ~self.is_leaf
         moving = np.flatnonzero(splits[node])
         while len(moving):
             at = node[moving]
@@ -39,7 +43,7 @@ class Nodes:
 
 
 @dataclass(frozen=True, eq=False)
-class JointTrees:
+class JointTrees(Stored):
     """Trees whose every split serves all classes at once."""
 
     trees: tuple[Nodes, ...]
@@ -55,5 +59,5 @@ class JointTrees:
     def chances(self, matrix: Array) -> Array:
         total = np.zeros((len(matrix), self.shares[0].shape[1]))
         for tree, shares in zip(self.trees, self.shares, strict=True):
-            total += shares[tree.leaf_of(matrix, ~tree.is_leaf)]
+            total += shares[tree.leaf_of(matrix)]
         return total / len(self.trees)

@@ -12,11 +12,6 @@ from .forest import Forest
 from .tree import Tree
 
 
-def _whole(count: float | None) -> int | None:
-    """The schema takes 100.0 for a whole number."""
-    return None if count is None else int(count)
-
-
 @dataclass(frozen=True, kw_only=True)
 class TreeSettings(FamilySettings):
     model = "tree"
@@ -39,9 +34,9 @@ class TreeSettings(FamilySettings):
             "family": Family.named(self.family_name(context), power=self.power),
             "predictors": context.kept(self.predictors),
             "seed": context.protocol.partitions.seed,
-            "depth": _whole(self.depth),
-            "leaves": _whole(self.leaves),
-            "min_leaf": _whole(self.min_leaf),
+            "depth": self.depth,
+            "leaves": self.leaves,
+            "min_leaf": self.min_leaf,
             "monotone": self.monotone,
         }
 
@@ -55,7 +50,7 @@ class ForestSettings(TreeSettings):
     trees: int = Forest.trees
 
     def learner(self, context: Context) -> Learner:
-        return Forest(**self.shared(context), trees=int(self.trees))
+        return Forest(**self.shared(context), trees=self.trees)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,4 +65,4 @@ class BoostingSettings(TreeSettings):
             yield ("power",), "boosting takes a power below 2", "use family: gamma for a power of 2"
 
     def learner(self, context: Context) -> Learner:
-        return Boosting(**self.shared(context), trees=_whole(self.trees), learning_rate=self.learning_rate)
+        return Boosting(**self.shared(context), trees=self.trees, learning_rate=self.learning_rate)

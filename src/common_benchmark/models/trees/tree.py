@@ -36,10 +36,13 @@ class GrownTree(Fitted):
     value: Array
     records: Array
     gain: Array
-    splits: Array  # the nodes that pruning left standing
+
+    @property
+    def splits(self) -> Array:
+        return ~self.nodes.is_leaf
 
     def leaf_of(self, inputs: Inputs) -> Array:
-        return self.nodes.leaf_of(self.ranking.matrix(inputs), self.splits)
+        return self.nodes.leaf_of(self.ranking.matrix(inputs))
 
     def rate(self, inputs: Inputs) -> Array:
         return self.value[self.leaf_of(inputs)]
@@ -61,6 +64,20 @@ class GrownTree(Fitted):
             home[self.nodes.children[node]] = np.where(stands, self.nodes.children[node][:, None], home[node])
         return home
 
+    def pruned(self, splits: Array) -> "GrownTree":
+        """With only these splits. The other nodes and cuts go, as they could tell of single records."""
+        stands = self.homes(splits[:, None])[:, 0] == np.arange(len(splits))
+        splits, feature, threshold = splits[stands], self.nodes.feature[stands], self.nodes.threshold[stands]
+        children = np.where(splits[:, None], (np.cumsum(stands) - 1)[self.nodes.children[stands]], -1)
+        features = list(self.ranking.features)
+        for position, own in enumerate(features):
+            if isinstance(own, RankedNumber):
+                on_it = splits & (feature == position)
+                used, threshold[on_it] = np.unique(threshold[on_it].astype(int), return_inverse=True)
+                features[position] = replace(own, cuts=own.cuts[used])
+        ranking, nodes = replace(self.ranking, features=tuple(features)), Nodes(children, feature, threshold)
+        return GrownTree(ranking, nodes, self.value[stands], self.records[stands], self.gain[stands])
+
     def rules(self) -> Iterator[tuple[tuple[str, ...], int]]:
         """Each leaf, with the conditions on the way to it."""
         waiting: list[tuple[int, Ranges]] = [(0, {})]
@@ -74,9 +91,11 @@ class GrownTree(Fitted):
             waiting.append((self.nodes.children[node, 1], ranges | {feature: (cut + 1, highest)}))
             waiting.append((self.nodes.children[node, 0], ranges | {feature: (lowest, cut)}))
 
+    def predictors(self) -> set[str]:
+        return {feature.predictor for feature in self.ranking.features}
+
     def describe(self) -> Description:
-        reached = self.homes(self.splits[:, None])[self.nodes.is_leaf]
-        return Description(counted(len(np.unique(reached)), "leaf", "leaves"))
+        return Description(counted(int(self.nodes.is_leaf.sum()), "leaf", "leaves"))
 
 
 def _conditions(ranges: Ranges) -> tuple[str, ...]:
@@ -147,7 +166,7 @@ class Tree(TreeLearner):
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         grown = self._grow(records, folds)
-        tree = replace(grown, splits=grown.worthwhile(np.array([self.complexity]))[:, 0])
+        tree = grown.pruned(grown.worthwhile(np.array([self.complexity]))[:, 0])
         leaf = tree.leaf_of(records.inputs)
         balance = Balance.learn(self.family, records, tree.value[leaf])
         return replace(
@@ -192,7 +211,6 @@ class Tree(TreeLearner):
             value,
             grown.n_node_samples.copy(),
             gain=np.asarray(gain / (root or 1)),
-            splits=~nodes.is_leaf,
         )
 
     def _classify(

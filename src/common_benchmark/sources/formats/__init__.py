@@ -2,6 +2,7 @@
 
 from ...protocol.types import DataFile
 from .base import Format
+from .data_frame import DataFrame, FrameFile
 from .delimited import Delimited, Gzipped
 from .excel import Excel
 from .parquet import Parquet
@@ -19,4 +20,4 @@ FORMATS: dict[str, Format] = {
 
 def format_of(file: DataFile) -> Format:
     """Delimited text goes by many endings: .csv, .txt, .tsv, .dat, or none."""
-    return FORMATS.get(file.path.suffix.lower(), Delimited())
+    return DataFrame() if isinstance(file, FrameFile) else FORMATS.get(file.path.suffix.lower(), Delimited())

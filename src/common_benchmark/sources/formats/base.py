@@ -1,9 +1,11 @@
 """What a format has to do: put a file's cells, as text, where DuckDB can read them."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from ...protocol.types import DataFile
 from ..database import Database
@@ -23,12 +25,19 @@ class Staged:
     relation: str  # SQL for the records, with a text column c0, c1, ... for each name in the header
     cleaners: Collection[str] = tuple(CLEANERS)  # a format that knows some to be needless leaves them out
     repair: Callable[[], None] | None = None  # to try if DuckDB refuses the rows
+    lines: int | None = None  # below the header, if they were counted
 
 
 class Format(ABC):
+    has_own_types: ClassVar[bool] = False  # if so, its numbers come with a point whatever the region
+
+    def copy(self, database: Database, file: DataFile, target: Path) -> None:
+        """All reading is from a private copy, so that the bytes that are checked are those that were read."""
+        shutil.copyfile(file.path, target)
+
     @abstractmethod
     def stage(self, database: Database, file: DataFile, wanted: Collection[str], copy: Path) -> Staged:
-        """Write the records to `copy`, which DuckDB may read. The `wanted` names help to find the header."""
+        """The `wanted` names help to find the header. Any further files go beside `copy`."""
 
     def line_of(self, file: DataFile, header: Header, row: int) -> int:
         """Where a message sends the reader for a record. A format with no lines counts records."""

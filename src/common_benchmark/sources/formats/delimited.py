@@ -3,6 +3,8 @@
 import csv
 import gzip
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -31,27 +33,30 @@ class Delimited(Format):
         return path.open(encoding=encoding)
 
     def stage(self, database: Database, file: DataFile, wanted: Collection[str], copy: Path) -> Staged:
-        """Copy the lines below the header as plain UTF-8, and note which cleaners they need."""
-        with self.open(file, wanted) as text, copy.open("w", encoding="utf-8", newline="") as out:
+        """Write the lines below the header as plain UTF-8, and note which cleaners they need."""
+        source, plain = replace(file, path=copy), copy.with_suffix(".plain")
+        with self.open(source, wanted) as text, plain.open("w", encoding="utf-8", newline="") as out:
             head = list(islice(text, LINES_SEARCHED))
             header = find_header(head, wanted, self.delimiter(file))
             if header is None:
                 raise InvalidInput(Problem("the file is empty", "check the path", str(file.path), 1))
-            cleaners: set[str] = set()
+            cleaners, line_ends, last = set[str](), 0, "\n"
             for chunk in chain(["".join(head[header.last_line :])], iter(lambda: text.read(CHUNK), "")):
                 out.write(chunk)
                 cleaners |= {sql for sql in CLEANERS.keys() - cleaners if CLEANERS[sql](chunk)}
-        return Staged(header, _read_csv(copy, header), cleaners, lambda: self._square(file, header, copy))
+                line_ends, last = line_ends + chunk.count("\n"), chunk[-1:] or last
+        repair = partial(self._square, source, header, plain, str(file.path))
+        return Staged(header, _read_csv(plain, header), cleaners, repair, line_ends + (last != "\n"))
 
     def line_of(self, file: DataFile, header: Header, row: int) -> int:
         with self.open(file, header.names) as text:
             lines = (line for line, _ in _records(text, header))
             return next(islice(lines, row, None), 0)
 
-    def _square(self, file: DataFile, header: Header, copy: Path) -> None:
+    def _square(self, file: DataFile, header: Header, copy: Path, name: str) -> None:
         """Write the copy again without blank rows and trailing delimiters, or say which row is ragged."""
         width = len(header.names)
-        named = max(i for i, name in enumerate(header.names) if name or not i) + 1
+        named = max(i for i, title in enumerate(header.names) if title or not i) + 1
         line = header.last_line
         with self.open(file, header.names) as text, copy.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out, delimiter=header.delimiter, lineterminator="\n")
@@ -63,16 +68,14 @@ class Delimited(Format):
                             "remove the row if it is a note; else mend it, "
                             f"with quotes around cells that hold {header.delimiter!r}"
                         )
-                        raise InvalidInput(Problem(cause, fix, str(file.path), line))
+                        raise InvalidInput(Problem(cause, fix, name, line))
                     # An open quote in the last cell swallows the rows below, yet this row looks whole.
                     if "\n" in cells[-1] and cells[-1].count(header.delimiter) >= named - 1:
                         raise csv.Error
                     writer.writerow([*cells, *[""] * width][:width])
             except csv.Error:
                 cause = "a quote that opens on or just after this line is never closed"
-                raise InvalidInput(
-                    Problem(cause, "close or remove the quote", str(file.path), line)
-                ) from None
+                raise InvalidInput(Problem(cause, "close or remove the quote", name, line)) from None
 
 
 class Gzipped(Delimited):

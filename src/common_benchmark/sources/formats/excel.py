@@ -16,6 +16,8 @@ Sheet = Sequence[Sequence[object]]
 
 
 class Excel(Delimited):
+    has_own_types = True
+
     def delimiter(self, file: DataFile) -> str:
         return ","
 

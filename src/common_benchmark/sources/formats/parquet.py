@@ -1,6 +1,5 @@
 """Parquet, with its values written as a CSV file would have them."""
 
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,8 +10,9 @@ from .base import Format, Staged
 
 
 class Parquet(Format):
+    has_own_types = True
+
     def stage(self, database: Database, file: DataFile, wanted: Collection[str], copy: Path) -> Staged:
-        shutil.copyfile(file.path, copy)
         database.connection.execute("SET TimeZone = 'UTC'")
         source = f"read_parquet({literal(copy)})"
         names, types, *_ = zip(*database.rows(f"DESCRIBE FROM {source}"), strict=True)

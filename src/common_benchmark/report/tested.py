@@ -1,0 +1,58 @@
+"""What the report says of test.
+
+It shows only what `final` recorded, and never as the score of another model.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ..analysis.changes import latest_result
+from ..partitions.lock import LedgerLine
+from ..study.study import Study
+from .comparison import Comparison
+from .formatting import settings_text
+
+
+@dataclass(frozen=True)
+class Tested:
+    state: str
+    result: Comparison | None = None
+    signed: str = ""
+
+    @classmethod
+    def of(cls, study: Study, changed: Collection[str | None]) -> Self:
+        lock, line = study.lock, latest_result(study.lock)
+        times = {1: "once", 2: "twice"}.get(len(lock.looks), f"{len(lock.looks)} times")
+        state = "sealed" if study.split.counts()["test"] else "none"
+        if lock.looks:
+            state = f"scored {times}" + ("" if lock.own_looks else ", under an earlier lock")
+        result = _relabelled(Comparison.from_json(line["result"]), changed) if line else None
+        return cls(state, result, _in_words(lock.signed, line is None) if lock.signed else "")
+
+
+def _in_words(line: LedgerLine, is_earlier: bool) -> str:
+    if not (name := line["result"]["selected"]):
+        return ""
+    said = f"The signed model is {name}, of look {line['look']} on {line['time'][:10]}"
+    if is_earlier:
+        said += ". That was under an earlier lock, so it is none of the models in this report"
+    if "definitions" in line:
+        said += f". Its settings were {settings_text(line['definitions'][name]['settings'])}"
+    return said + "."
+
+
+def _relabelled(result: Comparison, changed: Collection[str | None]) -> Comparison:
+    def label(name: Any) -> Any:
+        return f"{name} (as it was)" if name in changed else name
+
+    return replace(
+        result,
+        best=label(result.best),
+        selected=label(result.selected),
+        candidates=[replace(candidate, name=label(candidate.name)) for candidate in result.candidates],
+        segments=[
+            replace(own, scores={label(name): found for name, found in own.scores.items()})
+            for own in result.segments
+        ],
+    )

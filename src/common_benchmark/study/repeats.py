@@ -1,0 +1,107 @@
+"""Which records of a newer file are the study's own.
+
+Scored as new, they would open the seal, and flatter the model.
+"""
+
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.fingerprint import starts_with
+from ..cohort.reading import Reading
+from ..core.problems import InvalidInput
+from ..core.records import Array, Category, Column, Records
+from ..features.cells import row_hashes
+from ..sources.limits import loose_spelling
+from .study import Study
+
+UNLIKELY = np.log(1e-4)
+NEARLY_ALL = 0.9
+
+
+def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort) -> Array:
+    """Positions among the new eligible records. `locked` is the study's cohort, with all its outcomes."""
+    then, now = _contents(locked, cohort)
+    positions = cohort.records.inputs.ids
+    if study.protocol.data.id:
+        is_locked = _by_id(locked, cohort, then, now)
+    else:  # the locked records can then be the first rows of a file that has grown
+        is_locked = np.isin(positions, locked.records.inputs.ids) & starts_with(new, study.lock.snapshot)
+    rows = np.flatnonzero(~is_locked)
+    copies = _copies(then, _outcomes(locked.records), now[rows], _outcomes(cohort.records)[rows])
+    if len(copies):
+        cause = (
+            "this record repeats one in the lock, "
+            f"in every predictor and the outcome, as do {len(copies) - 1:,} more; "
+            "they cannot be told from it by " + ("their ids" if study.protocol.data.id else "their rows")
+        )
+        fix = "give only the newer records" + (
+            ", or restore the ids" if study.protocol.data.id else ", or add data.id"
+        )
+        raise InvalidInput(cohort.index.problem(int(positions[rows[copies[0]]]), cause, fix))
+    return rows
+
+
+def _comparable(column: Column) -> Array:
+    """The same in any file, and after a spreadsheet has dropped the last digits."""
+    if isinstance(column, Category):
+        return np.array([zlib.crc32(loose_spelling(level).encode()) for level in column.levels])[column.codes]
+    fraction, exponent = np.frexp(np.nan_to_num(column, nan=np.pi))
+    return np.round(fraction * 2**30).astype(np.int64) * 4096 + exponent
+
+
+def _contents(*cohorts: Cohort) -> list[Array]:
+    """A hash of each record's predictors, exposure and date.
+
+    History is left out, as it depends on the file.
+    """
+    found = []
+    for cohort in cohorts:
+        inputs = cohort.records.inputs
+        columns = [own for name, own in inputs.columns.items() if name not in cohort.history]
+        columns += [own for own in (inputs.exposure, cohort.window and cohort.window[0]) if own is not None]
+        found.append(row_hashes([_comparable(column) for column in [np.zeros(len(inputs)), *columns]]))
+    return found
+
+
+def _outcomes(records: Records) -> Array:
+    return _comparable(records.written_outcome())
+
+
+def _by_id(locked: Cohort, cohort: Cohort, then: Array, now: Array) -> Array:
+    """An id that has lost its zeros or changed its case is the same, if the predictors are."""
+
+    def loosely(keys: list[tuple[str, ...]], contents: Array) -> Iterator[tuple[object, ...]]:
+        for key, content in zip(keys, contents.tolist(), strict=True):
+            yield content, *(part.casefold().removesuffix(".0").lstrip("0") for part in key)
+
+    old, new = (own.index.keys_at(own.records.inputs.ids) for own in (locked, cohort))
+    exact, loose = set(old), set(loosely(old, then))
+    return np.array(
+        [key in exact or alike in loose for key, alike in zip(new, loosely(new, now), strict=True)]
+    )
+
+
+def _copies(then: Array, outcomes_then: Array, now: Array, outcomes_now: Array) -> Array:
+    """The new rows that match locked ones too well for chance.
+
+    A renewal repeats the predictors, and often an outcome of no claim. Only a copy repeats the rare outcomes
+    too.
+    """
+    _, outcome, counts = np.unique(outcomes_then, return_inverse=True, return_counts=True)
+    telling = (outcome != counts.argmax()) & _occurs_at_most(then, 1)
+    rows = np.flatnonzero(np.isin(now, then[telling]) & _occurs_at_most(now, 2))
+    old_pairs, new_pairs = row_hashes([then, outcomes_then]), row_hashes([now, outcomes_now])
+    is_met, is_repeated = (
+        telling & np.isin(own, other[rows]) for own, other in ((then, now), (old_pairs, new_pairs))
+    )
+    surprise = np.log(counts[outcome[is_repeated]] / len(then)).sum()
+    is_copy = is_repeated.sum() >= NEARLY_ALL * is_met.sum() and surprise < UNLIKELY
+    return np.flatnonzero(np.isin(new_pairs, old_pairs) & is_copy)
+
+
+def _occurs_at_most(values: Array, times: int) -> Array:
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[position] <= times
