@@ -24,6 +24,7 @@ CASES = [
     ("clean_interactions", "gaussian"),
     ("slopes_by_level", "negative_binomial"),
     ("blanks", "inverse_gaussian"),
+    ("panel", "gaussian"),
 ]
 # On one small split. Over several, `make defaults` holds the trees to 1%.
 MARGIN, MARGIN_ON_FEW = 1.02, 1.1

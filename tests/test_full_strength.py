@@ -136,6 +136,40 @@ def test_levels_without_events_get_sensible_chances(study):
     assert any("held back, by a normal prior" in warning for warning in found["warnings"])
 
 
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+@pytest.mark.parametrize("seed", range(4))
+def test_separation_by_a_skewed_amount_is_found(study, link, seed):
+    draw = np.random.default_rng(seed)
+    spent = np.where(draw.random(1200) < 0.45, 0, draw.lognormal(3, 2.5, 1200))
+    table = parted(spent=spent, z=draw.normal(size=1200), y=1 * ((spent > 0) | (draw.random(1200) < 0.1)))
+    own = study_on(study, table, {"glm": {"model": "glm", "link": link}}, "binary", "log_loss")
+    assert "run to extremes for spent, as" in " ".join(own.compare()["warnings"])
+
+
+def test_a_reference_level_with_no_claims_is_the_one_named(study):
+    zone = np.tile(list("AAABC"), 120)
+    y = np.random.default_rng(0).poisson(1, 600) * (zone != "A")
+    own = study_on(study, parted(zone=zone, y=y), {"glm": {"model": "glm"}}, "count")
+    assert "run to extremes for zone[A], as" in " ".join(own.compare()["warnings"])
+
+
+def test_a_path_goes_on_while_it_gains(study):
+    draw = np.random.default_rng(11)
+    x = np.where(draw.random(2000) < 0.05, 9999, draw.uniform(0, 10, 2000))
+    table = parted(x=x, y=np.sin(x) + draw.normal(0, 0.3, 2000))
+    models = {model: {"model": model, "formula": "spline(x, 6)"} for model in ("glm", "ridge", "lasso")}
+    found = scores_of(study_on(study, table, models))
+    assert max(found["ridge"], found["lasso"]) < 1.01 * found["glm"]
+
+
+def test_a_factor_that_acts_only_through_a_slope_is_found(study):
+    draw = np.random.default_rng(12)
+    x, code = draw.normal(size=4000), draw.integers(0, 200, 4000)
+    y = x * draw.normal(size=200)[code] + draw.normal(0, 0.3, 4000)
+    found = scores_of(study_on(study, parted(x=x, branch=np.char.add("b", code.astype(str)), y=y), TREES))
+    assert max(found[name] for name in TREES) < 0.6 * found["baseline"]
+
+
 @pytest.mark.parametrize(("family", "link"), [("binomial", "log"), ("poisson", "identity")])
 def test_a_maximum_at_the_bound_is_that_of_a_constrained_optimizer(study, family, link):
     draw = np.random.default_rng(8)

@@ -186,7 +186,9 @@ def test_new_records_take_their_history_from_the_study(study):
 
 def test_newer_records_need_their_own_events(own):
     own.ok("split")
-    newer = own.write(own.records.assign(holder="new " + own.records.holder), "newer.csv")
+    newer = own.write(
+        own.records.assign(holder="new " + own.records.holder, score=own.records.score + 0.5), "newer.csv"
+    )
     claims = own.write(own.claims.assign(holder="new " + own.claims.holder), "newer-claims.csv")
     arguments = ["monitor", newer, "--candidate", "glm", "--freeze-date", "2026-01-01"]
     assert "--events claims=FILE" in own.refused(*arguments)

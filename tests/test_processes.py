@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
+import pandas as pd
 import pytest
 
 from .helpers import COMMAND, RANDOM, policies, process
@@ -94,7 +95,7 @@ def test_full_disk_leaves_the_lock_whole(study):
     assert events(own) == ["lock", "look"]
     own.edit(partitions=RANDOM | {"seed": 3})
     assert process("split", "--relock", "why", own.path, **with_room(900)).code == 2
-    assert sorted(path.name for path in own.lock.iterdir()) == before
+    assert sorted(path.name for path in own.lock.iterdir() if path.suffix != ".zip") == before
     assert own.edit(partitions=RANDOM).ok("final")["look"] == 1
 
 
@@ -239,3 +240,41 @@ def test_progress_shows_on_a_terminal_and_interrupt_is_quiet(study):
     running.send_signal(signal.SIGINT)
     assert running.wait(30) == 130
     assert b"Fitting" in shown and b"Traceback" not in os.read(ours, 99_999)
+
+
+def test_kill_during_final_or_save_leaves_the_old_model_or_the_new(study):
+    own = study(candidates={"glm": {"model": "glm", "formula": "x"}})
+    own.ok("split")
+    own.ok("final")
+    data, saved = own.folder / "data.csv", own.folder / "m.model"
+    own.ok("save", saved)
+    old, old_file = own.run("predict", data).out, saved.read_bytes()
+    new = own.edit(candidates={"glm": {"model": "glm"}}).run("predict", "--candidate", "glm", data).out
+    assert {own.run("predict", data).out for _ in deaths(own, "final", "--again", "why")} == {old, new}
+    died = subprocess.run([sys.executable, "-c", DYING, "0", "save", saved, own.path], capture_output=True)
+    assert died.returncode == -signal.SIGKILL and saved.read_bytes() == old_file
+
+
+def test_full_disk_leaves_the_old_export_whole(study):
+    own = study(partitions=RANDOM | {"train": 0.1, "test": 0.7})
+    own.ok("split")
+    own.ok("export", own.folder / "out")
+    before = {path.name: path.read_bytes() for path in (own.folder / "out").iterdir()}
+    own.edit(partitions=RANDOM | {"train": 0.1, "test": 0.7, "seed": 2}).ok("split", "--relock", "why")
+    own.ok("explore")  # so that the records come from the cache, and the export is what meets the limit
+    room = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))  # noqa: E731
+    failed = process("export", own.folder / "out", own.path, preexec_fn=room)
+    assert failed.code == 2 and "test.csv" in failed.text
+    assert {path.name: path.read_bytes() for path in (own.folder / "out").iterdir()} == before
+
+
+def test_being_told_to_end_leaves_no_copy_of_the_data(study):
+    own = study(pd.concat([policies(2000)] * 100), data={"id": None})
+    (scratch := own.folder / "scratch").mkdir()
+    running = subprocess.Popen([*COMMAND, "split", own.path], env=os.environ | {"TMPDIR": str(scratch)})
+    while running.poll() is None and not any(
+        os.path.basename(root) == "t0" and files for root, _, files in os.walk(scratch)
+    ):
+        time.sleep(0.002)
+    running.terminate()
+    assert running.wait(60) == -signal.SIGTERM and not list(scratch.iterdir())

@@ -120,11 +120,19 @@ def slopes_by_level(draw, size):
     return Planted({"x": x, "branch": branch}, x * (0.4 + slope), formula="x + x:branch")
 
 
+def panel(draw, size):
+    """Each of many branches has a level and a trend of its own, with little noise."""
+    year, branch = draw.integers(0, 20, size), draw.integers(0, 100, size)
+    level, trend = draw.normal(0, 0.7, 100), draw.normal(0, 0.03, 100)
+    columns = {"year": year, "branch": np.char.add("B", branch.astype(str))}
+    return Planted(columns, level[branch] + trend[branch] * (year - 10), formula="year + branch", noise=0.2)
+
+
 SHAPES = {
     shape.__name__: shape
     for shape in (
         rating_cells, many_levels, idle_levels, rare_flags, heavy_tails, wild_exposures, wild_weights, blanks,
-        wide_ranges, few_records, clean_interactions, slopes_by_level,
+        wide_ranges, few_records, clean_interactions, slopes_by_level, panel,
     )
 }  # fmt: skip
 

@@ -47,7 +47,8 @@ def _case_matters_in(plan: Plan) -> set[str]:
     exact = [key for key, expression in plan.expressions.items() if not expression.ignores_case]
     compared = {use.name for key in exact for use in plan.read_by(key) if plan.is_in_file(use)}
     carried = [spec.previous for spec in plan.specs.values() if spec.previous]
-    modelled = {protocol.task.outcome, *protocol.predictors, *protocol.evaluation.segments, *carried}
+    predictors = () if plan.layouts else protocol.predictors  # a new record's are respelt as the fit had them
+    modelled = {protocol.task.outcome, *predictors, *protocol.evaluation.segments, *carried}
     return compared | {name for name in modelled if not plan.is_derived(name)}
 
 

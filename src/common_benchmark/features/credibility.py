@@ -9,7 +9,7 @@ import numpy as np
 from ..core.records import Array
 
 PASSES = 3
-CLEAR_SIGN = 2.0  # in standard errors
+SURE, OWN_SAY = 0.8, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,17 @@ class Grouping:
         other_weight = self.level_weight[self.codes] - np.bincount(cell, self.weight, size)[cell]
         return other_sums / (other_weight + self.half_credible_weight(values, sums))
 
-    def foretells(self, effects: Array, values: Array) -> bool:
-        """Whether cross-fitted effects go with the values by more than chance would have it."""
+    def sign_of_agreement(self, effects: Array, values: Array) -> float:
+        """By how many standard errors cross-fitted effects go with the values."""
         agreement = self.weight * effects * values
-        return bool(agreement.sum() > CLEAR_SIGN * np.linalg.norm(agreement))
+        return float(agreement.sum() / (np.linalg.norm(agreement) or 1))
+
+    def is_sure(self, values: Array) -> bool:
+        """Whether most records' levels are credible, and owe little to any one record."""
+        evidence = self.level_weight + self.half_credible_weight(values, self.sums(values))
+        credibility = np.average(self.level_weight / evidence, weights=self.level_weight)
+        own_say = np.average(self.weight / evidence[self.codes], weights=self.weight)
+        return bool(credibility > SURE and own_say < OWN_SAY)
 
     def main_directions(self, values: Array, most: int) -> Array:
         """With a row of values for each class: the mixtures of classes in which the levels differ most."""

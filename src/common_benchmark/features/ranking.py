@@ -4,7 +4,7 @@ A tree needs only the order of values. As ranks they are the same in any unit, a
 however far apart or close together they lie.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,7 +22,10 @@ MANY_LEVELS = 16  # beyond this, an order that was learned from a record's own o
 AMPLE = 2000  # records for each level, with which it would not
 MOST_SINGLED_OUT = 250
 FEWEST_TO_SINGLE_OUT = 20
+FEWEST_LEVEL_RANKS = 255  # neighbouring levels have less in common than neighbouring numbers
 MOST_GAPS = 8
+MOST_SLOPES = 20
+CLEAR_SIGN = 2.0  # in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,27 +107,34 @@ def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Rank
     for name in levels:
         if name not in to_order:
             ranks[RankedLevels(name, levels[name], np.arange(len(levels[name].labels)), 0)] = codes[name]
-    is_cross_fitted = False
-    if to_order:
-        weight = tempered(records.rate_weight)
-        weight = weight / weight.mean()
-        groupings = [Grouping.of(codes[name], weight) for name in to_order]
-        others = [Grouping.of(_in_bands(own), weight) for own in ranks.values()]
-        residuals = partial_residuals(records.rate.reshape(len(records), -1).T, [*groupings, *others])
-        for name, grouping, residual in zip(to_order, groupings, residuals, strict=False):
-            count = len(levels[name].labels)
-            if count > MANY_LEVELS and (count > most_ranks or len(records) < AMPLE * count):
-                block = folds.blocks_for_cross_fitting(len(records))
-                ranks |= dict(_by_credibility(name, levels[name], grouping, residual, block, most_ranks))
-                is_cross_fitted = True
-            else:
-                ordered = _by_mean(name, levels[name], grouping, residual)
-                ranks[ordered] = ordered.rank_of_level[codes[name]]
-            if count > MANY_LEVELS:
-                apart = _singled_out(name, levels[name], codes[name])
-                ranks[apart] = apart.rank_of_level[codes[name]]
+    numbers = [own for feature, own in ranks.items() if isinstance(feature, RankedNumber)]
+    others, is_cross_fitted = [_in_bands(own) for own in ranks.values()], False
+    for factor in _factors(records, {name: (levels[name], codes[name]) for name in to_order}, others):
+        count = len(factor.levels.labels)
+        if count > MANY_LEVELS and (count > most_ranks or len(records) < AMPLE * count):
+            block = folds.blocks_for_cross_fitting(len(records))
+            ranks |= dict(factor.by_credibility(block, numbers, max(most_ranks, FEWEST_LEVEL_RANKS)))
+            is_cross_fitted = True
+        else:
+            ranks |= dict([factor.by_mean()])
+        if count > MANY_LEVELS:
+            ranks |= dict([factor.singled_out()])
     varying = {feature: own for feature, own in ranks.items() if own.min() != own.max()}
     return Ranking(tuple(varying), is_cross_fitted), _as_matrix(list(varying.values()), len(records))
+
+
+def _factors(
+    records: Records, coded: Mapping[str, tuple[Levels, Array]], others: list[Array]
+) -> Iterator["_Factor"]:
+    """`others` are the other predictors, in bands."""
+    if not coded:
+        return
+    weight = tempered(records.rate_weight)
+    weight = weight / weight.mean()
+    groupings = [Grouping.of(codes, weight) for codes in (*(codes for _, codes in coded.values()), *others)]
+    residuals = partial_residuals(records.rate.reshape(len(records), -1).T, groupings)
+    for (name, (levels, _)), grouping, own in zip(coded.items(), groupings, residuals, strict=False):
+        yield _Factor(name, levels, grouping, own)
 
 
 def cuts_between(values: Array, most_ranks: int) -> Array:
@@ -155,36 +165,64 @@ def _in_bands(ranks: Array) -> Array:
     return ranks.astype(np.intp) * min(bands, count) // count
 
 
-def _by_mean(name: str, levels: Levels, grouping: Grouping, residuals: Array) -> RankedLevels:
-    (residual,) = grouping.main_directions(residuals, 1)
-    means = np.round(grouping.sums(residual) / grouping.level_weight, 12)
-    rank = np.argsort(np.argsort(means, kind="stable"))
-    return RankedLevels(name, levels, rank, int(rank[levels.unseen]))
+Ranked = tuple[RankedLevels, Array]  # with the fitting records' ranks
 
 
-def _by_credibility(
-    name: str, levels: Levels, grouping: Grouping, residuals: Array, block: Array, most_ranks: int
-) -> Iterator[tuple[RankedLevels, Array]]:
-    """Each fitting record is ranked by what the other blocks say of its level, as a new record will be."""
-    for residual in grouping.main_directions(residuals, 3):
-        effects = np.round(grouping.cross_fitted(residual, block), 12)
-        if grouping.foretells(effects, residual):
-            cuts = cuts_between(effects, most_ranks)
-            rank = np.searchsorted(cuts, grouping.effects(residual))
-            yield (
-                RankedLevels(name, levels, rank, int(np.searchsorted(cuts, 0))),
-                np.searchsorted(cuts, effects),
-            )
+@dataclass(frozen=True, eq=False)
+class _Factor:
+    """A category, with what the other predictors leave of the outcome."""
 
+    name: str
+    levels: Levels
+    grouping: Grouping
+    residuals: Array
 
-def _singled_out(name: str, levels: Levels, codes: Array) -> RankedLevels:
-    """A common level may matter through its interactions, whatever its mean."""
-    sizes = np.bincount(codes)
-    chosen = np.argsort(-sizes, kind="stable")[:MOST_SINGLED_OUT]
-    chosen = chosen[sizes[chosen] >= FEWEST_TO_SINGLE_OUT]
-    rank = np.full(len(sizes), len(chosen))
-    rank[chosen] = np.arange(len(chosen))
-    return RankedLevels(name, levels, rank, len(chosen), False)
+    def _ranked(self, rank: Array, rank_of_unseen: int, is_ordered: bool = True) -> Ranked:
+        return RankedLevels(self.name, self.levels, rank, int(rank_of_unseen), is_ordered), rank[
+            self.grouping.codes
+        ]
+
+    def by_mean(self) -> Ranked:
+        (residual,) = self.grouping.main_directions(self.residuals, 1)
+        means = np.round(self.grouping.sums(residual) / self.grouping.level_weight, 12)
+        rank = np.argsort(np.argsort(means, kind="stable"))
+        return self._ranked(rank, rank[self.levels.unseen])
+
+    def by_credibility(self, block: Array, numbers: list[Array], most_ranks: int) -> Iterator[Ranked]:
+        """By the levels' means, and by the slopes of numbers within them."""
+        grouping, directions = self.grouping, self.grouping.main_directions(self.residuals, 3)
+        for residual in directions:
+            yield from self._by_effects(residual, block, most_ranks, CLEAR_SIGN)
+        within = directions[0] - grouping.effects(directions[0])[grouping.codes]
+        for ranks in numbers[:MOST_SLOPES]:
+            products = within * (ranks - ranks.mean()) / (ranks.std() or 1)
+            centred = products - grouping.weight @ products / grouping.weight.sum()
+            yield from self._by_effects(centred, block, most_ranks, 2 * CLEAR_SIGN)
+
+    def _by_effects(
+        self, values: Array, block: Array, most_ranks: int, least_sign: float
+    ) -> Iterator[Ranked]:
+        """A fitting record is ranked by what the other blocks say of its level, as a new record will be.
+
+        Where the levels' effects are sure, that would only blur them, and a level's records share one rank.
+        """
+        grouping = self.grouping
+        cross_fitted = np.round(grouping.cross_fitted(values, block), 12)
+        if grouping.sign_of_agreement(cross_fitted, values) <= least_sign:
+            return
+        effects, is_sure = np.round(grouping.effects(values), 12), grouping.is_sure(values)
+        cuts = cuts_between(effects[grouping.codes] if is_sure else cross_fitted, most_ranks)
+        feature, shared = self._ranked(np.searchsorted(cuts, effects), int(np.searchsorted(cuts, 0)))
+        yield feature, shared if is_sure else np.searchsorted(cuts, cross_fitted)
+
+    def singled_out(self) -> Ranked:
+        """A common level may matter through its interactions, whatever its mean."""
+        sizes = np.bincount(self.grouping.codes)
+        chosen = np.argsort(-sizes, kind="stable")[:MOST_SINGLED_OUT]
+        chosen = chosen[sizes[chosen] >= FEWEST_TO_SINGLE_OUT]
+        rank = np.full(len(sizes), len(chosen))
+        rank[chosen] = np.arange(len(chosen))
+        return self._ranked(rank, len(chosen), is_ordered=False)
 
 
 def _as_matrix(columns: list[Array], size: int) -> Array:

@@ -44,7 +44,7 @@ LINKS = {
         lambda p: load("scipy.special").ndtri(p),
         lambda eta: _chance(load("scipy.special").ndtr(eta)),
         lambda eta, _: np.maximum(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi), EPSILON),
-        lambda eta, _: -eta,
+        lambda eta, _: -np.clip(eta, -9, 9),  # beyond that the chance is held at its limit
     ),
     "cloglog": Link(
         lambda p: np.log(-np.log1p(-p)),

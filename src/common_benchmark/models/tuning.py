@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, t
 
 # Predicted rates for some inputs, at each of the given steps of a ladder of settings.
 LadderRates = Callable[[Inputs, Sequence[int]], Iterable[Array]]
+T = TypeVar("T")
 FEW_RECORDS = 5000
 CANNOT_TUNE = (
     "there is no fold to tune on",
@@ -27,7 +29,7 @@ class FoldScorer:
     """One fold's scoring. The fitting error is taken on as many records as the held-out error, for speed."""
 
     def __init__(self, records: Records, folds: Folds, position: int, metric: Metric) -> None:
-        self.fold = fold = folds[position]
+        self.fold, self.number = (fold := folds[position]), position + 1
         self.inner_folds = folds.within(fold.fit)
         self.held_rows = _of_known_classes(records, fold)
         # The fitting error is taken on the fold before, so that over all folds both cover the same records.
@@ -52,6 +54,16 @@ def _of_known_classes(records: Records, fold: Fold) -> Array:
     is_known = records.outcome[fold.fit].any(axis=0)
     rows = fold.held[records.outcome[fold.held][:, is_known].any(axis=1)]
     return rows if len(rows) else fold.held
+
+
+def on_folds(work: Callable[[FoldScorer], T], scorers: Iterable[FoldScorer]) -> list[T]:
+    def on_fold(scorer: FoldScorer) -> T:
+        try:
+            return work(scorer)
+        except Failure as failure:
+            raise failure.within(f"on fold {scorer.number},") from None
+
+    return each(on_fold, scorers)
 
 
 def pooled(sizes: Sequence[float], loss: Array, metric: Metric) -> Array:
@@ -99,8 +111,10 @@ class Tuned(Learner):
             option.check(records)
         # A final fit may have validation records too. They are in no fold, and have no say in the settings.
         rows = np.flatnonzero(folds.block)
-        on_folds = (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
-        trials = each(lambda learner: _trial(learner, *on_folds, self.metric), self.inner())
+        within_folds = (
+            (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
+        )
+        trials = each(lambda learner: _trial(learner, *within_folds, self.metric), self.inner())
         best = int(np.argmin([trial.loss for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
         if np.isinf(trial.loss):

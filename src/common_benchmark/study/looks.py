@@ -56,7 +56,7 @@ def changed_since(study: Study, result: LedgerLine) -> list[str]:
 
 
 def fits_differently(result: LedgerLine, name: str, train_score: float | None) -> bool:
-    """Whether the same settings now give another model, as they may in another release or on another machine."""
+    """Whether the same settings now give another model, as in another release or on another machine."""
     then = next(own for own in result["result"]["candidates"] if own["name"] == name)["train_score"]
     return then is not None and train_score is not None and not math.isclose(then, train_score, rel_tol=1e-7)
 

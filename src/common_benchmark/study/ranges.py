@@ -52,7 +52,11 @@ class Range(Stored):
         if isinstance(column, Category):
             known = {*(self.levels or ()), MISSING_LEVEL}
             is_new = np.array([level not in known for level in column.levels])[column.codes]
-            yield "has a level not seen in the fit", is_new, ", predicted as the pooled or reference level"
+            yield (
+                "has a level not seen in the fit",
+                is_new,
+                ", predicted as the pooled, reference or average level",
+            )
         elif np.isfinite(self.low):
             low, high = (date_text(end) if is_date else f"{end:.6g}" for end in (self.low, self.high))
             yield (

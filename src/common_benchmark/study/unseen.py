@@ -27,7 +27,7 @@ def unseen_levels(fitted_on: Inputs, scored: Inputs) -> Counter[str]:
 def unseen_warnings(counts: Counter[str]) -> list[str]:
     return [
         f"{name} has a level not seen in the fit in {counted(count, 'record')}, "
-        "predicted as the pooled or reference level."
+        "predicted as the pooled, reference or average level."
         for name, count in counts.items()
     ]
 

@@ -15,7 +15,7 @@ from ..study.signing import model_in_use
 def save(
     file: Location, protocol: Location = PROTOCOL, *, candidate: str | None = None, options: Options = USUAL
 ) -> Written:
-    """Write a model to one portable file: the named candidate, else the signed model, else the selected one."""
+    """Write one portable file of the named candidate, else the signed model, else the selected one."""
     target = Path(file)
     _check_is_free(target)
     used = model_in_use(protocol, candidate, options)

@@ -88,11 +88,12 @@ def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
     if dropped:
         yield f"dropped {listed(dropped)}: constant, or a combination of other columns"
     if maximum.prior.any():
-        columns = np.flatnonzero(maximum.prior.reshape(likelihood.rows, -1).any(axis=0))
+        where = listed(_where_extreme(maximum), most=6)
         cause = "the classes are separated" if family.has_classes else "no outcome is above zero"
         yield (
-            f"coefficients would run to extremes for {listed((encoding.names[c] for c in columns), most=6)}, "
-            f"as {cause} there. These alone are held back, by a normal prior with a standard deviation of "
+            f"coefficients would run to extremes for {where}, "
+            f"as {cause} there. Only coefficients that would run are held back, "
+            "by a normal prior with a standard deviation of "
             f"{PRIOR_SPREAD}"
         )
     if maximum.is_at_bound:
@@ -104,6 +105,25 @@ def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
         )
     if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
         yield "the counts vary no more than Poisson counts do, so theta is at its upper limit"
+
+
+def _where_extreme(maximum: Maximum) -> Iterator[str]:
+    """The columns with a prior.
+
+    If a reference level is the cause, all its factor's run, so levels are checked.
+    """
+    likelihood = maximum.position.likelihood
+    encoding, records = likelihood.encoding, likelihood.records
+    columns = np.flatnonzero(maximum.prior.reshape(likelihood.rows, -1).any(axis=0))
+    for position in np.unique(encoding.term_of_column[columns]):
+        first, *others = (encoding.factors[i] for i in encoding.terms[position].factors)
+        names = []
+        if isinstance(first, LevelFactor) and not others and likelihood.rows == 1:
+            codes = first.codes(records.inputs)
+            share = np.bincount(codes, records.outcome > 0) / np.bincount(codes)
+            is_extreme = (share == 0) | ((share == 1) & likelihood.family.has_classes)
+            names = [first.names[level] for level in np.flatnonzero(is_extreme)]
+        yield from names or (encoding.names[c] for c in columns if encoding.term_of_column[c] == position)
 
 
 def linear_libraries(terms: Sequence[Term], family: Family) -> tuple[str, ...]:

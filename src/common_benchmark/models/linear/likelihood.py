@@ -15,6 +15,7 @@ from ...features.encoding import Encoding
 from ...features.terms import Term
 from ..families import LINKS, Family
 
+CERTAIN = 1e-12
 ALIASED = 1e-11  # the share of a column's square that others must leave unexplained
 
 
@@ -39,6 +40,16 @@ class Position:
         """How far the nearest linear predictor is from the end of its valid range."""
         side = self.likelihood.family.valid_side
         return float((side * self.eta).min() / self.likelihood.eta_unit) if side else np.inf
+
+    @property
+    def has_certainties(self) -> bool:
+        """Whether some outcome is all but ruled out for some record."""
+        family, mean = self.likelihood.family, self.mean
+        if not family.is_unbounded:
+            return False
+        if family.has_classes:
+            return bool(min(mean.min(), 1 - mean.max()) < CERTAIN)
+        return bool(mean.min() < CERTAIN * np.median(mean))
 
     @cached_property
     def loss(self) -> float:

@@ -60,7 +60,10 @@ def at_fixed_theta(
     while True:
         held = replace(penalty, l2=penalty.l2 + prior)
         try:
-            return Maximum(likelihood.at(newton.solve(held, tolerance)), prior)
+            far_out = likelihood.at(newton.solve(held, tolerance))
+            # Steps can also end because every record that pulled has reached certainty.
+            if not steady or penalty.l1.any() or penalty.l2.any() or not far_out.has_certainties:
+                return Maximum(far_out, prior)
         except Runaway:
             far_out = newton.position
         except Stuck:

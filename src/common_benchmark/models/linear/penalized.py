@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ STEPS = 100
 # The last step, taken without another pass over the records, leaves a small share of this.
 ON_PATH = 1e-6
 MOST_RESCUES = 4  # then the path stands still, as glmnet's ends early
+FURTHER, WORTH_GOING_ON = np.geomspace(0.1, 1e-8, 8), 0.01
 VALUES_AT_ONCE = 1 << 20
 
 
@@ -56,12 +58,21 @@ class Penalized(Learner):
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         lambdas = [float(value) for value in self.lambdas or _Problem(self, records).lambdas()]
-        ladder = [{"lambda": value} for value in lambdas]
-        return climb(
-            records, folds, metric, ladder, lambda fit, _: self._path(fit, lambdas), self.rule == "1se"
-        )
 
-    def _path(self, records: Records, lambdas: list[float]) -> LadderRates:
+        def tried(values: list[float]) -> Trial:
+            ladder = [{"lambda": value} for value in values]
+            return climb(records, folds, metric, ladder, partial(self._path, values), self.rule == "1se")
+
+        trial = tried(lambdas)
+        if self.lambdas or trial.chosen < len(lambdas) - 1:
+            return trial
+        # Far-off values inflate a column's spread, and with it its penalty, so the path can end too soon.
+        further = tried((lambdas[-1] * FURTHER).tolist())
+        if not further.loss < trial.loss - WORTH_GOING_ON * abs(trial.loss):
+            return trial
+        return Trial(trial.points + further.points, len(lambdas) + further.chosen, further.loss)
+
+    def _path(self, lambdas: list[float], records: Records, _: Folds) -> LadderRates:
         problem = _Problem(self, records)
         betas = np.array(list(problem.along(lambdas)))
         coefficients = problem.likelihood.unscaled(betas)

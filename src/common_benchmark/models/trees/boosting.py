@@ -16,7 +16,7 @@ from ...partitions.resample import Folds
 from ...scoring.metric import Metric, Observed
 from ..base import Fitted, Settings, Trial
 from ..families import EPSILON, Family
-from ..tuning import FoldScorer, make_trial, pooled
+from ..tuning import FoldScorer, make_trial, on_folds, pooled
 from .balance import Balance, floor_of
 from .boosters import (
     FEW_RECORDS,
@@ -142,7 +142,7 @@ class Boosting(TreeLearner):
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         """Cautious trees first. Where they find a strong signal, bolder ones may find more of it."""
         scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, 2)
-        fold_data = each(lambda scorer: _FoldData(self, records, scorer), scorers)
+        fold_data = on_folds(lambda scorer: _FoldData(self, records, scorer), scorers)
         usual = self._sized(usual_size(len(records)))
         # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
         styles: list[Settings] = [{"cuts": "random"}, {}] if len(records) < FEW_RECORDS else [{}]
@@ -173,7 +173,7 @@ class Boosting(TreeLearner):
         patience, last_gain, lows = int(np.clip(3 / self.learning_rate, 10, 300)), 0, np.full(2, np.inf)
         while not rounds or (rounds[-1] < min(last_gain + patience, MOST_TREES)):
             done = rounds[-1] if rounds else 0
-            more = int(np.clip(done // 10, 1, 10))
+            more = min(int(np.clip(done // 10, 1, 10)), MOST_TREES - done)
             rounds.append(done + more)
             scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
             curve.append(np.array([pooled(sizes, column, metric) for column in scores.T]))

@@ -15,7 +15,7 @@ from ...features.weights import HEAVIEST, tempered
 from ...partitions.resample import Folds
 from ...scoring.metric import LossMetric, Metric, Observed
 from ..base import Settings, Trial
-from ..tuning import FoldScorer, make_trial, pooled
+from ..tuning import FoldScorer, make_trial, on_folds, pooled
 from .balance import Balance
 from .boosters import (
     FEW_RECORDS,
@@ -182,7 +182,7 @@ class Forest(TreeLearner):
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         """Small forests with ever smaller leaves, until the error turns up. Then the other settings."""
         scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, 1)
-        binned = each(
+        binned = on_folds(
             lambda scorer: _Binned(self, records.take(scorer.fold.fit), scorer.inner_folds), scorers
         )
         sizes, smallest = [scorer.size for scorer in scorers], min(data.size for data in binned)

@@ -24,7 +24,7 @@ USUAL_LEAVES = 256
 SMALL_LEAF = 5
 MANY_RECORDS = 20_000
 # As rpart's cp: the share of the root's deviance that each further leaf must remove.
-COMPLEXITIES = [1.0, *(float(f"{value:.2g}") for value in np.geomspace(0.3, 1e-6, 34))]
+COMPLEXITIES = [1.0, *(float(f"{value:.2g}") for value in np.geomspace(0.3, 1e-6, 34)), 1e-7, 1e-8, 1e-10]
 Ranges = dict[Feature, tuple[int, int]]  # the lowest and the highest rank
 EVERY_RANK = (0, MOST_RANKS)
 
