@@ -257,3 +257,16 @@ def test_personal_values_stay_out_of_messages(study):
 def test_column_that_only_the_audit_reads_stops_nothing(study):
     own = study(policies().assign(born="01/02/1990"), withheld={"born": "protected"})
     assert own.compare()["selected"] == "glm" and own.ok("audit")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("written", "value"), [("1,234.5", 1234.5), ("NA", None), ("1_000", "refused"), ("inf", "refused")]
+)
+def test_an_odd_number_far_down_the_file_is_read_as_one_near_the_top(study, written, value):
+    table = policies(3000).astype({"x": str})
+    table.loc[2500, "x"] = written
+    own = study(table)
+    if value == "refused":
+        assert "data.csv:2502" in own.refused()
+    else:
+        assert own.seen().x[2500] == pytest.approx(value or float("nan"), nan_ok=True)

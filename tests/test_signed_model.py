@@ -22,11 +22,7 @@ PINNED = ROOT / "tests" / "models" / "format-1"
 
 def values(outcome):
     assert outcome.code == 0, outcome.text
-    return (
-        pd.read_csv(io.StringIO(outcome.out), float_precision="round_trip")
-        .filter(like="prediction")
-        .to_numpy()
-    )
+    return pd.read_csv(io.StringIO(outcome.out)).filter(like="prediction").to_numpy()
 
 
 def predicted(own, table=NEW, *options):
@@ -365,3 +361,12 @@ def test_a_look_of_format_1_is_refitted_or_refused(tmp_path):
     assert cli("predict", tmp_path / "data.csv", protocol).code == 3
     assert cli("final", "--again", "to sign it", protocol).code == 0
     assert cli("predict", tmp_path / "data.csv", protocol).code == 0
+
+
+def test_many_predictions_are_written_as_few_are(signed):
+    ids = ["=1+1", 'a "b", c', "é", *map(str, range(25_000))]
+    table = NEW.sample(len(ids), replace=True, random_state=0).assign(id=ids)
+    many, few = (
+        pd.read_csv(io.StringIO(predicted(signed, own).out), dtype=str) for own in (table, table[:50])
+    )
+    assert len(many) == len(ids) and many[:50].equals(few) and few.id[0] == "'=1+1"

@@ -1,12 +1,15 @@
 """Open a file for the columns that a protocol names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from ..core.problems import Fault, InvalidInput, Key, Problem, stop_on
 from ..core.words import shown, suggestion
-from ..protocol.types import DataFile
+from ..protocol.types import ColumnType, DataFile
 from ..sources.database import Database
-from ..sources.text_table import TextTable, load_table
+from ..sources.layout import Layout
+from ..sources.marks import Marks
+from ..sources.text_table import Origin, TextTable, load_table
 from ..sources.totals import total_row_problems
 from ..sources.typed import TypedTable, with_types
 from .plan import Plan, Use
@@ -20,15 +23,16 @@ def open_records(
     With `has_history`, the file need not bring what only its `previous` columns read.
     """
     in_file = [use for use in plan.closure(uses) if plan.is_in_file(use)]
-    texts = open_columns(plan, database, file, in_file, key)
+    # A raw column has neither the type nor the limits of the derived one that takes its name.
+    types = {use.name: None if use.raw else plan.types.get(use.name) for use in in_file if not use.as_text}
+    layout = plan.layouts.records if plan.layouts else None
+    texts = open_columns(plan, database, file, in_file, key, partial(_only_numbers, types, in_file, layout))
     required = {use.name for use in plan.closure(uses, history=not has_history)}
     absent = absent_columns(plan, texts, [use for use in in_file if use.name in required])
     if not texts.texts:
         stop_on(absent)
-    # A raw column has neither the type nor the limits of the derived one that takes its name.
-    types = {use.name: None if use.raw else plan.types.get(use.name) for use in in_file if not use.as_text}
     specs = {name: spec for name, spec in plan.specs.items() if not spec.is_derived}
-    any_case, layout = types.keys() - _case_matters_in(plan), plan.layouts.records if plan.layouts else None
+    any_case = types.keys() - _case_matters_in(plan)
     # A value of the outcome may be one of test.
     table = with_types(
         texts, types, specs, plan.personal(), any_case, layout, unquoted=plan.outcome_columns()
@@ -39,6 +43,18 @@ def open_records(
     needed = {use.name for use in plan.closure(use for use in uses if use.key[0] != "withheld")}
     table = table.excusing(types.keys() - needed)
     return table, [*absent, *map(table.problem, table.unclear.values()), *table.zone_problems()]
+
+
+def _only_numbers(
+    types: Mapping[str, ColumnType | None], uses: list[Use], layout: Layout | None, origin: Origin
+) -> list[str]:
+    """The columns of numbers, if no other can turn out to be one, and none is also needed as text."""
+    settled = {
+        name: type_ or (layout and (own := layout.of(name)) and own.type) for name, type_ in types.items()
+    }
+    numbers = [name for name, type_ in settled.items() if type_ == "number"]
+    is_settled = all(settled.values()) and not any(use.as_text and use.name in numbers for use in uses)
+    return numbers if is_settled and Marks.of(origin, numbers, layout).are_points else []
 
 
 def _case_matters_in(plan: Plan) -> set[str]:
@@ -52,10 +68,19 @@ def _case_matters_in(plan: Plan) -> set[str]:
     return compared | {name for name in modelled if not plan.is_derived(name)}
 
 
-def open_columns(plan: Plan, database: Database, file: DataFile, uses: list[Use], key: Key) -> TextTable:
+def open_columns(
+    plan: Plan,
+    database: Database,
+    file: DataFile,
+    uses: list[Use],
+    key: Key,
+    numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
+) -> TextTable:
     """Load those of the columns that the file has. `key` is where the protocol names the file, if it does."""
     try:
-        return load_table(database, file, list(dict.fromkeys(use.name for use in uses)))
+        return load_table(
+            database, file, list(dict.fromkeys(use.name for use in uses)), numbers_in=numbers_in
+        )
     except Fault as fault:
         problem = (
             plan.protocol.problem(key, fault.cause, fault.fix) if key else Problem(fault.cause, fault.fix)

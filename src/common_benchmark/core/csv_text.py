@@ -26,13 +26,13 @@ def unguarded(text: str) -> str:
 
 
 def csv_text(*columns: tuple[str, CsvColumn]) -> str:
-    rows = map(",".join, zip(*(_cells(cells) for _, cells in columns), strict=True))
-    return "\n".join([",".join(_cells([name for name, _ in columns])), *rows, ""])
+    rows = map(",".join, zip(*(csv_cells(cells) for _, cells in columns), strict=True))
+    return "\n".join([",".join(csv_cells([name for name, _ in columns])), *rows, ""])
 
 
-def _cells(column: CsvColumn) -> list[str]:
+def csv_cells(column: CsvColumn) -> list[str]:
     if isinstance(column, Category):
-        return np.array(_cells(column.levels), dtype=object)[column.codes].tolist()
+        return np.array(csv_cells(column.levels), dtype=object)[column.codes].tolist()
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         # Outcomes, baselines and rating cells repeat, and writing a float is the slow part.
         values, codes = np.unique(column, return_inverse=True)

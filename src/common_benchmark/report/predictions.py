@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..core.csv_text import csv_text
+import numpy as np
+
+from ..core.csv_text import csv_cells, csv_text
 from ..core.records import Array
+from ..sources.database import Database, literal
 from ..study.outside import prediction_names
 from ..study.predicting import ModelInUse, Predicted
 from .elements import Element, Table
 from .result import Result
+
+MANY_ROWS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,7 +39,20 @@ class Predictions(Result):
         )
 
     def csv(self) -> str:
-        return csv_text(*self.columns)
+        """DuckDB writes the numbers five times as fast as Python, once it has started."""
+        if len(self.columns[0][1]) < MANY_ROWS:
+            return csv_text(*self.columns)
+        cells = {
+            f"c{i}": values if values.dtype.kind == "f" else np.array(csv_cells(values), dtype=object)
+            for i, (_, values) in enumerate(self.columns)
+        }
+        with Database() as database:
+            path = database.folder / "predictions.csv"
+            database.connection.register("cells", cells)
+            database.connection.execute(
+                f"COPY cells TO {literal(path)} (HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n')"
+            )
+            return csv_text(*((name, []) for name, _ in self.columns)) + path.read_bytes().decode()
 
     def main_table(self) -> Table:
         rows = list(zip(*(values.tolist() for _, values in self.columns), strict=True))

@@ -9,10 +9,10 @@ import numpy as np
 from ..core.records import MISSING_LEVEL, Category
 from ..core.words import listed, shown
 from .flaws import BadValue, flaws_where
-from .formats import format_of
 from .layout import ColumnLayout, Layout
+from .marks import Marks
 from .text_column import Converted, TextColumn
-from .text_table import Origin
+from .text_table import TextTable, is_plain_number
 from .values import Value
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|AUD|CAD|JPY|SEK|NOK|DKK|kr\.?)"
@@ -28,7 +28,6 @@ SHAPES = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
-MARK_BESIDE = {";": ",", ",": "."}
 ONE_MARK = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 STATE_THE_MARK = 'say which is the decimal mark: add decimal: "." or decimal: "," beside the path'
@@ -65,63 +64,42 @@ def looks_numeric(column: TextColumn) -> bool:
 
 
 def as_numbers(
-    columns: Sequence[TextColumn], origin: Origin, layout: Layout | None = None
+    columns: Sequence[TextColumn], table: TextTable, layout: Layout | None = None
 ) -> dict[str, Converted]:
     """A file's numbers are read together, as one column can show the decimal mark of another.
 
-    A column that is not declared is left out, unless all its values are numbers. `layout` is the study's.
+    A column that is not declared is left out, unless all its values are numbers.
     """
-    stated, delimiter = origin.file.decimal, origin.header.delimiter
-    in_doubt = delimiter == ";"  # as files with decimal commas have
-    known: dict[str, str | None] = {column.name: None for column in columns}
-    if layout and format_of(origin.file).has_own_types:
-        stated, in_doubt = None, False
-    elif layout:
-        stated, known = None, {own.name: _known_mark(own, layout, delimiter) for own in columns}
-        in_doubt = any(mark is None for mark in known.values())
-    expects_points = stated == "." if stated else not in_doubt and "," not in known.values()
-    if columns and expects_points and (plain := _read_plain(columns)):
-        return plain
+    marks = Marks.of(table.origin, [column.name for column in columns], layout)
+    if plain := table.numbers or (columns and marks.are_points and _read_plain(columns)):
+        return {
+            name: Converted(Value(sql, "number"), layout=ColumnLayout("number", "."))
+            for name, sql in plain.items()
+        }
     styles = [style for style in map(NumberStyle.of, columns) if style.column.is_declared or style.all_fit()]
     converted = {}
     for style in styles:
-        if stated:
-            choice = _Choice(stated)
-        elif mark := known[style.column.name]:
-            choice = _replay_mark(style, mark, [own for own in styles if known[own.column.name] == mark])
+        if marks.stated:
+            choice = _Choice(marks.stated)
+        elif mark := marks.known.get(style.column.name):
+            choice = _replay_mark(
+                style, mark, [own for own in styles if marks.known[own.column.name] == mark]
+            )
         else:
             choice = _choose_mark(
-                style, {own.usual_mark for own in styles if own.marks}, in_doubt, bool(layout)
+                style, {own.usual_mark for own in styles if own.marks}, marks.in_doubt, bool(layout)
             )
         converted[style.column.name] = _convert(style, choice)
     return converted
 
 
-def _known_mark(column: TextColumn, layout: Layout, delimiter: str) -> str | None:
-    """The study's mark, unless this file's delimiter says that it was saved under other regional settings."""
-    mark = column.layout.decimal if column.layout else "."
-    return None if delimiter != layout.delimiter and MARK_BESIDE.get(delimiter, mark) != mark else mark
-
-
-def _read_plain(columns: Sequence[TextColumn]) -> dict[str, Converted] | None:
-    """The quick way, for a file in which a cast reads every number."""
+def _read_plain(columns: Sequence[TextColumn]) -> dict[str, str]:
+    """SQL for each, if a cast reads every number."""
     frame = columns[0].frame
     casts = frame.add(*(f"TRY_CAST({column.text} AS DOUBLE)" for column in columns))
     pairs = list(zip(columns, casts, strict=True))
-    tests = (f"bool_and({column.text} IS NULL OR {_is_plain(column.text, cast)})" for column, cast in pairs)
-    if not all(frame.totals(*tests)):
-        return None
-    return {
-        column.name: Converted(Value(cast, "number"), layout=ColumnLayout("number", "."))
-        for column, cast in pairs
-    }
-
-
-def _is_plain(text: str, cast: str) -> str:
-    """DuckDB's cast also takes inf, 1_000 and +-1, which people do not mean as numbers."""
-    return (
-        f"(coalesce(isfinite({cast}), false) AND NOT contains({text}, '_') AND NOT starts_with({text}, '+-'))"
-    )
+    tests = (f"bool_and({is_plain_number(column.written, cast)})" for column, cast in pairs)
+    return {column.name: cast for column, cast in pairs} if all(frame.totals(*tests)) else {}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import csv
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,6 +19,9 @@ from .database import Database, Frame, literal
 from .formats import format_of
 from .formats.base import CLEANERS, Staged
 from .header import Header
+from .values import Value, text_of
+
+ROWS_TRIED = 1000
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class TextTable:
     frame: Frame
     texts: dict[str, str]  # for each wanted name that the file has, its SQL
     digest: str  # of the bytes that were read
+    numbers: dict[str, str]  # the columns that were read straight into numbers
 
 
 def load_table(
@@ -54,8 +58,12 @@ def load_table(
     wanted: Collection[str],
     every: bool = False,
     path_advice: str = "a path in a protocol starts from the protocol's folder",
+    numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
 ) -> TextTable:
-    """Load the wanted columns, or with `every`, all of them. Raises Fault if the file cannot be opened."""
+    """Load the wanted columns, or with `every`, all of them. Raises Fault if the file cannot be opened.
+
+    `numbers_in` names columns whose text is not needed if every value in them is a plain number.
+    """
     folder = database.folder / database.new_name()
     with _errors_explained(file, path_advice), removed_afterwards(folder):
         folder.mkdir()
@@ -64,19 +72,43 @@ def load_table(
         staged = format_of(file).stage(database, file, wanted, folder / "copy")
         origin = Origin(file, staged.header)
         positions = _positions(origin, [name for name in origin.header.names if name] if every else wanted)
-        query = _cleaned(staged, set(positions.values()), file.missing)
+        numbers = {positions[name] for name in numbers_in(origin) if name in positions}
+        cleaned = _cleaned(staged, set(positions.values()), file.missing)
         try:
-            table = database.store(query)
+            table, numbers = _store(database, cleaned, numbers)
         except duckdb.InvalidInputException:
             if staged.repair is None:
                 raise
             staged.repair()
-            table = database.store(query)
+            table, numbers = _store(database, cleaned, numbers)
     frame = Frame(database, table)
     if not frame.size:
         raise InvalidInput(origin.problem(None, "there are no records below the header", "check the file"))
     texts = {name: f"{table}.c{position}" for name, position in positions.items()}
-    return TextTable(replace(origin, has_a_line_each=staged.lines == frame.size), frame, texts, digest)
+    as_numbers = {name: texts[name] for name, position in positions.items() if position in numbers}
+    texts |= {name: text_of(Value(sql, "number")) for name, sql in as_numbers.items()}
+    return TextTable(
+        replace(origin, has_a_line_each=staged.lines == frame.size), frame, texts, digest, as_numbers
+    )
+
+
+def _store(database: Database, cleaned: str, numbers: set[int]) -> tuple[str, set[int]]:
+    """The table, and the columns that are numbers in it. Never to store their text halves the time."""
+    casts = {f"c{position}": f"TRY_CAST(c{position} AS DOUBLE)" for position in numbers}
+    all_plain = " AND ".join(is_plain_number(text, cast) for text, cast in casts.items())
+    if casts and database.rows(f"SELECT bool_and({all_plain}) FROM ({cleaned} LIMIT {ROWS_TRIED})")[0][0]:
+        replaced = ", ".join(f"{cast} AS {text}" for text, cast in casts.items())
+        table = database.store(f"SELECT {all_plain} AS is_plain, * REPLACE ({replaced}) FROM ({cleaned})")
+        if database.rows(f"SELECT bool_and(is_plain) FROM {table}")[0][0]:
+            return table, numbers
+        database.connection.execute(f"DROP TABLE {table}")
+    return database.store(cleaned), set()
+
+
+def is_plain_number(text: str, cast: str) -> str:
+    """Or missing. DuckDB's cast also takes inf, 1_000 and +-1, which people do not mean as numbers."""
+    is_meant = f"NOT contains({text}, '_') AND NOT starts_with({text}, '+-')"
+    return f"CASE WHEN isfinite({cast}) THEN {is_meant} ELSE coalesce({text} = 'NA', true) END"
 
 
 @contextmanager

@@ -102,7 +102,7 @@ def with_types(
         if name in table.texts
     }
     numeric = [column for name, column in columns.items() if _may_be_number(column, types[name])]
-    converted = as_numbers(numeric, table.origin, layout)
+    converted = as_numbers(numeric, table, layout)
     flaws = [flaw for own in converted.values() for flaw in own.flaws]
     values = {name: Value("NULL", type_ or "number") for name, type_ in types.items()}
     for name, column in columns.items():
@@ -125,7 +125,7 @@ def with_types(
     layouts = {folded(name): own.layout or ColumnLayout(own.value.type) for name, own in converted.items()}
     learned = Layout(table.origin.header.delimiter, layouts)
     found = values, flaws, unclear, zoned, personal, unquoted, learned
-    return TypedTable(table.origin, table.frame, table.texts, table.digest, *found)
+    return TypedTable(table.origin, table.frame, table.texts, table.digest, table.numbers, *found)
 
 
 def _may_be_number(column: TextColumn, type_: ColumnType | None) -> bool:
