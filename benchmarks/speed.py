@@ -115,7 +115,38 @@ def commands(folder, given):
         row(label, *cells)
 
 
+def saved_model(folder, _):
+    table(
+        "`predict --model` with a GLM, as whole processes",
+        "shape",
+        "records",
+        "seconds",
+        "against",
+        "its seconds",
+        "times that",
+    )
+    for name in ("protocols", "sample_data"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.lock", "*.results"))
+    validate = [BENCHMARK, "validate", folder / "protocols" / "renewals.yaml"]
+    copy = [sys.executable, "-c", "import duckdb; duckdb.sql(\"COPY (FROM 'new.csv') TO 'copy.csv'\")"]
+    for label in ("binary", "categories", "continuous"):
+        study = study_of(folder / label, SHAPES[label], 20_000)
+        timed(BENCHMARK, "split", study.path)
+        timed(BENCHMARK, "save", "glm.model", "--candidate", "glm", study.path, folder=study.folder)
+        for size, peer, command in (
+            (10, "validate on the sample", validate),
+            (1_000_000, "DuckDB reads and writes", copy),
+        ):
+            study.write(generate(SHAPES[label], max(size, 20_000))[:size].drop(columns="y"), "new.csv")
+            own = timed(
+                BENCHMARK, "predict", "new.csv", "--model", "glm.model", repeats=3, folder=study.folder
+            ).seconds
+            theirs = timed(*command, repeats=3, folder=study.folder).seconds
+            row(label, f"{size:,}", own, peer, theirs, own / theirs)
+
+
 SECTIONS = {
+    "saved-model": saved_model,
     "start-up": start_up,
     "french": french,
     "ten-times": ten_times,
