@@ -1,4 +1,7 @@
-"""Default trees, forests and boosting beside scikit-learn and LightGBM. Run by `make defaults`."""
+"""Default trees, forests and boosting beside scikit-learn and LightGBM, and the gam beside the plain GLM.
+
+Run by `make defaults`.
+"""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +16,7 @@ from tests.battery.plain import Plain, score
 from tests.battery.public import as_problem, public_tables
 from tests.battery.shapes import SHAPES, TREE_FAMILIES, generate
 
-MARGIN = 0.01
+MARGINS = dict.fromkeys(ours.TREES, 0.01) | {"gam": 0.005}
 SCORED_RECORDS, MOST_SPLITS = 2000, 12  # small data is split again until this many records are scored
 
 
@@ -23,10 +26,14 @@ def excess(models, make_problem):
     for seed in range(MOST_SPLITS):
         problem = make_problem(seed=seed)
         with TemporaryDirectory() as folder:
-            found, plain = ours.on_validation(folder, problem, models), Plain(problem)
+            found, plain = (
+                ours.on_validation(folder, problem, [*models, *["plain"] * ("gam" in models)]),
+                Plain(problem),
+            )
         for model in models:
             own[model].append(score(problem, found[model]))
-            theirs[model].append([score(problem, predicted) for predicted in getattr(plain, model)()])
+            peers = [found["plain"]] if model == "gam" else getattr(plain, model)()
+            theirs[model].append([score(problem, predicted) for predicted in peers])
         scored += (~problem.table.is_train).sum() * (0.1 if problem.table.is_train.sum() < 200 else 1)
         if scored >= SCORED_RECORDS:
             break
@@ -44,19 +51,19 @@ def problems(folder, every_family):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(), help="a folder with more public data sets")
-    parser.add_argument("--models", nargs="+", choices=ours.TREES, default=list(ours.TREES))
+    parser.add_argument("--models", nargs="+", choices=MARGINS, default=list(MARGINS))
     parser.add_argument("--every-family", action="store_true", help="six for each generated shape, not two")
     given = parser.parse_args()
     names, families, makers = zip(*problems(given.data, given.every_family), strict=True)
     print("| data | family |", " | ".join(given.models), "|\n|---|---|" + "---:|" * len(given.models))
-    worst = -np.inf
+    worst = np.full(len(given.models), -np.inf)
     with ProcessPoolExecutor() as pool:
         results = pool.map(partial(excess, given.models), makers)
         for name, family, found in zip(names, families, results, strict=True):
             print(f"| {name} | {family} |", " | ".join(f"{own:+.1%}" for own in found), "|", flush=True)
-            worst = max(worst, *found)
-    print(f"\n{len(names)} data sets. The worst is {worst:+.1%}, and the margin is {MARGIN:.0%}.")
-    return int(worst > MARGIN)
+            worst = np.maximum(worst, found)
+    print(f"| the worst of {len(names)} | |", " | ".join(f"{own:+.1%}" for own in worst), "|")
+    return int(not all(own <= MARGINS[model] for model, own in zip(given.models, worst, strict=True)))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def test_learns_the_signal_matches_the_total_and_keeps_up(tmp_path, shape, famil
             train.weight @ found[name][train.index], train.weight @ outcomes, rtol=1e-6
         )
 
-    peers = {"glm": plain.linear, "lasso": plain.linear}
+    peers = {"glm": plain.linear, "lasso": plain.linear, "gam": plain.linear}
     peers |= {"tree": plain.tree, "forest": lambda: plain.forest(50), "boosting": plain.boosting}
     for name in peers.keys() & scores.keys():
         margin = MARGIN_ON_FEW if shape == "few_records" else MARGIN

@@ -22,7 +22,7 @@ TABLES = {
     "tiny": DATA.assign(cost=DATA.cost * 1e-40, x=DATA.x * 1e-40, exposure=DATA.exposure * 1e-12),
     "exact fit": DATA.assign(cost=DATA.z * 2),
 }
-EVERY_KIND = {model: {"model": model} for model in ("glm", "lasso", "ridge", "tree", "boosting")} | {
+EVERY_KIND = {model: {"model": model} for model in ("glm", "gam", "lasso", "ridge", "tree", "boosting")} | {
     "forest": {"model": "forest", "trees": 8},
     "search": {
         "model": "glm",
@@ -40,7 +40,7 @@ TASKS = {
 }
 CASES = [(name, "number") for name in TABLES]
 CASES += [(name, kind) for name in ("five records", "one claim", "a level each") for kind in list(TASKS)[1:]]
-ON_FOLDS = set(EVERY_KIND) - {"glm", "components"}
+ON_FOLDS = set(EVERY_KIND) - {"glm", "gam", "components"}
 # The candidates that cannot be fitted, and why. Any other failure is a fault.
 EXCUSES = {
     ("five records", "number"): (["search"], "no more records than coefficients"),
@@ -69,7 +69,9 @@ def test_every_command_ends_cleanly(study, name, kind):
     may_fail, reason = EXCUSES.get((name, kind), ((), ""))
     assert set(failed) == set(may_fail)
     assert [why for why in failed.values() if not re.search(reason, why)] == []
-    explained = [["explain", candidate] for candidate in ("glm", "lasso", "search", "tree", "boosting")]
+    explained = [
+        ["explain", candidate] for candidate in ("glm", "gam", "lasso", "search", "tree", "boosting")
+    ]
     for command in (
         ["compare", "--json"],
         ["compare"],

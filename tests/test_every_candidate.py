@@ -14,6 +14,11 @@ from .helpers import RANDOM, Study, policies, process
 TWEEDIE = {"family": "tweedie", "power": 1.5}
 KINDS = {
     "glm": {"model": "glm", **TWEEDIE, "formula": "spline(x, 3) + bin(z, 3) + merge(region, 3)"},
+    "gam": {"model": "gam", **TWEEDIE, "monotone": {"x": "increasing"}},
+    "shrunk": {
+        "model": "lasso",
+        "formula": "smooth(x) + credibility(region) + smooth(x, z) + pmin(z, 4) + offset(z)",
+    },
     "search": {"model": "glm", **TWEEDIE, "search": "both"},
     "transformed": {"model": "glm", "transform": "sqrt"},
     "ridge": {"model": "ridge", **TWEEDIE},
@@ -126,7 +131,7 @@ def test_weights_are_respected(tmp_path):
 @pytest.mark.parametrize("primary", ["log_loss", "auc", "error_rate"])
 def test_classes_go_through_every_kind(study, outcome, kind, primary):
     candidates = {
-        model: {"model": model} for model in ("glm", "lasso", "ridge", "tree", "forest", "boosting")
+        model: {"model": model} for model in ("glm", "gam", "lasso", "ridge", "tree", "forest", "boosting")
     }
     candidates |= {"stack": KINDS["stack"], "search": {"model": "glm", "search": "forward"}}
     candidates["python"] = {"model": "python", "estimator": "sklearn.naive_bayes:GaussianNB"}
@@ -143,7 +148,7 @@ def test_classes_go_through_every_kind(study, outcome, kind, primary):
         assert own.run("report", "--allow-code").code == own.run("final", "--allow-code").code == 0
 
 
-@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
+@pytest.mark.parametrize("model", ["gam", "tree", "forest", "boosting"])
 def test_monotone(study, model):
     own = study(
         DATA.assign(y=np.sin(2 * DATA.z) + DATA.z / 4),

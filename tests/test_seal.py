@@ -346,6 +346,7 @@ def test_a_relock_keeps_the_looks_of_two_branches(study, resolved):
     lines = map(json.loads, (own.lock / "ledger.jsonl").read_text().splitlines())
     assert sorted(len(line["candidates"]) for line in lines if line["event"] == "look") == [2, 3]
     assert own.ok("compare")["look"] == 2 and own.ok("predict", own.folder / "data.csv")["signed"]
+    assert {own.ok("final", "--also", name)["look"] for name in ("glm", "small")} == {1, 2}
     assert "not scored again" in own.ok("final")["warnings"][0] and own.run("report").code == 0
 
 

@@ -370,3 +370,33 @@ def test_many_predictions_are_written_as_few_are(signed):
         pd.read_csv(io.StringIO(predicted(signed, own).out), dtype=str) for own in (table, table[:50])
     )
     assert len(many) == len(ids) and many[:50].equals(few) and few.id[0] == "'=1+1"
+
+
+def test_keys_and_codes_after_a_spreadsheet(study):
+    table = DATA.assign(policy=DATA.id.map("{:05}".format), zone=DATA.w.map("0{}".format), start="2020-01-01")
+    claims = pd.DataFrame({"policy": table.policy[::2], "day": "2019-06-01"})
+    own = study(
+        table,
+        data={"events": {"claims": {"path": "claims.csv", "key": "policy", "date": "day"}}},
+        task={"outcome": "y", "kind": "number", "prediction_time": "start", "horizon": "12 months"},
+        eligibility={"freeze_date": "2021-01-01"},
+        predictors={
+            "zone": "category",
+            "recent": {"type": "number", "events": "claims", "window": "12 months"},
+        },
+    )
+    own.write(claims, "claims.csv")
+    own.ok("split")
+    own.ok("save", own.folder / "m.model")
+    model = benchmark.load_model(own.folder / "m.model")
+    clean = model.predict(table, events={"claims": claims}).table.prediction
+    assert model.predict(table.assign(zone=table.w), events={"claims": claims}).table.prediction.equals(clean)
+    none = model.predict(table, events={"claims": own.write("policy,day\n", "none.csv")}).table.prediction
+    assert none[1::2].equals(clean[1::2]) and not none.equals(clean)
+    assert "leading zeros" in own.refused("predict", own.write(table.assign(policy=table.id), "new.csv"))
+
+
+def test_monitor_knows_records_that_have_left_and_needs_no_candidates(signed):
+    signed.write(DATA[:300])
+    signed.edit(candidates=None).ok("split", "--relock", "a rolling window")
+    assert signed.ok("monitor", signed.write(pd.concat([DATA, NEW]), "new.csv"))["records"] == len(NEW)

@@ -23,6 +23,7 @@ def candidates_for(problem, models):
     family = {"family": problem.family} | ({"power": 1.5} if problem.family == "tweedie" else {})
     linear = family | {"formula": problem.formula}
     every = {model: {"model": model} | linear for model in ("glm", "lasso", "ridge", "elastic_net")}
+    every |= {"gam": {"model": "gam"} | family, "plain": {"model": "glm"} | family}
     every["search"] = every["glm"] | {"search": "both"}
     if problem.family in TREE_FAMILIES:
         every |= {model: {"model": model} | family for model in TREES}
@@ -35,7 +36,9 @@ def candidates_for(problem, models):
             "frequency": part,
             "severity": part,
         }
-    return {name: every[name] for name in models or every if name in every}
+    return {
+        name: every[name] for name in models or [name for name in every if name != "plain"] if name in every
+    }
 
 
 def study_of(folder, problem, models=None):
@@ -70,9 +73,11 @@ def predictions(folder, problem, models=None):
 def on_validation(folder, problem, models):
     """The same from `compare` alone, which is quicker, with NaN for the training records."""
     study = study_of(folder, problem, models)
-    study.compare("--no-cache")
+    study.ok("split")
+    study.run("compare", "--no-cache")
     listing = study.predictions().set_index("id").reindex(problem.table.index)
-    return {name: _shaped(problem, listing.filter(regex=rf"^{name}(\[|$)").to_numpy()) for name in models}
+    found = {name: listing.filter(regex=rf"^{name}(\[|$)").to_numpy() for name in models}
+    return {name: _shaped(problem, values) for name, values in found.items() if values.size}
 
 
 def _shaped(problem, values):

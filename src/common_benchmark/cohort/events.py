@@ -12,7 +12,7 @@ from ..sources.typed import TypedTable, with_types
 from ..sources.values import Value, text_of
 from .computing import Scope, computed
 from .opening import absent_columns, open_columns
-from .periods import Periods, interval, joined
+from .periods import Periods, check_zeros, interval, joined
 from .plan import Plan, Use, as_text, as_value
 
 
@@ -37,7 +37,14 @@ class EventFile:
     @classmethod
     def read(cls, plan: Plan, database: Database, name: str) -> "EventFile":
         events, uses = plan.protocol.data.events[name], event_uses(plan, name)
-        texts = open_columns(plan, database, events.file, uses, ("data", "events", name, "path"))
+        texts = open_columns(
+            plan,
+            database,
+            events.file,
+            uses,
+            ("data", "events", name, "path"),
+            may_be_empty=bool(plan.layouts),
+        )
         stop_on(absent_columns(plan, texts, uses))
         dates: dict[str, ColumnType] = {column: "date" for column in (events.date, events.known) if column}
         types: dict[str, ColumnType | None] = {use.name: None for use in uses if not use.as_text}
@@ -65,6 +72,8 @@ class EventFile:
     def check_keys(self, records: Periods) -> dict[Key, str]:
         """A warning if some events match no record. Raises InvalidInput if one would count twice."""
         frame, events, key = self.table.frame, self.events, ("data", "events", self.name, "key")
+        if self.plan.layouts:
+            check_zeros(records, Periods(self.table, self._key()), events.key)
         ((unmatched, most),) = frame.database.rows(
             f"""SELECT count(*) - count(records), max(records) FROM ({frame.query(f"{self._key()} AS key")})
             LEFT JOIN (SELECT key, count(*) AS records FROM ({records.query()}) GROUP BY key) USING (key)"""

@@ -10,7 +10,7 @@ from ..protocol.types import ColumnSpec, ColumnType
 from ..sources.database import literal
 from ..sources.values import Value, text_of
 from .computing import Derived
-from .periods import Periods
+from .periods import Periods, check_zeros
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ def previous(name: str, spec: ColumnSpec, now: Periods, own: History, earlier: H
     sql, links = _look_up(spec, now, own)
     warnings = {}
     if earlier:
+        check_zeros(now, earlier.periods, spec.by)
         sql = f"coalesce({sql}, {_look_up(spec, now, earlier)[0]})"
     elif (links < 0).all():
         warnings[spec.key] = (

@@ -75,11 +75,16 @@ def open_columns(
     uses: list[Use],
     key: Key,
     numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
+    may_be_empty: bool = False,
 ) -> TextTable:
     """Load those of the columns that the file has. `key` is where the protocol names the file, if it does."""
     try:
         return load_table(
-            database, file, list(dict.fromkeys(use.name for use in uses)), numbers_in=numbers_in
+            database,
+            file,
+            list(dict.fromkeys(use.name for use in uses)),
+            numbers_in=numbers_in,
+            may_be_empty=may_be_empty,
         )
     except Fault as fault:
         problem = (
@@ -104,7 +109,7 @@ def absent_columns(plan: Plan, table: TextTable, uses: Sequence[Use]) -> list[Pr
         fix = suggestion(name, origin.header.names, otherwise)
         if plan.layouts is None:
             problems.append(plan.protocol.problem(use.key, cause, fix))
-        elif use.key == ("task", "exposure"):
+        elif use.key == ("task", "exposure") and all(own.key[0] != "candidates" for own in uses):
             problems.append(
                 origin.problem(None, cause, "add the exposure, or with --rate predict for one unit of it")
             )

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..core.problems import InvalidInput
+from ..core.words import counted, listed
 from ..protocol.times import Duration
 from ..sources.text_table import TextTable
 
@@ -30,3 +32,27 @@ def joined(texts: Iterable[str]) -> str:
 
 def interval(duration: Duration) -> str:
     return f"(to_months({duration.months}) + to_days({duration.days}))"
+
+
+def check_zeros(new: Periods, others: Periods, names: Iterable[str]) -> None:
+    """A spreadsheet turns the key 007 into 7, and the record would lose its past without a word."""
+    loose = "regexp_replace(key, '(^|\\x1f)0+', '\\1', 'g')"
+    found = f"""SELECT row, key, key IN (FROM known) AS is_same,
+            {loose} IN (SELECT {loose} FROM known) AS is_alike
+        FROM ({new.query()})"""
+    ((exactly, loosely, row),) = new.table.frame.database.rows(
+        f"""WITH known AS (SELECT DISTINCT key FROM ({others.query()}) WHERE key IS NOT NULL)
+        SELECT count(*) FILTER (is_same AND key <> {loose}), count(*) FILTER (is_alike AND NOT is_same),
+            min(row) FILTER (is_alike AND NOT is_same)
+        FROM ({found})"""
+    )
+    if loosely > exactly:
+        cause = (
+            f"{listed(names)} matches {others.table.origin.file.path.name} only "
+            f"if leading zeros are ignored ({counted(loosely, 'record')} in all)"
+        )
+        raise InvalidInput(
+            new.table.origin.problem(
+                row, cause, "write the keys alike in both; in a spreadsheet, format them as text"
+            )
+        )

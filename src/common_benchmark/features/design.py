@@ -23,6 +23,7 @@ class ColumnGroup:
     codes: Array | None  # None: one column that every record is in
     width: int
     values: Array | None = None
+    table: Array | None = None  # given: a record has the row of this that its code names, counted from 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Design:
             if group.codes is None:
                 dense[start] = np.asarray(group.values)
                 continue
-            new = _Coded(group.codes, start + np.arange(group.width), None, group.values)
+            new = _Coded(group.codes, start + np.arange(group.width), group.table, group.values)
             room = (
                 i
                 for i, old in enumerate(coded)
@@ -169,14 +170,7 @@ class Design:
             else:
                 put(part.columns, part.columns, part.by_column(part.table * squares[:, None]))
             for other in self.coded[:i]:
-                pairs = np.bincount(
-                    part.codes * other.count + other.codes, other.weighted(own), part.count * other.count
-                )
-                put(
-                    other.columns,
-                    part.columns,
-                    other.by_column(part.by_column(pairs.reshape(part.count, -1)).T),
-                )
+                put(other.columns, part.columns, _crossed(part, other, other.weighted(own)))
         return gram
 
     def _dense_gram(self, weights: Array) -> Array:
@@ -194,3 +188,15 @@ class Design:
         for part in self.coded:
             matrix[:, part.columns] = part.weighted(part.rows()[part.codes].T).T
         return matrix
+
+
+def _crossed(first: _Coded, second: _Coded, weights: Array) -> Array:
+    """X2' W X1. From their two-way table, unless that would have far more cells than there are records."""
+    if (
+        first.table is not None
+        and second.table is not None
+        and first.count * second.count > 40 * len(weights)
+    ):
+        return (second.table[second.codes].T * weights) @ first.table[first.codes]
+    cells = np.bincount(first.codes * second.count + second.codes, weights, first.count * second.count)
+    return second.by_column(first.by_column(cells.reshape(first.count, -1)).T)

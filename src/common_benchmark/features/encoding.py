@@ -14,7 +14,8 @@ from ..core.records import Array, Inputs, Records
 from ..core.stored import Stored
 from .design import ColumnGroup, Design
 from .factors import LevelFactor, MissingFlag, NumberFactor
-from .functions.catalog import learn_factor
+from .functions.catalog import calls_giving, learn_factor
+from .shapes import Shape
 from .terms import Factor, Term
 
 MOST_COLUMNS = 5000
@@ -33,9 +34,19 @@ class CodedTerm(Stored):
 class Encoding(Stored):
     factors: tuple[Learned, ...]
     terms: tuple[CodedTerm, ...]
+    # What is added to the linear predictor as it stands.
+    offsets: tuple[NumberFactor, ...] = ()
+    shapes: tuple[Shape, ...] = ()
 
     @classmethod
     def learn(cls, terms: Sequence[Term], records: Records, classes: int = 1) -> Self:
+        """Shapes are left out, as they are learned with the coefficients."""
+        as_offsets = calls_giving("offset", terms)
+        whole_terms = {(call,) for call in (*as_offsets, *calls_giving("shape", terms))}
+        terms = [term for term in terms if term not in whole_terms]
+        offsets = tuple(
+            own for call in as_offsets if isinstance(own := learn_factor(call, records), NumberFactor)
+        )
         written = list(dict.fromkeys(factor for term in terms for factor in term))
         factors: list[Learned] = list(
             _told_apart(written, [learn_factor(factor, records) for factor in written])
@@ -53,13 +64,16 @@ class Encoding(Stored):
             coded.append(CodedTerm(":".join(map(str, term)), own, tuple(map(int, skipped))))
             spanned.add(frozenset(term))
         numbers = (
-            source for factor in factors if isinstance(factor, NumberFactor) for source in factor.sources
+            source
+            for factor in (*factors, *offsets)
+            if isinstance(factor, NumberFactor)
+            for source in factor.sources
         )
         for column in dict.fromkeys(source.column for source in numbers):
             if (flag := MissingFlag(column)).values(records.inputs)[0].any():
                 coded.append(CodedTerm(flag.names[0], (len(factors),), (0,)))
                 factors.append(flag)
-        encoding = cls(tuple(factors), tuple(coded))
+        encoding = cls(tuple(factors), tuple(coded), offsets)
         encoding.check_size(classes)
         return encoding
 
@@ -76,7 +90,8 @@ class Encoding(Stored):
             raise Failure(
                 f"the design has {width:,} columns, and the limit is {MOST_COLUMNS:,}; "
                 f"the widest term is {widest}. "
-                "Join rare levels with pool(x, min_count), or remove terms"
+                "Use credibility(x) for a category with many levels, "
+                "join rare ones with pool(x, min_count), or remove terms"
             )
 
     @cached_property
@@ -98,7 +113,12 @@ class Encoding(Stored):
         return np.repeat(np.arange(-1, len(self.terms)), [1, *self.widths])
 
     def predictors(self) -> set[str]:
-        return {name for factor in self.factors for name in factor.predictors()}
+        return {
+            name
+            for own in (self.factors, self.offsets, self.shapes)
+            for term in own
+            for name in term.predictors()
+        }
 
     def is_level(self, column: int) -> bool:
         """Whether a column stands for a level, or for a plain slope within one."""
@@ -138,6 +158,14 @@ class Encoding(Stored):
                 )
                 width *= count
         return joint, width
+
+    def offset(self, inputs: Inputs) -> Array | None:
+        """With a row for each class, or one row."""
+        parts = [
+            *(np.array(own.values(inputs)) for own in self.offsets),
+            *(own.values(inputs) for own in self.shapes),
+        ]
+        return reduce(np.add, parts) if parts else None
 
     def design(self, inputs: Inputs) -> Design:
         return Design.of(self.groups(inputs), len(inputs))

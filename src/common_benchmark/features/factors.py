@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.records import Array, Category, Inputs
+from ..core.numerals import in_full
+from ..core.records import MISSING_LEVEL, Array, Category, Inputs
 from ..core.stored import Stored
 from .levels import Levels, binned
 
@@ -46,9 +47,12 @@ class Number(Stored):
         x = np.asarray(inputs.columns[self.column], dtype=float)
         if fill and (missing := np.isnan(x)).any():
             x = np.where(missing, self.median, x)
+        return self.applied(x, inputs.ids)
+
+    def applied(self, x: Array, ids: Array) -> Array:
         label = self.column
         for step in self.steps:
-            x, label = step.apply(x, label, inputs.ids), step.label(label)
+            x, label = step.apply(x, label, ids), step.label(label)
         return x
 
 
@@ -89,7 +93,9 @@ class LevelFactor(Stored):
     def category(self, inputs: Inputs) -> Category:
         if isinstance(self.source, Number) and self.cuts is not None:
             return binned(self.source.values(inputs, fill=False), self.cuts)
-        column = inputs.columns[str(self.source)]
+        if isinstance(self.source, Number):
+            return as_levels(self.source.values(inputs, fill=False))
+        column = inputs.columns[self.source]
         assert isinstance(column, Category)
         return column
 
@@ -117,6 +123,14 @@ class MissingFlag(Stored):
 
     def values(self, inputs: Inputs) -> list[Array]:
         return [1.0 * np.isnan(np.asarray(inputs.columns[self.column]))]
+
+
+def as_levels(values: Array) -> Category:
+    """Each distinct number as a level."""
+    distinct, codes = np.unique(values + 0.0, return_inverse=True)
+    return Category(
+        codes, tuple(MISSING_LEVEL if np.isnan(value) else in_full(value) for value in distinct.tolist())
+    )
 
 
 def median_of(column: Array) -> float:

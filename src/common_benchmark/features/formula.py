@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from ..core.problems import Fault
 from ..core.words import folded, listed, shown, suggestion
-from .functions.catalog import FUNCTIONS
+from .functions.catalog import FUNCTIONS, calls_giving
 from .functions.function import Argument
-from .terms import Call, Factor, Setting, Term
+from .terms import Call, Factor, Setting, Term, columns_of
 
 MOST_TERMS = 5000
 TOKEN = re.compile(
@@ -23,6 +23,11 @@ def parse_formula(text: str, types: Mapping[str, str]) -> tuple[Term, ...]:
     terms = parser.sum(0)
     if parser.peek() != "":
         raise parser.unexpected()
+    for term in (term for term in terms if len(term) > 1):
+        for call in (*calls_giving("offset", [tuple(term)]), *calls_giving("shape", [tuple(term)])):
+            raise Fault(
+                f"{call} cannot be in an interaction", "add it with +; for a pair, write smooth(a, b)"
+            )
     order = {factor: position for position, factor in enumerate(parser.mentioned)}
     return tuple(tuple(sorted(term, key=order.__getitem__)) for term in sorted(terms, key=len))
 
@@ -159,6 +164,10 @@ class _Parser:
             if found not in function.takes:
                 cause = f"{name} takes a {listed(function.takes, 'or')}, and {factor} is not one"
                 raise Fault(cause, misuse.fix)
+        if function.gives == "shape" and len(
+            {name for factor, _ in inputs for name in columns_of(factor)}
+        ) < len(inputs):
+            raise Fault(f"{name} takes two different predictors", misuse.fix)
         setting = None
         if function.argument:
             if self.peek() != "":
@@ -175,7 +184,9 @@ class _Parser:
 
     def skip_keyword(self, argument: Argument, misuse: Fault) -> None:
         if self.keyword_at(self.position):
-            if self.word()[1].lower() in argument.misleading_keywords:
+            if self.word()[1].lower() in argument.misleading_keywords and self.tokens[self.position + 1 :][
+                :1
+            ] != [("sign", "[")]:
                 raise misuse
             self.position += 1
 

@@ -10,6 +10,7 @@ from ..cohort.strata import band_labels
 from ..core.failure import Failure
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Records
 from ..core.stored import Stored
+from .cutting import runs_of_alike
 
 MOST_MERGED = 5000
 
@@ -100,17 +101,7 @@ class Levels(Stored):
                 "write merge(pool(x, 20), n)"
             )
         rate_weight, means, order = self.outcome_means(column, records)
-        rate_weight, means, groups = rate_weight[order], means[order], [[i] for i in order.tolist()]
-        while len(groups) > count:
-            pair = rate_weight[:-1] + rate_weight[1:]
-            i = int(
-                (
-                    rate_weight[:-1] * rate_weight[1:] / pair * (np.diff(means, axis=0) ** 2).sum(axis=1)
-                ).argmin()
-            )
-            means[i], rate_weight[i] = rate_weight[i : i + 2] @ means[i : i + 2] / pair[i], pair[i]
-            groups[i] += groups.pop(i + 1)
-            means, rate_weight = np.delete(means, i + 1, axis=0), np.delete(rate_weight, i + 1)
+        groups = [order[run].tolist() for run in runs_of_alike(rate_weight[order], means[order], count)]
         labels = ["+".join(sorted(self.labels[i] for i in members)) for members in groups]
         return self.regrouped(groups, labels).by_size(column)
 

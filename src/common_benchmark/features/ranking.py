@@ -14,6 +14,7 @@ from ..core.records import Array, Category, Inputs, Records
 from ..core.stored import Stored
 from ..partitions.resample import Folds
 from .credibility import Grouping, partial_residuals
+from .cutting import cuts_between
 from .factors import median_of
 from .levels import Levels
 from .weights import tempered
@@ -23,7 +24,6 @@ AMPLE = 2000  # records for each level, with which it would not
 MOST_SINGLED_OUT = 250
 FEWEST_TO_SINGLE_OUT = 20
 FEWEST_LEVEL_RANKS = 255  # neighbouring levels have less in common than neighbouring numbers
-MOST_GAPS = 8
 MOST_SLOPES = 20
 CLEAR_SIGN = 2.0  # in standard errors
 
@@ -135,28 +135,6 @@ def _factors(
     residuals = partial_residuals(records.rate.reshape(len(records), -1).T, groupings)
     for (name, (levels, _)), grouping, own in zip(coded.items(), groupings, residuals, strict=False):
         yield _Factor(name, levels, grouping, own)
-
-
-def cuts_between(values: Array, most_ranks: int) -> Array:
-    """Between all distinct values, or if they are too many, between bands of about equal size."""
-    distinct, counts = np.unique(values, return_counts=True)
-    gaps = np.diff(distinct)
-    below = np.arange(len(gaps))
-    if len(distinct) > most_ranks:
-        # By the root of the counts, a heap at one value does not use up the bands.
-        running, bands = np.cumsum(np.sqrt(counts)), most_ranks - 3 * MOST_GAPS
-        even = np.searchsorted(running, running[-1] * np.arange(1, bands) / bands)
-        heaps = _largest(counts, len(values) / bands)
-        # A special code, however rare, must not share a band with real values.
-        far_apart = _largest(gaps, distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
-        below = np.intersect1d(below, np.concatenate([even, heaps - 1, heaps, far_apart]))
-    # Just past the middle, so that rounding cannot move a value that lies exactly there.
-    return distinct[below] + gaps[below] * 0.50000001
-
-
-def _largest(values: Array, above: float) -> Array:
-    positions = np.flatnonzero(values > above)
-    return positions[np.argsort(-values[positions], kind="stable")[:MOST_GAPS]]
 
 
 def _in_bands(ranks: Array) -> Array:

@@ -1,6 +1,7 @@
 """The terms of a formula, as written."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 Setting = float | str | tuple[float, ...] | None
 
@@ -36,3 +37,11 @@ def columns_of(factor: Factor) -> list[str]:
     if isinstance(factor, str):
         return [factor]
     return [name for inner in factor.inputs for name in columns_of(inner)]
+
+
+def as_written(factor: Factor) -> str:
+    """So that it can be pasted into a formula."""
+    if isinstance(factor, str):
+        return factor if re.fullmatch(r"[^\W\d][\w.]*", factor) else f"`{factor}`"
+    setting = repr(factor.setting) if isinstance(factor.setting, str) else factor.setting
+    return str(replace(factor, inputs=tuple(map(as_written, factor.inputs)), setting=setting))

@@ -1,9 +1,9 @@
 """What every kind of candidate is: a Learner before it has seen records, and a Fitted after."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from ..core.records import Array, Inputs, Records
 from ..core.stored import Stored
@@ -11,6 +11,8 @@ from ..partitions.resample import Folds
 from ..scoring.metric import Metric
 
 Settings = dict[str, Any]
+Directions = Mapping[str, Literal["increasing", "decreasing"]]
+DIRECTIONS = {"increasing": 1, "decreasing": -1}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from ..cohort.index import ROW_ID
 from ..core.problems import Problem
 from ..protocol.types import BASELINE, Protocol
+from .additive.gam import GamSettings
 from .base import Learner
 from .composite.blend import BlendSettings
 from .composite.two_part import TwoPartSettings
@@ -18,6 +19,7 @@ from .trees.settings import BoostingSettings, ForestSettings, TreeSettings
 
 _KINDS: tuple[type[Kind], ...] = (
     GlmSettings,
+    GamSettings,
     RidgeSettings,
     LassoSettings,
     ElasticNetSettings,

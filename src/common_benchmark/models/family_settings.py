@@ -1,12 +1,12 @@
 """The settings that linear models and trees share: the family, and the directions of predictors."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from ..core.words import listed, suggestion
 from ..protocol.types import Candidate, Protocol
-from .base import Settings
+from .base import Directions, Settings
 from .kind import Context, Kind, SettingFault
 
 DEFAULT_FAMILY = {"number": "gaussian", "count": "poisson", "binary": "binomial", "multiclass": "multinomial"}
@@ -22,7 +22,6 @@ FAMILY_LINKS = {
     "binomial": ("logit", "probit", "cloglog", "log"),
     "multinomial": ("logit",),
 }
-Directions = Mapping[str, Literal["increasing", "decreasing"]]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -89,7 +89,8 @@ class Lock:
 
     @cached_property
     def ledger(self) -> list[LedgerLine]:
-        return [json.loads(line) for line in self.files.get(LEDGER_FILE, b"").splitlines()]
+        lines = [json.loads(line) for line in self.files.get(LEDGER_FILE, b"").splitlines()]
+        return _renumbered(lines) if any(line["event"] == "merge" for line in lines) else lines
 
     def noting(self, event: str, **details: Any) -> "Lock":
         now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -171,6 +172,23 @@ class Lock:
             raise LockError(Problem(cause, store.RESTORE, str(self.folder / PARTITIONS_FILE)))
         forward = self.snapshot.parts["partitions"]["method"] == "time"
         return Split(frame.array("part"), frame.array("fold"), cohort.window if forward else None)
+
+
+def _renumbered(lines: list[LedgerLine]) -> list[LedgerLine]:
+    """Each of two branches counted only its own looks. The one that was taken later gets the next number."""
+    numbers: dict[tuple[str, str, int], int] = {}
+    last: dict[str, int] = {}
+
+    def key(line: LedgerLine) -> tuple[str, str, int]:
+        return line["fingerprint"], line["signature"], line["look"]
+
+    for look in sorted((line for line in lines if line["event"] == "look"), key=lambda line: line["time"]):
+        number = max(look["look"], last.get(look["fingerprint"], 0) + 1)
+        numbers[key(look)] = last[look["fingerprint"]] = number
+    return [
+        line | {"look": numbers.get(key(line), line["look"])} if "signature" in line else line
+        for line in lines
+    ]
 
 
 def _identity(result: LedgerLine) -> dict[str, str]:

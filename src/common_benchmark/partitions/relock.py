@@ -101,6 +101,11 @@ def _check_only_appended(units: Units, old: Lock) -> None:
         raise LockError(units.protocol.problem(("data",), cause, fix))
 
 
+def ids_in_history(lock: Lock) -> set[Id]:
+    """They include the records of earlier locks that have left the data."""
+    return {tuple(key) for *key, _, _, _, _ in csv_rows(lock.files.get(HISTORY_FILE, b""))}
+
+
 def _pasts(old: Lock) -> dict[Id, Past]:
     pasts = {
         tuple(key): Past(partition, fold, outside == "yes", list(map(int, looks.split())))

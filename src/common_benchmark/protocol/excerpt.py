@@ -75,11 +75,11 @@ def protocol_of(excerpt: Mapping[str, Any], origin: Path) -> Protocol:
     return protocol
 
 
-def with_files(protocol: Protocol, data: DataFile, event_paths: Mapping[str, Path]) -> Protocol:
+def with_files(protocol: Protocol, data: DataFile, event_files: Mapping[str, DataFile]) -> Protocol:
     """The same protocol, about newer files. Those of events that are not named stay as they are."""
     events = dict(protocol.data.events)
-    for name in events.keys() & event_paths.keys():
-        events[name] = replace(events[name], file=_read_like(events[name].file, DataFile(event_paths[name])))
+    for name in events.keys() & event_files.keys():
+        events[name] = replace(events[name], file=_read_like(events[name].file, event_files[name]))
     file = _read_like(protocol.data.file, data)
     return replace(protocol, data=replace(protocol.data, file=file, events=events))
 

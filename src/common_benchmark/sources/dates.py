@@ -32,7 +32,8 @@ def as_date(column: TextColumn, date_format: str | None) -> Converted | None:
         may_be_code = isinstance(fault, TwoDigitYear) and "/" not in fault.text
         if may_be_code and not column.is_declared:
             return None
-        unclear = column.first_with(fault.text, fault.worded(column.show), fault.fix)
+        fix = "write its dates as the study's file does, or as 2025-06-30" if column.layout else fault.fix
+        unclear = column.first_with(fault.text, fault.worded(column.show), fix)
         return Converted(Value("NULL::DATE", "date"), unclear=unclear)
     return _converted(column, found) if found else None
 

@@ -59,6 +59,7 @@ def load_table(
     every: bool = False,
     path_advice: str = "a path in a protocol starts from the protocol's folder",
     numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
+    may_be_empty: bool = False,
 ) -> TextTable:
     """Load the wanted columns, or with `every`, all of them. Raises Fault if the file cannot be opened.
 
@@ -82,7 +83,7 @@ def load_table(
             staged.repair()
             table, numbers = _store(database, cleaned, numbers)
     frame = Frame(database, table)
-    if not frame.size:
+    if not (frame.size or may_be_empty):
         raise InvalidInput(origin.problem(None, "there are no records below the header", "check the file"))
     texts = {name: f"{table}.c{position}" for name, position in positions.items()}
     as_numbers = {name: texts[name] for name, position in positions.items() if position in numbers}

@@ -19,16 +19,19 @@ class Candidates:
 
     @classmethod
     def of(cls, protocol: Protocol, dropped: Collection[str], with_baseline: bool, allow_code: bool) -> Self:
-        if not protocol.candidates:
-            fix = "add one, such as glm: {model: glm}"
-            raise InvalidInput(protocol.problem(("candidates",), "there are no candidates", fix))
         names = [BASELINE, *protocol.candidates] if with_baseline else protocol.candidates
         return cls(protocol, {name: learner_of(protocol, name, dropped) for name in names}, allow_code)
+
+    def check_has_some(self) -> None:
+        if not self.protocol.candidates:
+            fix = "add one, such as glm: {model: glm}"
+            raise InvalidInput(self.protocol.problem(("candidates",), "there are no candidates", fix))
 
     def named(self, names: Iterable[str]) -> list[str]:
         """These candidates in the protocol's order, once it is sure that they exist and may run."""
         wanted = set(names)
         for name in wanted - self.learners.keys():
+            self.check_has_some()
             cause, fix = f"there is no candidate {shown(name)}", suggestion(name, self.learners)
             raise InvalidInput(Problem(cause, fix, str(self.protocol.source.path)))
         for name in wanted:

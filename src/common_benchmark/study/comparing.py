@@ -63,6 +63,7 @@ def compared_runs(study: Study, names: Sequence[str]) -> tuple[Holdout, dict[str
 
 
 def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
+    study.candidates.check_has_some()
     holdout, results = compared_runs(study, study.candidates.with_required(only or study.candidates.learners))
     judgement = judge(study, holdout, results, study.resamples.on_train).with_warnings(_unseen(study))
     return Compared(judgement, {name: result for name, result in results.items() if isinstance(result, Run)})

@@ -2,13 +2,11 @@
 
 import io
 import zipfile
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from ..cohort.plan import Plan
 from ..core.problems import InvalidInput, Problem, stop_on
-from ..core.words import shown
 from ..models import catalog  # noqa: F401  (it brings in every class that a file may name)
 from ..models.base import Fitted
 from ..protocol.excerpt import protocol_of
@@ -57,14 +55,12 @@ def read_model(path: Path) -> PortableModel:
                 return _decoded(archive, path)
         except InvalidInput:
             raise
-        except Exception as error:
-            raise damaged(path, error) from None
+        except Exception:
+            raise damaged(path) from None
 
 
-def damaged(path: Path, error: Exception) -> InvalidInput:
-    is_cut = isinstance(error, zipfile.BadZipFile | EOFError | zlib.error)
-    how = "cut short or damaged" if is_cut else f"damaged ({type(error).__name__}: {shown(error)})"
-    return InvalidInput(Problem(f"the model file is {how}", SAVE_AGAIN, str(path)))
+def damaged(path: Path) -> InvalidInput:
+    return InvalidInput(Problem("the model file is cut short or damaged", SAVE_AGAIN, str(path)))
 
 
 def _decoded(archive: zipfile.ZipFile, path: Path) -> PortableModel:

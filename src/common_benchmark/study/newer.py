@@ -16,33 +16,37 @@ from ..protocol.types import DataFile, Protocol
 from ..sources.database import Database
 from ..sources.formats.data_frame import FrameFile
 from ..sources.layout import Layouts
-from .options import Location
 
-EventPaths = Mapping[str, Location] | None
+GivenEvents = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
 class NewFiles:
     records: DataFile
-    events: Mapping[str, Path]
+    events: Mapping[str, DataFile]
 
     @classmethod
-    def of(cls, data: Any, events: EventPaths) -> Self:
-        """`data` is a path, or a pandas data frame."""
-        if isinstance(data, str | os.PathLike):
-            file = DataFile(Path(data))
-        elif hasattr(data, "columns") and hasattr(data, "index"):
-            file = FrameFile(Path("the data frame"), frame=data)
-        else:
-            raise InvalidInput(
-                Problem(f"a {type(data).__name__} has no records", "give a path or a pandas data frame")
-            )
-        return cls(file, {name: Path(path) for name, path in (events or {}).items()})
+    def of(cls, data: Any, events: GivenEvents) -> Self:
+        """Each is a path, or a pandas data frame."""
+        return cls(
+            _as_file(data, "the data frame"),
+            {name: _as_file(own, f"the frame of {name}") for name, own in (events or {}).items()},
+        )
 
     def check_names(self, known: Collection[str]) -> None:
         for name in self.events.keys() - set(known):
             fix = suggestion(name, known) if known else "leave --events out"
             raise InvalidInput(Problem(f"there are no events named {shown(name)}", fix, key=("--events",)))
+
+
+def _as_file(data: Any, label: str) -> DataFile:
+    if isinstance(data, str | os.PathLike):
+        return DataFile(Path(data))
+    if hasattr(data, "columns") and hasattr(data, "index"):
+        return FrameFile(Path(label), frame=data)
+    raise InvalidInput(
+        Problem(f"a {type(data).__name__} has no records", "give a path or a pandas data frame")
+    )
 
 
 def looks_back(protocol: Protocol) -> bool:
@@ -60,7 +64,7 @@ def open_newer(
     """With `study`, its files hold the history that the new ones lack."""
     earlier, old_events = (
         None,
-        {name: own.file.path for name, own in study.data.events.items()} if study else {},
+        {name: own.file for name, own in study.data.events.items()} if study else {},
     )
     plan = Plan(with_files(protocol, files.records, {**old_events, **files.events}), database, layouts)
     uses = plan.closure(uses_of(plan))

@@ -32,10 +32,12 @@ class PortableModel:
         protocol, cohort, fitted = study.protocol, study.cohort, study.fitted(name, resample)
         externals = study.candidates.learners[name].externals()
         outside = tuple(external.column for external in externals if external.column)
+        columns, used = cohort.records.inputs.columns, fitted.predictors()
+        # A model that reads nothing still needs columns by which to find the header and the records.
+        unread = set(protocol.predictors) - used if used or outside else set(cohort.dropped)
         with Database() as database:
             plan = Plan(protocol, database)
-            needed = {use.name for use in plan.closure(input_uses(plan, cohort.dropped, outside))}
-        columns, used = cohort.records.inputs.columns, fitted.predictors()
+            needed = {use.name for use in plan.closure(input_uses(plan, unread, outside))}
         layouts = Layouts(cohort.layouts.records.only(needed), cohort.layouts.events)
         origin = {
             "study": protocol.name,
@@ -46,7 +48,7 @@ class PortableModel:
             "libraries": {"benchmark": __version__, **installed_versions()},
         }
         ranges = {name: Range.of(column[resample.fit]) for name, column in columns.items() if name in used}
-        excerpt = excerpt_of(protocol, needed, cohort.dropped)
+        excerpt = excerpt_of(protocol, needed, unread)
         return cls(origin, excerpt, layouts, outside, ranges, cohort.records.classes, fitted)
 
     @property

@@ -64,7 +64,7 @@ class ModelInUse:
         if study and (moment := protocol.task.prediction_time) in {use.name for use in reading.uses}:
             latest = np.fmax.reduce(np.asarray(reading.columns.fetch(moment or ""))[inputs.ids])
             check_events_are_current(study, reading, files, latest)
-        with self._blamed_on_damage():
+        with self._blamed_on_damage(), np.errstate(all="ignore"):
             inputs = inputs.with_columns(
                 {name: own.respelt(inputs.columns[name]) for name, own in model.ranges.items()}
             )
@@ -92,7 +92,7 @@ class ModelInUse:
             yield
         except (BenchmarkError, MemoryError):
             raise
-        except Exception as error:
+        except Exception:
             if not self.is_from_file:
                 raise
-            raise damaged(self.source, error) from None
+            raise damaged(self.source) from None

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..cohort.strata import date_text
+from ..core.numerals import NUMBER
 from ..core.records import MISSING_LEVEL, Array, Category, Column, Inputs, is_missing
 from ..core.stored import Stored
 from ..core.words import counted
@@ -33,14 +34,12 @@ class Range(Stored):
         return cls(bool(np.isnan(column).any()), low, high)
 
     def respelt(self, column: Column) -> Column:
-        """A spreadsheet turns True into TRUE, and it is still the level that the fit saw."""
+        """A spreadsheet turns True into TRUE and 015 into 15, and it is still the level that the fit saw."""
         if not isinstance(column, Category) or set(column.levels) <= {*(self.levels or ()), MISSING_LEVEL}:
             return column
-        known, alike = set(self.levels or ()), Counter(map(loose_spelling, self.levels or ()))
-        usual = {spelling: level for level in known if alike[spelling := loose_spelling(level)] == 1}
-        names = [
-            level if level in known else usual.get(loose_spelling(level), level) for level in column.levels
-        ]
+        known, alike = set(self.levels or ()), Counter(map(_as_resaved, self.levels or ()))
+        usual = {spelling: level for level in known if alike[spelling := _as_resaved(level)] == 1}
+        names = [level if level in known else usual.get(_as_resaved(level), level) for level in column.levels]
         levels, codes = np.unique(np.array(names, dtype=object), return_inverse=True)
         return Category(codes[column.codes], tuple(levels))
 
@@ -64,6 +63,10 @@ class Range(Stored):
                 (column < self.low) | (column > self.high),
                 "",
             )
+
+
+def _as_resaved(level: str) -> str:
+    return repr(float(level)) if NUMBER.fullmatch(level) and len(level) < 16 else loose_spelling(level)
 
 
 def range_warnings(

@@ -14,6 +14,7 @@ from ..cohort.reading import Reading
 from ..core.problems import InvalidInput
 from ..core.records import Array, Category, Column, Records
 from ..features.cells import row_hashes
+from ..partitions.relock import ids_in_history
 from ..sources.limits import loose_spelling
 from .study import Study
 
@@ -26,7 +27,7 @@ def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort)
     then, now = _contents(locked, cohort)
     positions = cohort.records.inputs.ids
     if study.protocol.data.id:
-        is_locked = _by_id(locked, cohort, then, now)
+        is_locked = _by_id(locked, cohort, then, now, ids_in_history(study.lock))
     else:  # the locked records can then be the first rows of a file that has grown
         is_locked = np.isin(positions, locked.records.inputs.ids) & starts_with(new, study.lock.snapshot)
     rows = np.flatnonzero(~is_locked)
@@ -70,7 +71,7 @@ def _outcomes(records: Records) -> Array:
     return _comparable(records.written_outcome())
 
 
-def _by_id(locked: Cohort, cohort: Cohort, then: Array, now: Array) -> Array:
+def _by_id(locked: Cohort, cohort: Cohort, then: Array, now: Array, departed: set[tuple[str, ...]]) -> Array:
     """An id that has lost its zeros or changed its case is the same, if the predictors are."""
 
     def loosely(keys: list[tuple[str, ...]], contents: Array) -> Iterator[tuple[object, ...]]:
@@ -78,7 +79,7 @@ def _by_id(locked: Cohort, cohort: Cohort, then: Array, now: Array) -> Array:
             yield content, *(part.casefold().removesuffix(".0").lstrip("0") for part in key)
 
     old, new = (own.index.keys_at(own.records.inputs.ids) for own in (locked, cohort))
-    exact, loose = set(old), set(loosely(old, then))
+    exact, loose = set(old) | departed, set(loosely(old, then))
     return np.array(
         [key in exact or alike in loose for key, alike in zip(new, loosely(new, now), strict=True)]
     )

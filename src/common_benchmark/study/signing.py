@@ -40,7 +40,25 @@ def store_model(study: Study, name: str, resample: Resample) -> dict[str, Any]:
     with suppress(Unstorable):
         content = model_bytes(model)
         write_file(_path_in(study.lock, digest := digest_of(content)), content, durable=True)
-    return {"candidate": name, "digest": digest, "libraries": model.origin["libraries"]}
+    return {
+        "candidate": name,
+        "digest": digest,
+        "libraries": model.origin["libraries"],
+        "outcome": outcome_digest(study.lock),
+    }
+
+
+def outcome_digest(lock: Lock) -> str:
+    """Of all that says what is predicted, with the definitions behind it."""
+    task = lock.snapshot.parts["task"]
+    weight = f"{task.get('weight')}."
+    return digest_of(
+        {
+            key: own
+            for key, own in task.items()
+            if key not in ("units", "weight") and not key.startswith(weight)
+        }
+    )[:16]
 
 
 def stored_path(lock: Lock, result: LedgerLine) -> Path | None:

@@ -48,6 +48,7 @@ def final(
         )
     store.finish(sealed.lock.folder)
     study, candidates = sealed.with_history_of_test(unsealed), sealed.candidates
+    candidates.check_has_some()
     asked = candidates.named([also] if isinstance(also, str) else also)
     if again is None and (result := _of_format_1(study, asked)):
         return _as_recorded(study.lock, result)
@@ -165,7 +166,9 @@ def _of_format_1(study: Study, asked: Collection[str]) -> LedgerLine | None:
 def _as_recorded(lock: Lock, line: LedgerLine) -> Comparison:
     result = Comparison.from_json(line["result"])
     note = (
-        f"This is the result of look {result.look} of {len(lock.looks)}, "
+        f"This is the result of look {line['look']} of {len(lock.looks)}, "
         f"as recorded at {line['time']}. Test was not scored again."
     )
-    return replace(result, warnings=[note, *result.warnings])
+    if line["look"] != result.look:
+        note += " It was taken on a branch that did not know of an earlier look."
+    return replace(result, look=line["look"], warnings=[note, *result.warnings])

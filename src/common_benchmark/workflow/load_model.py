@@ -5,7 +5,7 @@ from ..core.parallel import core_count, cores
 from ..report.predictions import Predictions
 from ..sources.database import Database
 from ..study.model_file import read_model
-from ..study.newer import EventPaths, NewFiles
+from ..study.newer import GivenEvents, NewFiles
 from ..study.options import USUAL, Location, Options
 from ..study.predicting import ModelInUse
 
@@ -17,7 +17,7 @@ class SavedModel:
         self._used, self.origin = used, used.model.origin
 
     def predict(
-        self, data: Any, *, events: EventPaths = None, rate: bool = False, options: Options = USUAL
+        self, data: Any, *, events: GivenEvents = None, rate: bool = False, options: Options = USUAL
     ) -> Predictions:
         """Predict every record of `data`, a path or a pandas data frame, in its order."""
         files = NewFiles.of(data, events)

@@ -12,10 +12,9 @@ from ..core.failure import Failure
 from ..core.parallel import cores
 from ..core.problems import CandidateError, Fault, InvalidInput, LockError, Problem
 from ..core.records import Array
-from ..core.words import counted
+from ..core.words import counted, listed
 from ..models.base import Description
 from ..protocol.times import parse_date
-from ..protocol.types import Protocol
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
 from ..running.run import Run
@@ -23,13 +22,13 @@ from ..sources.database import Database
 from ..study.holdout import Holdout
 from ..study.judging import judge
 from ..study.loading import read_study
-from ..study.newer import EventPaths, NewFiles, check_events_are_current, open_newer
+from ..study.newer import GivenEvents, NewFiles, check_events_are_current, open_newer
 from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options
 from ..study.predicting import ModelInUse
 from ..study.repeats import rows_not_in_lock
 from ..study.sealing import by_class
-from ..study.signing import SIGN_AGAIN, model_in_use
+from ..study.signing import SIGN_AGAIN, model_in_use, outcome_digest
 from ..study.study import Study
 
 
@@ -38,7 +37,7 @@ def monitor(
     protocol: Location = PROTOCOL,
     *,
     candidate: str | None = None,
-    events: EventPaths = None,
+    events: GivenEvents = None,
     freeze_date: date | str | None = None,
     options: Options = USUAL,
 ) -> Comparison:
@@ -56,7 +55,7 @@ def monitor(
         files.check_names(plan.protocol.data.events)
         study, _, locked = read_study(plan, database, options)
         used = model_in_use(protocol, candidate, options, study)
-        _check_same_task(used, study.protocol)
+        _check_same_task(used, study)
         holdout = _new_records(study, locked, files, frozen, database)
         file_rows = holdout.cohort.index.file_rows[holdout.records.inputs.ids]
         results, warnings = dict[str, Run | Failure](), list(used.warnings)
@@ -82,19 +81,20 @@ def monitor(
             "If the data was drawn earlier, give --freeze-date."
         )
     train = study.cohort.records.inputs.take(study.train)
+    if gone := sorted(used.model.ranges.keys() - train.columns.keys()):
+        warnings.append(
+            f"Drift is not checked in {listed(gone)}, which the model reads and the protocol no longer has."
+        )
     evidence = min(result.clusters, study.cohort.cluster_count(study.train))
     findings = list(drift(train, holdout.records.inputs, "the new records", evidence)) if len(train) else []
     return replace(result, findings=findings, warnings=[*result.warnings, *warnings], notice=used.notice)
 
 
-def _check_same_task(used: ModelInUse, protocol: Protocol) -> None:
-    then, now = (
-        (own.outcome.casefold(), own.kind, own.positive, own.horizon)
-        for own in (used.protocol.task, protocol.task)
-    )
-    if then != now:
-        cause = f"{used.model.name} was signed for another outcome than the protocol now has"
-        raise LockError(protocol.problem(("task",), cause, SIGN_AGAIN))
+def _check_same_task(used: ModelInUse, study: Study) -> None:
+    signed = study.lock.signed
+    if used.is_from_file and signed and signed["model"]["outcome"] != outcome_digest(study.lock):
+        cause = f"{used.model.name} was signed for another outcome than the protocol now defines"
+        raise LockError(study.protocol.problem(("task",), cause, SIGN_AGAIN))
 
 
 def _names(study: Study, name: str) -> list[str]:

@@ -8,7 +8,7 @@ from ..protocol.load import draft_protocol
 from ..report.predictions import Predictions
 from ..sources.database import Database
 from ..study.loading import open_study
-from ..study.newer import EventPaths, NewFiles, looks_back
+from ..study.newer import GivenEvents, NewFiles, looks_back
 from ..study.options import PROTOCOL, USUAL, Location, Options
 from ..study.signing import model_in_use
 from .load_model import load_model
@@ -20,7 +20,7 @@ def predict(
     *,
     model: Location | None = None,
     candidate: str | None = None,
-    events: EventPaths = None,
+    events: GivenEvents = None,
     rate: bool = False,
     options: Options = USUAL,
 ) -> Predictions:

@@ -70,6 +70,19 @@ class NaturalSpline(Basis):
         # With too few values the last columns are zero, so that the fit drops and names them.
         return cls(knots, np.pad(coefficients, ((0, 0), (0, freedom - coefficients.shape[1]))))
 
+    @classmethod
+    def at_knots(cls, inputs: Array, inner: Sequence[float]) -> Self:
+        """A knot outside the values adds nothing. Its column is zero, so that the fit drops and names it."""
+        low, high = inputs[0].min(), inputs[0].max()
+        if low == high:
+            return cls(np.array([low]), np.zeros((1, len(inner) + 1)))
+        knots = _padded(np.array([low, *(knot for knot in inner if low < knot < high), high]))
+        is_sound = cls(knots, _as_in_r(knots))._keeps_every_column(
+            _spread_through(np.unique(inputs[0]), 1000)
+        )
+        coefficients = _as_in_r(knots) if is_sound else _of_neighbours(knots)
+        return cls(knots, np.pad(coefficients, ((0, 0), (0, len(inner) + 1 - coefficients.shape[1]))))
+
     def _keeps_every_column(self, probes: Array) -> bool:
         columns = np.vstack([np.ones(len(probes)), self.apply(probes[None])])
         norms = np.linalg.norm(columns, axis=1, keepdims=True)
@@ -158,7 +171,11 @@ def _expanded(
 ) -> NumberFactor:
     sources = numbers_in(inputs)
     columns = np.array([source.values(records.inputs) for source in sources])
-    basis = kind.learn(columns, int(call.number))
+    basis = (
+        NaturalSpline.at_knots(columns, call.setting)
+        if isinstance(call.setting, tuple)
+        else kind.learn(columns, int(call.number))
+    )
     label = str(call) if len(sources) < 4 else f"{call.function}({call.inputs[0]}, ..., {call.inputs[-1]})"
     return NumberFactor(label, sources, basis, len(basis.apply(columns[:, :1])))
 
@@ -175,9 +192,9 @@ SPLINE = Function(
     "spline",
     ("number",),
     "matrix",
-    "spline(x, 4), with up to 100 degrees of freedom",
+    "spline(x, 4), with up to 100 degrees of freedom, or spline(x, [30, 50]) with rising knots",
     partial(_expanded, NaturalSpline),
-    Argument(count=(1, 100), misleading_keywords=("knots", "degree")),
+    Argument(count=(1, 100), may_be_list=True, misleading_keywords=("knots", "degree")),
     libraries=("scipy.interpolate",),
 )
 PCA = Function(

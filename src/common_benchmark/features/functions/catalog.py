@@ -1,26 +1,49 @@
 """The functions that a formula may call."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ...core.records import Category, Records
 from ..factors import LevelFactor, Number, NumberFactor, median_of
 from ..levels import Levels
-from ..terms import Call, Factor, columns_of
+from ..terms import Call, Factor, Term, columns_of
 from .bases import PCA, POLY, SPLINE
-from .function import LearnedFactor
-from .of_levels import BIN, MERGE, POOL, RELEVEL
-from .of_numbers import HINGE, LOG, SQRT
+from .function import LearnedFactor, Type
+from .of_levels import BIN, FACTOR, MERGE, POOL, RELEVEL
+from .of_numbers import HINGE, LOG, PMAX, PMIN, SQRT
+from .whole_terms import CREDIBILITY, OFFSET, SMOOTH
 
-FUNCTIONS = {
-    function.name: function for function in (LOG, SQRT, HINGE, POLY, SPLINE, PCA, BIN, POOL, MERGE, RELEVEL)
-}
+_FUNCTIONS = (
+    LOG,
+    SQRT,
+    HINGE,
+    PMIN,
+    PMAX,
+    POLY,
+    SPLINE,
+    PCA,
+    BIN,
+    FACTOR,
+    POOL,
+    MERGE,
+    RELEVEL,
+    OFFSET,
+    SMOOTH,
+    CREDIBILITY,
+)
+FUNCTIONS = {function.name: function for function in _FUNCTIONS}
+
+
+def calls_giving(type_: Type, terms: Iterable[Term]) -> list[Call]:
+    calls = (factor for term in terms for factor in term if isinstance(factor, Call))
+    return [call for call in calls if FUNCTIONS[call.function].gives == type_]
 
 
 def learn_factor(factor: Factor, records: Records) -> LearnedFactor:
     if isinstance(factor, Call):
-        inputs = [learn_factor(inner, records) for inner in factor.inputs]
-        return FUNCTIONS[factor.function].learn(factor, inputs, records)
+        learn = FUNCTIONS[factor.function].learn
+        assert learn
+        return learn(factor, [learn_factor(inner, records) for inner in factor.inputs], records)
     column = records.inputs.columns[factor]
     if isinstance(column, Category):
         return LevelFactor(factor, factor, Levels.learn(column))

@@ -9,7 +9,7 @@ from ...core.records import Records
 from ..factors import LevelFactor, Number, NumberFactor
 from ..terms import Call, Setting
 
-Type = Literal["number", "category", "matrix"]
+Type = Literal["number", "category", "matrix", "offset", "shape"]  # the last two stand alone, as whole terms
 LearnedFactor = NumberFactor | LevelFactor
 
 
@@ -23,7 +23,7 @@ class Argument:
     may_be_list: bool = False  # of rising numbers
     is_level: bool = False
     keyword: str = ""
-    misleading_keywords: tuple[str, ...] = ()  # R takes these, and means something else by them
+    misleading_keywords: tuple[str, ...] = ()  # before a count; R means something else by them
 
     def fits(self, setting: Setting, columns: int) -> bool:
         if isinstance(setting, tuple):
@@ -39,7 +39,8 @@ class Function:
     takes: tuple[Type, ...]
     gives: Type
     usage: str
-    learn: Callable[[Call, Sequence[LearnedFactor], Records], LearnedFactor]  # from its learned inputs
+    # From its learned inputs. None for a shape, which is learned together with the rest of the model.
+    learn: Callable[[Call, Sequence[LearnedFactor], Records], LearnedFactor] | None
     argument: Argument | None = None
     most_inputs: float = 1
     libraries: tuple[str, ...] = ()

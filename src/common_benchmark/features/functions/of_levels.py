@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.records import Records
-from ..factors import LevelFactor, median_of
+from ..factors import LevelFactor, as_levels, median_of
 from ..levels import Levels, binned, quantile_cuts
 from ..terms import Call
 from .function import Argument, Function, LearnedFactor, levels_in, numbers_in
@@ -22,6 +22,13 @@ def _bin(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> Level
     levels = Levels.learn(bands).with_neighbours(bands, median_band)
     empty = tuple(np.flatnonzero(bands.counts()[:-1] == 0).tolist())
     return LevelFactor(f"bin({call.inputs[0]})", source, levels, cuts, empty)
+
+
+def as_category(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> LevelFactor:
+    if isinstance(inputs[0], LevelFactor):
+        return inputs[0]
+    (source,) = numbers_in(inputs)
+    return LevelFactor(str(call), source, Levels.learn(as_levels(source.values(records.inputs, fill=False))))
 
 
 def _pool(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> LevelFactor:
@@ -49,6 +56,7 @@ BIN = Function(
     _bin,
     Argument(count=(2, 1000), may_be_list=True),
 )
+FACTOR = Function("factor", ("number", "category"), "category", "factor(x)", as_category)
 POOL = Function("pool", ("category",), "category", "pool(x, 50)", _pool, Argument(count=(1, 10**9)))
 MERGE = Function("merge", ("category",), "category", "merge(x, 4)", _merge, Argument(count=(2, 5000)))
 RELEVEL = Function(

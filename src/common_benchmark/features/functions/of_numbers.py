@@ -56,6 +56,28 @@ class Hinge(NumberStep):
         return np.maximum(x - self.knot, 0)
 
 
+@dataclass(frozen=True)
+class AtMost(NumberStep):
+    limit: float
+
+    def label(self, inner: str) -> str:
+        return f"pmin({inner}, {self.limit:.12g})"
+
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
+        return np.minimum(x, self.limit)
+
+
+@dataclass(frozen=True)
+class AtLeast(NumberStep):
+    limit: float
+
+    def label(self, inner: str) -> str:
+        return f"pmax({inner}, {self.limit:.12g})"
+
+    def apply(self, x: Array, inner: str, ids: Array) -> Array:
+        return np.maximum(x, self.limit)
+
+
 def elementwise(
     name: str, usage: str, step: Callable[..., NumberStep], argument: Argument | None = None
 ) -> Function:
@@ -68,3 +90,5 @@ def elementwise(
 LOG = elementwise("log", "log(x)", Log)
 SQRT = elementwise("sqrt", "sqrt(x)", Root)
 HINGE = elementwise("hinge", "hinge(x, 25)", Hinge, Argument())
+PMIN = elementwise("pmin", "pmin(x, 100)", AtMost, Argument())
+PMAX = elementwise("pmax", "pmax(x, 0)", AtLeast, Argument())

@@ -93,6 +93,9 @@ class Staged(Fitted):
     def models_inside(self) -> Iterable[Fitted]:
         return (self.model, *(stage.model for stage in self.stages.values()))
 
+    def predictors(self) -> set[str]:
+        return super().predictors() | set(self.stages)
+
     def for_saving(self) -> Self:
         return replace(self, cross_fitted={})
 

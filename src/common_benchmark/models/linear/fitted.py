@@ -1,7 +1,8 @@
 """A fitted linear model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class LinearFit(Fitted):
     is_penalized: bool = False
     criterion: str = ""
     steps: tuple[SearchStep, ...] = ()
+    covariance: Array | None = None  # of the coefficients, where they were fitted together with shapes
+    formula: str = ""  # that a gam came to
 
     @classmethod
     def of(cls, maximum: Maximum, kept: Array, aliased: Array) -> "LinearFit":
@@ -62,7 +65,14 @@ class LinearFit(Fitted):
         return {band: count for factor in factors for band, count in factor.in_empty_bands(inputs).items()}
 
     def rate(self, inputs: Inputs) -> Array:
-        return self.rate_of(self.encoding.design(inputs).times(self.coefficients))
+        return self.rate_of(self.eta(inputs))
+
+    def eta(self, inputs: Inputs) -> Array:
+        eta, offset = self.encoding.design(inputs).times(self.coefficients), self.encoding.offset(inputs)
+        return eta if offset is None else eta + offset
+
+    def for_saving(self) -> Self:
+        return replace(self, covariance=None)
 
     def rate_of(self, eta: Array) -> Array:
         if not len(self.classes):
@@ -77,7 +87,9 @@ class LinearFit(Fitted):
             if self.is_penalized
             else self.kept.sum() * max(len(self.classes) - 1, 1)
         )
-        return Description(counted(int(count), "coef"), notes=self.notes)
+        freedom = sum(shape.freedom for shape in self.encoding.shapes)
+        size = f"{count + freedom:,.0f} df" if self.encoding.shapes else counted(int(count), "coef")
+        return Description(size, notes=self.notes)
 
 
 def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
@@ -115,6 +127,7 @@ def _where_extreme(maximum: Maximum) -> Iterator[str]:
     likelihood = maximum.position.likelihood
     encoding, records = likelihood.encoding, likelihood.records
     columns = np.flatnonzero(maximum.prior.reshape(likelihood.rows, -1).any(axis=0))
+    columns = columns[columns < len(encoding.names)]
     for position in np.unique(encoding.term_of_column[columns]):
         first, *others = (encoding.factors[i] for i in encoding.terms[position].factors)
         names = []

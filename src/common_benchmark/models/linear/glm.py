@@ -1,20 +1,25 @@
 """Generalized linear models, with or without a search among their terms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
+from ...core.problems import Fault
 from ...core.records import Records
-from ...features.terms import Term
+from ...features.functions.catalog import calls_giving
+from ...features.functions.whole_terms import SMOOTH
+from ...features.terms import Term, as_written, columns_of
 from ...partitions.resample import Folds
-from ..base import Fitted, Learner
+from ..additive.fitting import has_shapes, likelihood_of, settled_fit
+from ..base import Directions, Fitted, Learner
 from ..composite.transformed import Transform, Transformed
 from ..families import Family
+from ..family_settings import monotone_faults
 from ..kind import Context, SettingFault
 from .fitted import LinearFit, linear_libraries
-from .likelihood import Likelihood
 from .maximum import maximize
 from .quadratic import Penalty
 from .search import Direction, Search, Searcher
@@ -26,6 +31,7 @@ class Glm(Learner):
     terms: tuple[Term, ...]
     family: Family
     search: Search | None = None
+    monotone: Directions = field(default_factory=dict)
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -35,7 +41,10 @@ class Glm(Learner):
         self.family.check(records)
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        likelihood = Likelihood.of(records, self.terms, self.family)
+        if has_shapes(self.terms) and not self.search:
+            self.check(records)
+            return settled_fit(records, self.terms, self.family, self.monotone).fitted()
+        likelihood = likelihood_of(records, self.terms, self.family, self.monotone)
         kept = likelihood.independent(np.ones(likelihood.design.width, dtype=bool))
         aliased, start = ~kept, likelihood.start_beta
         if self.search:
@@ -54,12 +63,16 @@ class GlmSettings(FormulaSettings):
     search: Direction | None = None
     criterion: Literal["aic", "bic"] | None = None
     by: Literal["term", "level"] | None = None
+    monotone: Directions = field(default_factory=dict)
 
     def family_name(self, context: Context) -> str:
         return self.family or ("gaussian" if self.transform else context.default_family)
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
         yield from super().faults(context)
+        yield from monotone_faults(self.monotone, context.protocol.predictors, context.protocol)
+        with suppress(Fault):
+            yield from self._not_held_to_direction(context)
         for setting, needed in (("shift", "transform"), ("criterion", "search"), ("by", "search")):
             if getattr(self, setting) is not None and getattr(self, needed) is None:
                 yield (
@@ -70,7 +83,19 @@ class GlmSettings(FormulaSettings):
         if self.transform and not self.linked_family(context).is_least_squares:
             yield ("transform",), "a transformed outcome is fitted by least squares", "remove family and link"
 
+    def _not_held_to_direction(self, context: Context) -> Iterator[SettingFault]:
+        for name in self.monotone.keys() & set(context.protocol.predictors):
+            own = [term for term in self.terms(context) if any(name in columns_of(factor) for factor in term)]
+            smooths = [
+                call
+                for call in calls_giving("shape", own)
+                if call.function == SMOOTH.name and name in call.inputs
+            ]
+            if not smooths or len(smooths) < len(own):
+                cause = f"monotone holds for smooth terms, and {name} is in {'another' if own else 'none'}"
+                yield ("monotone",), cause, f"use it only as smooth({as_written(name)}), alone or in pairs"
+
     def learner(self, context: Context) -> Learner:
         search = Search(self.search, self.criterion or "aic", self.by or "term") if self.search else None
-        glm = Glm(self.terms(context), self.linked_family(context), search)
+        glm = Glm(self.terms(context), self.linked_family(context), search, self.monotone)
         return Transformed(glm, Transform(self.transform, float(self.shift or 0))) if self.transform else glm

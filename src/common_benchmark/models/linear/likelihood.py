@@ -10,9 +10,8 @@ import numpy as np
 
 from ...core.records import Array, Records
 from ...features.cells import ONE_EACH, Cells, find_cells
-from ...features.design import Design
+from ...features.design import ColumnGroup, Design
 from ...features.encoding import Encoding
-from ...features.terms import Term
 from ..families import LINKS, Family
 
 CERTAIN = 1e-12
@@ -29,7 +28,10 @@ class Position:
     @cached_property
     def eta(self) -> Array:
         problem = self.likelihood
-        return problem.design.times(self.beta.reshape(problem.rows, -1) if problem.rows > 1 else self.beta)
+        eta = problem.design.times(self.beta.reshape(problem.rows, -1) if problem.rows > 1 else self.beta)
+        if problem.offset is not None:
+            eta += problem.offset.reshape(eta.shape)
+        return eta
 
     @cached_property
     def mean(self) -> Array:
@@ -62,7 +64,8 @@ class Position:
         return float(problem.weight @ losses) / 2
 
     @cached_property
-    def gradient(self) -> Array:
+    def slopes(self) -> Array:
+        """Of the loss in each linear predictor, with a row for each class, or one row."""
         problem = self.likelihood
         excess = (self.mean - problem.y).T
         excess *= problem.weight
@@ -70,7 +73,18 @@ class Position:
             excess *= leverage
         if problem.barrier:
             excess -= problem.weight * problem.barrier / self.eta
-        return np.concatenate([problem.design.sums(row) for row in np.atleast_2d(excess)])
+        return np.atleast_2d(excess)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return np.concatenate([self.likelihood.design.sums(row) for row in self.slopes])
+
+    @cached_property
+    def information(self) -> Array:
+        """Expected, in each linear predictor alone. It has the shape of `slopes`."""
+        if self.likelihood.rows > 1:
+            return self.mean.T * (1 - self.mean.T) * self.likelihood.weight
+        return self._curvature(expected=True)[None]
 
     def hessian(self, expected: bool = False) -> Array:
         """Observed information converges faster, and is used wherever it curves the right way."""
@@ -145,19 +159,25 @@ class Likelihood:
     exposure: Array | float
     classes: Array  # those that occur, with the commonest first as the reference
     barrier: float = 0.0  # how hard each linear predictor is pushed from the end of its valid range
+    offset: Array | None = None  # with a row for each class, or one row
 
     @classmethod
-    def of(cls, records: Records, terms: Sequence[Term], family: Family) -> Self:
-        family.check(records)
-        class_count = len(records.classes) if records.outcome.ndim > 1 else 1
-        return cls.encoded(records, Encoding.learn(terms, records, class_count), family)
-
-    @classmethod
-    def encoded(cls, records: Records, encoding: Encoding, family: Family) -> Self:
-        design, exposure = encoding.design(records.inputs), records.inputs.exposure
+    def encoded(
+        cls, records: Records, encoding: Encoding, family: Family, more: Sequence[ColumnGroup] | None = None
+    ) -> Self:
+        """With `more`, the design goes on with those columns, and has a row for each record."""
+        inputs, exposure = records.inputs, records.inputs.exposure
+        design, offset = (
+            Design.of([*encoding.groups(inputs), *(more or ())], len(inputs)),
+            encoding.offset(inputs),
+        )
         # The negative binomial's variance depends on each record's own exposure.
         by_record = family.name == "negative_binomial"
-        cells = ONE_EACH if by_record else find_cells(design.arrays())
+        cells = (
+            ONE_EACH
+            if by_record or more is not None
+            else find_cells([*design.arrays(), *(() if offset is None else offset)])
+        )
         design = design.take(cells.example)
         centres, scales = design.standardize()
         y, classes = cells.means(records.rate, records.rate_weight), np.arange(0)
@@ -177,6 +197,7 @@ class Likelihood:
             y=y,
             exposure=exposure if by_record and exposure is not None else 1.0,
             classes=classes,
+            offset=None if offset is None else offset[:, cells.example],
         )
 
     @property
@@ -189,6 +210,13 @@ class Likelihood:
     def with_theta(self, theta: float) -> Self:
         return replace(self, family=replace(self.family, theta=theta))
 
+    def with_offset(self, offset: Array) -> Self:
+        """What was computed from the design alone is kept, and so is the scale."""
+        moved = replace(self, offset=offset)
+        steering = ("_eta_of_mean", "eta_unit", "typical_sizes", "gram", "scale")
+        vars(moved).update({name: value for name, value in vars(self).items() if name in steering})
+        return moved
+
     def for_many_fits(self) -> "Likelihood":
         """Quicker for least squares, at the cost of a few digits."""
         if not self.family.is_least_squares:
@@ -196,15 +224,36 @@ class Likelihood:
         return Squares(**{field.name: getattr(self, field.name) for field in fields(self)})
 
     @cached_property
-    def start_beta(self) -> Array:
+    def _eta_of_mean(self) -> Array:
         mean = self.weight @ self.y / self.weight.sum()
+        return np.log(mean / mean[0]) if self.rows > 1 else np.array([LINKS[self.family.link].of_mean(mean)])
+
+    @cached_property
+    def start_beta(self) -> Array:
         beta = np.zeros((self.rows, self.design.width))
-        beta[:, 0] = np.log(mean / mean[0]) if self.rows > 1 else LINKS[self.family.link].of_mean(mean)
+        beta[:, 0] = self._eta_of_mean
+        if self.offset is not None:
+            self._fit_intercept(beta, self.offset)
         return beta.ravel()
+
+    def _fit_intercept(self, beta: Array, offset: Array) -> None:
+        """Beside an offset it has no formula. It starts where every mean is valid, and takes short steps."""
+        side = self.family.valid_side
+        beta[:, 0] -= side * (side * offset).min() if side else offset @ self.weight / self.weight.sum()
+        if self.rows > 1:
+            beta[:, 0] -= beta[0, 0]
+        with np.errstate(all="ignore"):
+            for _ in range(50):
+                here = Position(self, beta.ravel().copy())
+                step = -here.slopes.sum(axis=1) / here.information.sum(axis=1) / min(self.rows, 2)
+                longest = min(here.room / 2, 2 if self.family.is_unbounded else np.inf) * self.eta_unit
+                if not np.abs(step).max() > 1e-10 * self.eta_unit:
+                    return
+                beta[:, 0] += np.clip(step - (step[0] if self.rows > 1 else 0), -longest, longest)
 
     @property
     def start(self) -> Position:
-        """The model with only an intercept."""
+        """The model with only an intercept, and any offset."""
         return self.at(self.start_beta)
 
     @cached_property
@@ -215,7 +264,7 @@ class Likelihood:
     def eta_unit(self) -> float:
         """A large change in the linear predictor. Under some links it has the outcome's unit."""
         has_unit = self.family.link in ("identity", "sqrt", "inverse")
-        return (has_unit and abs(float(self.start_beta[0]))) or 1.0
+        return (has_unit and abs(float(self._eta_of_mean[0]))) or 1.0
 
     @cached_property
     def typical_sizes(self) -> Array:
@@ -224,8 +273,11 @@ class Likelihood:
     @cached_property
     def null_deviance(self) -> float:
         records = self.records
-        mean = np.full(records.rate.shape, records.mean_rate())
-        return float(records.rate_weight @ self.family.deviance(records.rate, mean, self.exposure))
+        outcome, mean = records.rate, np.full(records.rate.shape, records.mean_rate())
+        if self.offset is not None:
+            outcome = outcome[:, self.classes] if self.rows > 1 else outcome
+            mean = self.record_rates(Position(self, self.start_beta))
+        return float(records.rate_weight @ self.family.deviance(outcome, mean, self.exposure))
 
     @cached_property
     def scale(self) -> float:

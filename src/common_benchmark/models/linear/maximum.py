@@ -38,7 +38,7 @@ def maximize(start: Position, penalty: Penalty, tolerance: float = TIGHT, steady
         likelihood = found.position.likelihood
         if likelihood.family.name != "negative_binomial":
             return found
-        theta = _best_theta(found.position)
+        theta = best_theta(found.position)
         start = likelihood.with_theta(theta).at(found.position.beta)
         if abs(1 / theta - 1 / likelihood.family.theta) < max(tolerance**0.5, _slack(found)) * (
             1 + 1 / theta
@@ -62,7 +62,12 @@ def at_fixed_theta(
         try:
             far_out = likelihood.at(newton.solve(held, tolerance))
             # Steps can also end because every record that pulled has reached certainty.
-            if not steady or penalty.l1.any() or penalty.l2.any() or not far_out.has_certainties:
+            if (
+                not steady
+                or penalty.l1.any()
+                or penalty.l2[penalty.free][1:].all()
+                or not far_out.has_certainties
+            ):
                 return Maximum(far_out, prior)
         except Runaway:
             far_out = newton.position
@@ -75,7 +80,7 @@ def at_fixed_theta(
             return Maximum(_finished(far_out, held, tolerance), prior)
         if not steady:
             return Maximum(far_out, prior)
-        prior = np.where(running, _prior(likelihood, _dispersion(far_out)), prior)
+        prior = np.where(running, normal_prior(likelihood, _dispersion(far_out)), prior)
         newton = Newton(likelihood.start)
 
 
@@ -88,7 +93,7 @@ def _finished(position: Position, penalty: Penalty, tolerance: float) -> Positio
 
 def _near_the_top(likelihood: Likelihood, penalty: Penalty, tolerance: float) -> tuple[Position, bool]:
     """By a safer way than plain steps. Also says whether the end of the means' range is what stopped them."""
-    prior = _prior(likelihood, _dispersion(likelihood.start))
+    prior = normal_prior(likelihood, _dispersion(likelihood.start))
     # At the inverse link's bound the mean is infinite, so the fit keeps well away.
     near = 0.1 if likelihood.family.link == "inverse" else 1e-3
     position = likelihood.start
@@ -112,7 +117,7 @@ def with_barrier(likelihood: Likelihood, share: float) -> Likelihood:
     return replace(likelihood, barrier=share * likelihood.scale / likelihood.weight.sum())
 
 
-def _prior(likelihood: Likelihood, dispersion: float) -> Array:
+def normal_prior(likelihood: Likelihood, dispersion: float) -> Array:
     """The ridge that a normal prior is, on every coefficient but the intercepts."""
     spread = PRIOR_SPREAD * likelihood.eta_unit / likelihood.typical_sizes
     spread[0] = np.inf
@@ -133,7 +138,7 @@ def _dispersion(position: Position) -> float:
 def _runaways(position: Position, penalty: Penalty, prior: Array) -> Array:
     """The coefficients on which the records have lost all hold, though they had some at the start."""
     likelihood = position.likelihood
-    usual = _prior(likelihood, _dispersion(position))
+    usual = normal_prior(likelihood, _dispersion(position))
     free = penalty.free & ((position.beta != 0) | (penalty.l1 == 0))
 
     def variances(at: Position) -> Array:
@@ -149,7 +154,7 @@ def _runaways(position: Position, penalty: Penalty, prior: Array) -> Array:
     return running & (prior == 0)
 
 
-def _best_theta(position: Position) -> float:
+def best_theta(position: Position) -> float:
     digamma, records = load("scipy.special").digamma, position.likelihood.records
     count, mean = records.outcome, position.mean * position.likelihood.exposure
     counts, index = np.unique(count, return_inverse=True)

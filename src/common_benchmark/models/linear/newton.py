@@ -39,6 +39,17 @@ class Newton:
         with np.errstate(all="ignore"):
             return self._solve(penalty, tolerance * self.likelihood.scale, may_run_away)
 
+    def step(self, penalty: Penalty) -> float:
+        """Just one, with the Hessian that it has. Gives the fall in the deviance that it aimed at."""
+        assert self.quadratic
+        step = (
+            self.quadratic.minimum(self.position.beta, self.position.gradient, penalty) - self.position.beta
+        )
+        gain = float(step @ (self.quadratic.hessian @ step + penalty.l2 * step))
+        with np.errstate(all="ignore"):
+            self._advance(step, gain, penalty)
+        return gain
+
     def _solve(self, penalty: Penalty, enough: float, may_run_away: bool) -> Array:
         likelihood = self.likelihood
         last_gain, last_reach, fresh = np.inf, 0.0, False

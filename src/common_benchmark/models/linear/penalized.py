@@ -11,11 +11,12 @@ from ...core.records import Array, Inputs, Records
 from ...features.terms import Term
 from ...partitions.resample import Folds
 from ...scoring.metric import Metric
+from ..additive.fitting import likelihood_of
 from ..base import Fitted, Learner, Settings, Trial
 from ..families import Family
 from ..tuning import LadderRates, climb
 from .fitted import LinearFit, linear_libraries
-from .likelihood import ALIASED, Likelihood
+from .likelihood import ALIASED
 from .maximum import BARRIERS, Maximum, at_fixed_theta, maximize, with_barrier
 from .newton import TIGHT, Newton, Stuck
 from .quadratic import Penalty
@@ -79,13 +80,14 @@ class Penalized(Learner):
         model = problem.fitted(Maximum(problem.likelihood.at(betas[-1]), np.zeros_like(betas[-1])))
 
         def rates(inputs: Inputs, steps: Sequence[int]) -> Iterator[Array]:
-            design = model.encoding.design(inputs)
+            design, offset = model.encoding.design(inputs), model.encoding.offset(inputs)
             # Many dense columns are read once for a batch of steps; a few are faster in the cache.
             batch = max(1, min(len(design.dense) // 2, 8 * VALUES_AT_ONCE // len(inputs)))
             for first in range(0, len(steps), batch):
                 chosen = coefficients[list(steps[first : first + batch])]
                 eta = design.times(chosen.reshape(-1, design.width))
-                yield from map(model.rate_of, eta.reshape(len(chosen), -1, len(inputs)))
+                eta = eta.reshape(len(chosen), -1, len(inputs))
+                yield from map(model.rate_of, eta if offset is None else eta + offset)
 
         return rates
 
@@ -93,7 +95,7 @@ class Penalized(Learner):
 class _Problem:
     def __init__(self, learner: Penalized, records: Records) -> None:
         self.alpha = learner.alpha
-        self.likelihood = likelihood = Likelihood.of(records, learner.terms, learner.family)
+        self.likelihood = likelihood = likelihood_of(records, learner.terms, learner.family, {})
         # An exposure that acts as an offset weights neither the columns' spread nor the mean deviance.
         as_offset = learner.family.counts_events and records.inputs.exposure is not None
         gram = likelihood.design.gram(likelihood.cells.sums(records.weight)) if as_offset else likelihood.gram

@@ -20,6 +20,7 @@ class Penalty:
     free: Array
     l1: Array
     l2: Array
+    sides: Array | None = None  # 1 or -1 for a coefficient that may lie only on that side of zero
 
     @classmethod
     def none(cls, free: Array) -> "Penalty":
@@ -39,12 +40,16 @@ class Quadratic:
     def minimum(self, beta: Array, gradient: Array, penalty: Penalty) -> Array:
         """Of the expansion around `beta`, plus the penalty."""
         l1, x = penalty.l1, beta * penalty.free
-        shrunk = l1 > 0
+        sides = np.zeros(len(x)) if penalty.sides is None else penalty.sides
+        shrunk, least_pull = (l1 > 0) | (sides != 0), 1e-10 * np.abs(gradient).max()
         active, sign, settled = penalty.free & ((x != 0) | ~shrunk), np.sign(x), True
         for turn in range(100 + 20 * len(x)):
             slope = gradient + self.hessian @ (x - beta) + penalty.l2 * x
             if settled:
-                pull = np.where(penalty.free & ~active, np.abs(slope) / np.where(shrunk, l1, 1), 0)
+                pull = np.where(
+                    penalty.free & ~active, np.abs(slope) / np.where(l1 > 0, l1, least_pull or 1), 0
+                )
+                pull[sides * slope > 0] = 0
                 entering = np.flatnonzero(pull > 1 + 1e-9)
                 if turn and not len(entering):
                     break
@@ -63,6 +68,10 @@ class Quadratic:
             x, leaving = x + reach.min() * step, crossing[reach <= reach.min()]
             x[leaving], active[leaving] = 0, False
         return x
+
+    def inverse_root(self) -> tuple[Array, Array]:
+        """The coefficients that the last minimum moved, and R whose R'R inverts their penalized Hessian."""
+        return self._order, self._lapack.dtrtri(self._factor.T)[0].T
 
     def _solve(self, active: Array, right: Array, penalty: Penalty) -> Array:
         if not np.array_equal(penalty.l2, self._l2):

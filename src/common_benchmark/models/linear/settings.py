@@ -7,7 +7,7 @@ from functools import lru_cache
 from ...core.problems import Fault
 from ...core.words import listed
 from ...features.formula import parse_formula
-from ...features.functions.catalog import without
+from ...features.functions.catalog import calls_giving, without
 from ...features.terms import Term
 from ..families import Family
 from ..family_settings import FAMILY_LINKS, FamilySettings
@@ -36,7 +36,8 @@ class FormulaSettings(LinearSettings):
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
         try:
-            self.terms(context)
+            if calls_giving("offset", self.terms(context)) and context.protocol.task.kind == "multiclass":
+                raise Fault("several classes have no one offset", "remove it, or use it as a plain term")
         except Fault as fault:
             yield ("formula",), fault.cause, fault.fix
         yield from super().faults(context)

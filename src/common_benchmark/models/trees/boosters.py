@@ -20,7 +20,7 @@ from ...features.ranking import RankedNumber, Ranking
 from ...features.weights import tempered
 from ...partitions.resample import MOST_INNER_FOLDS, Folds
 from ...scoring.metric import Metric
-from ..base import Description, Fitted, Learner
+from ..base import DIRECTIONS, Description, Fitted, Learner
 from ..families import Family
 from ..tuning import FoldScorer, first_enough
 from .balance import Balance
@@ -35,7 +35,6 @@ NOT_FOR_PREDICTING = re.compile(
     r"^(tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*\n", re.MULTILINE
 )
 _this_thread = local()
-DIRECTIONS = {"increasing": 1, "decreasing": -1}
 FIXED = {
     # One thread for each booster gives the same trees on any machine. Several run side by side instead.
     "num_threads": 1,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..base import Learner, Settings
+from ..base import Directions, Learner, Settings
 from ..families import Family
-from ..family_settings import Directions, FamilySettings, monotone_faults
+from ..family_settings import FamilySettings, monotone_faults
 from ..kind import Context, SettingFault, unknown_predictors
 from .boosting import Boosting
 from .forest import Forest

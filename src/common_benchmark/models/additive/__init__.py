@@ -1,0 +1,1 @@
+"""Smooths, credibility and pairs, with the strength of each penalty learned from the fitting records."""
