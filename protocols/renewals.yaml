@@ -53,4 +53,5 @@ evaluation:
 candidates:
   glm: {model: glm, family: tweedie, power: 1.5, formula: ". + hinge(age, 25) + hinge(age, 70)"}
   lasso: {model: lasso, family: tweedie, power: 1.5}
+  gam: {model: gam, family: tweedie, power: 1.5}
   boosted: {model: boosting, family: tweedie, power: 1.5, tune: {leaves: [4, 16]}}

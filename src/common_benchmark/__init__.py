@@ -26,12 +26,13 @@ if TYPE_CHECKING:
     from .workflow.save import save
     from .workflow.schema import schema
     from .workflow.split import split
+    from .workflow.tariff import tariff
     from .workflow.validate import validate
 
 __all__ = [
     "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "compare", "diff", "explain",
     "explore", "export", "final", "init", "load_model", "monitor", "predict", "save", "schema", "split",
-    "validate", "write_report",
+    "tariff", "validate", "write_report",
 ]  # fmt: skip
 
 

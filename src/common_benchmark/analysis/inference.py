@@ -1,6 +1,6 @@
 """A linear model's coefficients, tests and measures of fit, as R's `summary`, `Anova` and `vif` give them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,7 @@ class Inference:
         self.position = likelihood.at(scaled.ravel())
         self.free = likelihood.free(model.kept)
         self.size = int(np.count_nonzero(model.coefficients) if model.is_penalized else self.free.sum())
+        self.size += round(sum(shape.freedom for shape in model.encoding.shapes))
         self.residual_df = len(records) - self.size
         self.rates = likelihood.record_rates(self.position)
         self.deviance = max(self._deviance_of(self.rates), 0.0)
@@ -87,7 +88,18 @@ class Inference:
             covariance[inner] = np.nan
         return covariance
 
+    @cached_property
+    def raw_covariance(self) -> Array:
+        """Of the coefficients as they are reported."""
+        if self.model.covariance is not None:
+            return self.model.covariance
+        unscaling = self.likelihood.unscaled(np.eye(len(self.free))).reshape(len(self.free), -1)
+        return unscaling.T @ self.covariance @ unscaling * self.dispersion
+
     def standard_errors(self) -> Array:
+        if self.model.covariance is not None:
+            variances = self.model.covariance.diagonal().reshape(self.model.coefficients.shape)
+            return np.sqrt(np.where(variances > 0, variances, np.nan))
         likelihood, width = self.likelihood, self.likelihood.design.width
         variances = (self.covariance.diagonal().reshape(-1, width) / likelihood.scales**2).copy()
         intercept = np.append(1, -(likelihood.centres / likelihood.scales)[1:])
@@ -101,6 +113,7 @@ class Inference:
         columns = np.flatnonzero(self.model.kept)[1:]
         if (
             self.model.is_penalized
+            or self.model.encoding.shapes
             or self.likelihood.rows > 1
             or not (self.covariance.diagonal()[columns] > 0).all()
         ):
@@ -150,6 +163,7 @@ class Inference:
                 )
                 term, estimate = model.encoding.names[column], float(model.coefficients[row, column])
                 inflation = self._inflation(np.array([column]))
+                relativity = None if model.encoding.is_of_basis(int(column)) else relativity
                 is_level = model.encoding.is_level(int(column))
                 found.append(
                     Coefficient(term, estimate, error, ratio, p_value, relativity, inflation, name, is_level)
@@ -195,7 +209,11 @@ class Inference:
     def whole_test(self) -> TermTest | None:
         df = self.size - max(self.likelihood.rows - 1, 1)
         gain = self.likelihood.null_deviance - self.deviance
-        return self._test("whole model", gain, df) if df > 0 and not self.model.is_penalized else None
+        return (
+            self._test("whole model", gain, df)
+            if df > 0 and not (self.model.is_penalized or self.model.encoding.shapes)
+            else None
+        )
 
     def term_tests(self) -> list[TermTest]:
         """Type II: each term against the model with all others but the interactions that contain it."""
@@ -223,11 +241,16 @@ class Inference:
                 self._inflation(columns),
             )
 
-        present = [] if self.model.is_penalized else np.unique(owner[kept])[1:].tolist()
+        # A test would need the shapes learned again without each term.
+        present = [] if self.model.is_penalized or encoding.shapes else np.unique(owner[kept])[1:].tolist()
         return each(test, present)
 
     def measures(self) -> dict[str, float | int | None]:
         count, null, family = len(self.records), self.likelihood.null_deviance, self.family
+        if self.model.encoding.shapes:
+            null = Likelihood.encoded(
+                self.records, replace(self.model.encoding, shapes=()), family
+            ).null_deviance
         explained = 1 - self.deviance / null if null > 0 else np.nan
         found: dict[str, float] = {
             "deviance": self.deviance,

@@ -45,6 +45,7 @@ FreezeDate = Annotated[
     str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")
 ]
 ModelFile = Annotated[str | None, typer.Option(metavar="FILE", help="A saved model, instead of a protocol.")]
+Against = Annotated[str | None, typer.Option(metavar="OTHER", help="Set it against this candidate.")]
 Fitting = tuple[int | None, str | None, bool, bool]
 
 
@@ -187,14 +188,30 @@ def compare(
 def explain(
     name: Annotated[str, typer.Argument(help="The candidate.")],
     protocol: ProtocolFile = DEFAULT,
+    against: Against = None,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
-    """Show a candidate's coefficients, tuning or importances.
+    """Show a candidate's terms, or where it differs from another.
 
     Example: benchmark explain glm renewals.yaml
     """
-    _run("explain", as_json, form, name, protocol, fitting=(jobs, scheduler, no_cache, allow_code))
+    fitting = jobs, scheduler, no_cache, allow_code
+    _run("explain", as_json, form, name, protocol, against=against, fitting=fitting)
+
+
+@app.command()
+def tariff(
+    name: Annotated[str, typer.Argument(help="A linear candidate.")],
+    protocol: ProtocolFile = DEFAULT,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """Print a linear candidate as a rating table.
+
+    Example: benchmark tariff gam renewals.yaml --format csv > tariff.csv
+    """
+    _run("tariff", as_json, form, name, protocol, fitting=(jobs, scheduler, no_cache, allow_code))
 
 
 @app.command()

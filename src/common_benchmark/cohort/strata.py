@@ -52,6 +52,11 @@ def date_text(days: float) -> str:
     return str(np.datetime64(int(np.floor(days)), "D"))
 
 
+def moment_text(days: float) -> str:
+    """With its time of day, unless that is midnight."""
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
+
+
 def as_years(days: Array) -> Array:
     return 1970 + days / 365.2425
 

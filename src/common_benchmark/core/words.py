@@ -1,5 +1,6 @@
 """Small pieces of English for messages."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -33,3 +34,11 @@ def suggestion(word: object, choices: Iterable[str], otherwise: str = "") -> str
     if close := get_close_matches(folded(str(word))[:200], by_fold, n=1, cutoff=0.7):
         return f"did you mean {by_fold[close[0]]!r}?"
     return otherwise or f"use one of {listed(by_fold.values(), 'or', most=20)}"
+
+
+def natural_order(text: str) -> list[tuple[float, str]]:
+    """A key that puts P2 before P10."""
+    return [
+        (float(digits or "inf"), other.casefold())
+        for digits, other in re.findall(r"(\d+(?:\.\d+)?)|(\D+)", text)
+    ]

@@ -45,7 +45,7 @@ class Encoding(Stored):
         whole_terms = {(call,) for call in (*as_offsets, *calls_giving("shape", terms))}
         terms = [term for term in terms if term not in whole_terms]
         offsets = tuple(
-            own for call in as_offsets if isinstance(own := learn_factor(call, records), NumberFactor)
+            found for call in as_offsets if isinstance(found := learn_factor(call, records), NumberFactor)
         )
         written = list(dict.fromkeys(factor for term in terms for factor in term))
         factors: list[Learned] = list(
@@ -120,11 +120,17 @@ class Encoding(Stored):
             for name in term.predictors()
         }
 
+    def _factors_of(self, column: int) -> list[Learned]:
+        return [self.factors[i] for i in self.terms[self.term_of_column[column]].factors] if column else []
+
+    def is_of_basis(self, column: int) -> bool:
+        """Such a column's coefficient means nothing alone."""
+        return any(isinstance(factor, NumberFactor) and factor.basis for factor in self._factors_of(column))
+
     def is_level(self, column: int) -> bool:
         """Whether a column stands for a level, or for a plain slope within one."""
-        factors = [self.factors[i] for i in self.terms[self.term_of_column[column]].factors] if column else []
-        numbers = [factor for factor in factors if isinstance(factor, NumberFactor)]
-        return len(numbers) < len(factors) and not any(factor.basis for factor in numbers)
+        has_level = any(not isinstance(factor, NumberFactor) for factor in self._factors_of(column))
+        return has_level and not self.is_of_basis(column)
 
     def contains(self, outer: int, inner: int) -> bool:
         return set(self.terms[inner].factors) < set(self.terms[outer].factors)

@@ -92,6 +92,11 @@ class Fitted(Stored, ABC):
     def models_inside(self) -> Iterable["Fitted"]:
         return ()
 
+    def nested(self) -> Iterator["Fitted"]:
+        yield self
+        for model in self.models_inside():
+            yield from model.nested()
+
     def predictors(self) -> set[str]:
         """Those that can change a prediction."""
         return {name for model in self.models_inside() for name in model.predictors()}

@@ -236,6 +236,11 @@ class Protocol:
         """Whether no candidate needs training records."""
         return bool(self.candidates) and not any(map(_needs_training, self.candidates.values()))
 
+    @property
+    def dates(self) -> list[str]:
+        """The predictors that are dates."""
+        return [name for name in self.predictors if self.columns[name].type == "date"]
+
     def type_of(self, name: str) -> str:
         """As declared, or for the prediction time, as its role says. Empty if the protocol does not say."""
         if name in self.columns:

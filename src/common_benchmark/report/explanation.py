@@ -1,7 +1,7 @@
 """The result of `explain`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..analysis.effects import Importance
@@ -33,7 +33,24 @@ class Explanation(Result):
             only = found.pop("parts")[0]
             return found | only
         labelled = [plain(c) | {"part": part.part} for part in self.parts for c in part.coefficients]
-        return found | {"coefficients": labelled, "fit": dict.fromkeys(("aic", "bic"))}
+        shapes = [plain(shape) | {"part": part.part} for part in self.parts for shape in part.shapes]
+        return found | {"coefficients": labelled, "shapes": shapes, "fit": dict.fromkeys(("aic", "bic"))}
+
+    def main_table(self) -> Table | None:
+        """With several parts, the coefficients of all."""
+        tables = [part.coefficient_table() for part in self.parts]
+        if len(tables) < 2 or not all(table.rows for table in tables):
+            return super().main_table()
+        rows = [
+            [part.part, *row] for part, table in zip(self.parts, tables, strict=True) for row in table.rows
+        ]
+        header = ["part", *tables[0].header]
+        return replace(
+            tables[0],
+            name="coefficients",
+            header=["t or z" if own in ("t", "z") else own for own in header],
+            rows=rows,
+        )
 
     def elements(self) -> list[Element]:
         if self.fitted_elsewhere:

@@ -143,5 +143,5 @@ def _evaluation(sketch: Sketch) -> Iterator[str]:
 
 def _candidates(sketch: Sketch) -> Iterator[str]:
     yield "candidates:"
-    for name, model in (("glm", "glm"), ("lasso", "lasso"), ("boosted", "boosting")):
+    for name, model in (("glm", "glm"), ("lasso", "lasso"), ("gam", "gam"), ("boosted", "boosting")):
         yield _line(f"{name}: {{model: {model}{FAMILIES[sketch.family]}}}")

@@ -1,4 +1,4 @@
-"""Blocks as Markdown, and a table as CSV."""
+"""Elements as Markdown, and a table as CSV."""
 
 import re
 from collections.abc import Sequence

@@ -129,11 +129,12 @@ def model_section(study: Study, name: str, model: Fitted, train: Records) -> Ite
         if isinstance(own, LinearFit):
             inference = Inference(own, seen)
             part = Submodel.linear(
-                label, inference, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO
+                label, inference, protocol.dates, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO
             )
             yield from (_cut(element, name) for element in part.elements())
             yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)
             yield from model_charts.relativities(part)
+            yield from model_charts.shape_charts(part.shapes)
         elif isinstance(own, GrownTree):
             yield from (_cut(element, name) for element in Submodel.tree(label, own, seen.classes).elements())
     yield from map(model_charts.tuning_chart, description.curves)

@@ -1,17 +1,21 @@
 """One plain model inside a candidate, as `explain` and the report describe it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from ..analysis.inference import Coefficient, Inference, TermTest
 from ..analysis.residuals import Diagnostic, diagnostics
+from ..analysis.term_curves import TermCurve, term_curves
 from ..core.json_form import NOT_IN_JSON
-from ..core.words import listed
+from ..core.words import counted, listed
 from ..features.factors import LevelFactor
-from ..models.linear.fitted import SearchStep
+from ..models.linear.fitted import LinearFit, SearchStep
 from ..models.trees.tree import GrownTree
 from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown, number, settings_text
+from .term_curves import curve_tables, summary_table
 
 COLLINEAR = 10
 SHOWN = {
@@ -52,11 +56,19 @@ class Submodel:
     steps: Sequence[SearchStep] = ()
     rules: Sequence[Rule] = ()
     cautions: Sequence[str] = ()
+    formula: str = ""  # that a gam came to
+    shapes: Sequence[TermCurve] = ()
+    kept: Sequence[str] | None = None  # the terms that a penalty left in
     link: str = field(default="", metadata=NOT_IN_JSON)
 
     @classmethod
-    def linear(cls, label: str, inference: Inference, with_term_tests: bool = True) -> "Submodel":
-        coefficients = inference.coefficients()
+    def linear(
+        cls, label: str, inference: Inference, dates: Collection[str], with_term_tests: bool = True
+    ) -> "Submodel":
+        model, coefficients = inference.model, inference.coefficients()
+        has_intervals = not (model.is_penalized or len(model.classes))
+        has_curves = any(map(model.encoding.is_of_basis, range(len(model.kept))))
+        covariance = inference.raw_covariance if has_intervals and has_curves else None
         return cls(
             part=label,
             model=_in_words(inference),
@@ -70,6 +82,9 @@ class Submodel:
             criterion=inference.model.criterion,
             steps=inference.model.steps,
             cautions=list(_cautions(inference, coefficients)),
+            formula=model.formula,
+            shapes=list(term_curves(model, inference.records, covariance, dates)),
+            kept=_kept_terms(model) if model.is_penalized else None,
             link=inference.family.link,
         )
 
@@ -86,20 +101,34 @@ class Submodel:
 
     def elements(self) -> list[Element]:
         heading = [Heading(self.part.capitalize())] if self.part else []
-        estimates = [self._coefficients(), self._implied(), self._tests(), self._fit()]
+        estimates = [
+            self.coefficient_table(),
+            self._implied(),
+            summary_table(self._named("shapes"), self.shapes),
+            *curve_tables(self.shapes, self._named),
+            self._tests(),
+            self._fit(),
+        ]
         return [
             *heading,
             Text(self.model),
+            *([Text(f"Formula: {self.formula}")] if self.formula else []),
+            *([] if self.kept is None else [Text(self._what_was_kept())]),
             Bullets(self.cautions),
             *(table for table in estimates if table.rows),
             Bullets([_diagnosis(diagnostic) for diagnostic in self.diagnostics]),
             *(table for table in (self._search(), self._rules()) if table.rows),
         ]
 
+    def _what_was_kept(self) -> str:
+        zero = sum(not coefficient.estimate for coefficient in self.coefficients)
+        kept = f"The penalty keeps {listed(self.kept or (), most=40) or 'no term'}."
+        return kept + (f" It sets {counted(zero, 'coefficient')} to zero." if zero else "")
+
     def _named(self, name: str) -> str:
         return f"{name}: {self.part}" if self.part else name
 
-    def _coefficients(self) -> Table:
+    def coefficient_table(self) -> Table:
         ratio = "odds ratio" if self.link == "logit" else "relativity"
         statistic = "t" if self.test == "F" else "z"
         header = ["term", "class", "estimate", ratio, "std. error", statistic, "p", "VIF"]
@@ -152,6 +181,12 @@ class Submodel:
             rows.append([" and ".join(rule.conditions) or "all records", rule.records, prediction])
         note = "With an exposure, predictions are rates."
         return Table(self._named("rules"), "Rules", ["if", "records", "prediction"], rows, note)
+
+
+def _kept_terms(model: LinearFit) -> list[str]:
+    encoding = model.encoding
+    positions = np.unique(encoding.term_of_column[model.coefficients.any(axis=0)])
+    return [encoding.terms[position].label for position in positions if position >= 0]
 
 
 def _in_words(inference: Inference) -> str:

@@ -84,8 +84,10 @@ class Study:
         try:
             return self.runner.fitted(self.job(name, resample))
         except Failure as failure:
-            cause = f"it failed: {self.why(failure)}"
-            raise CandidateError(self.protocol.problem(("candidates", name), cause)) from None
+            raise self.failed(name, failure) from None
+
+    def failed(self, name: str, failure: Failure) -> CandidateError:
+        return CandidateError(self.protocol.problem(("candidates", name), f"it failed: {self.why(failure)}"))
 
     def why(self, failure: Failure) -> str:
         return self.cohort.index.with_example(failure, self.protocol.data.file.path.name)

@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.files import write_file
 from ..core.problems import InvalidInput, Problem
-from ..models.base import Fitted
 from ..models.external import External
 from ..report.written import Written
 from ..running.codec import Unstorable
@@ -20,7 +18,7 @@ def save(
     _check_is_free(target)
     used = model_in_use(protocol, candidate, options)
     name = used.model.name
-    if any(isinstance(own, External) and own.column is None for own in _all_inside(used.model.fitted)):
+    if any(isinstance(own, External) and own.column is None for own in used.model.fitted.nested()):
         cause = f"{name} rests on a file of predictions made elsewhere, so there is no model to save"
         raise InvalidInput(Problem(cause, "save another with --candidate NAME", str(protocol)))
     try:
@@ -40,12 +38,6 @@ def save(
         notice=used.notice,
         warnings=used.warnings,
     )
-
-
-def _all_inside(model: Fitted) -> Iterator[Fitted]:
-    yield model
-    for inner in model.models_inside():
-        yield from _all_inside(inner)
 
 
 def _check_is_free(target: Path) -> None:

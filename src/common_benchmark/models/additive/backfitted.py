@@ -37,9 +37,6 @@ class Working:
         together = position.likelihood.rows / max(position.likelihood.rows - 1, 1)
         return cls(position.information * (together / dispersion), position.slopes / -dispersion)
 
-    def take(self, rows: Array) -> "Working":
-        return Working(self.information[:, rows], self.residuals[:, rows])
-
 
 @dataclass(eq=False)
 class Backfitted:
@@ -178,7 +175,7 @@ def take_turns(
         offset = share * change if likelihood.offset is None else likelihood.offset + share * change
         return likelihood.with_offset(offset).at(position.beta)
 
-    share = min(1.0, LONGEST_STEP / (reach or 1)) if family.is_unbounded else 1.0
+    share = LONGEST_STEP / max(reach, LONGEST_STEP) if family.is_unbounded else 1.0
     is_sure = family.is_least_squares or (family.is_unbounded and reach < 1)
     with np.errstate(all="ignore"):
         # Stronger shrinkage may raise the loss, though by no more than the step's own size.

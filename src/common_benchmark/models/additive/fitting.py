@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from ...core.records import Records
+from ...core.records import Array, Records
 from ...features.encoding import Encoding
 from ...features.functions.catalog import calls_giving
 from ...features.functions.whole_terms import CREDIBILITY
@@ -29,6 +29,7 @@ from .monotone import made_monotone
 MOST_JOINT_COLUMNS, MOST_JOINT_LEVELS = 1000, 150
 MOST_ROUNDS = 60
 OVERDISPERSED = 1.25
+LEEWAY = 1.5  # with classes that are nearly separated, the updates find too small a variance
 STRONG_SIGNAL, MOST_BANDS = 0.2, 1000
 
 
@@ -36,7 +37,13 @@ class Additive:
     """A fit under way."""
 
     def __init__(
-        self, records: Records, terms: Sequence[Term], family: Family, monotone: Directions, fineness: int = 0
+        self,
+        records: Records,
+        terms: Sequence[Term],
+        family: Family,
+        monotone: Directions,
+        may_bend: bool = True,
+        fineness: int = 0,
     ) -> None:
         weight = tempered(records.rate_weight)
         self.records, self.family, self.weight, self.fineness = (
@@ -45,6 +52,7 @@ class Additive:
             weight / weight.sum(),
             fineness,
         )
+        self.may_bend = may_bend
         way = -1 if family.link == "inverse" else 1
         self.sides = {name: way * DIRECTIONS[direction] for name, direction in monotone.items()}
         self._margins: dict[tuple[Factor, bool], Margin] = {}
@@ -71,6 +79,12 @@ class Additive:
         self.backfitted = [self.backfitting(label, [margin], doubt) for label, margin, doubt in apart]
         self.pairs = [call for call in calls if len(call.inputs) == 2]
 
+    def start_from(self, eta: Array) -> None:
+        """With another model's linear predictor held as it is."""
+        likelihood = replace(self.position.likelihood, barrier=0.0).with_offset(eta)
+        self.position = likelihood.at(np.zeros_like(self.position.beta))
+        self.dispersion = dispersion_at(self.position, 1)
+
     def margin(self, factor: Factor, as_levels: bool = False) -> Margin:
         if (factor, as_levels) not in self._margins:
             self._margins[factor, as_levels] = margin_of(
@@ -85,14 +99,24 @@ class Additive:
         self, calls: Sequence[Call], room: int
     ) -> tuple[list[JointShape], list[tuple[str, Margin, float]]]:
         """Joint shapes while there is room for their columns. A number's line is always among them."""
-        joint, apart, lines = list[JointShape](), list[tuple[str, Margin, float]](), Prior(variance=1.0)
+        joint, apart, lines = (
+            list[JointShape](),
+            list[tuple[str, Margin, float]](),
+            Prior(variance=1.0, leeway=LEEWAY if self.family.has_classes else 1.0),
+        )
         for call in calls:
             margin, label = self.margin(call.inputs[0], call.function == CREDIBILITY.name), as_written(call)
             if isinstance(margin, NumberMargin):
                 side = self.sides.get(margin.axis.column, 0)
                 has_room = bool(side) or len(margin.steps) + CURVES <= room
-                joint.append(JointShape.of_number(label, margin, lines, side, may_bend=has_room))
-                apart += [] if has_room or len(margin.steps) < 2 else [(label, margin, BEND_DOUBT)]
+                joint.append(
+                    JointShape.of_number(label, margin, lines, side, may_bend=has_room and self.may_bend)
+                )
+                apart += (
+                    []
+                    if has_room or len(margin.steps) < 2 or not self.may_bend
+                    else [(label, margin, BEND_DOUBT)]
+                )
             elif has_room := margin.count <= min(max(room, MOST_CONTRASTED), MOST_JOINT_LEVELS):
                 joint.append(JointShape.of_levels(label, margin))
             else:
@@ -240,12 +264,14 @@ def dispersion_at(position: Position, freedom: float) -> float:
     return observed if likelihood.family.counts_events and observed > OVERDISPERSED * expected else expected
 
 
-def settled_fit(records: Records, terms: Sequence[Term], family: Family, monotone: Directions) -> Additive:
-    fit = Additive(records, terms, family, monotone)
+def settled_fit(
+    records: Records, terms: Sequence[Term], family: Family, monotone: Directions, may_bend: bool = True
+) -> Additive:
+    fit = Additive(records, terms, family, monotone, may_bend)
     fit.settle(warm_up=2)
     if fit.explained > STRONG_SIGNAL:
         fineness = min(int(np.sqrt(8000 * fit.explained / max(1 - fit.explained, 1e-6))), MOST_BANDS)
-        fit = Additive(records, terms, family, monotone, fineness)
+        fit = Additive(records, terms, family, monotone, may_bend, fineness)
         fit.settle(warm_up=2)
     if fit.pairs:
         fit.add_written_pairs()

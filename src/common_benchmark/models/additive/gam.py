@@ -4,22 +4,35 @@ place.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import partial
 from typing import Literal
 
-from ...core.records import Category, Records
+import numpy as np
+
+from ...core.failure import Failure
+from ...core.parallel import each
+from ...core.records import Array, Category, Records
 from ...features.functions.whole_terms import CREDIBILITY, SMOOTH
 from ...features.terms import Call
-from ...partitions.resample import Folds
+from ...features.weights import tempered
+from ...partitions.folding import USUAL_FOLDS
+from ...partitions.resample import Fold, Folds
 from ..base import Directions, Fitted, Learner
 from ..families import Family
 from ..family_settings import monotone_faults
 from ..kind import Context, SettingFault, unknown_predictors
 from ..linear.fitted import linear_libraries
 from ..linear.settings import LinearSettings
-from .fitting import settled_fit
+from .fitting import Additive, settled_fit
 from .pairs import add_pairs
 
 MOST_PAIRS = 15
+CHECKED_BELOW = 40_000  # records
+
+
+class Reach(IntEnum):
+    LINES, BENDS, PAIRS = range(3)
 
 
 @dataclass(frozen=True)
@@ -39,15 +52,52 @@ class Gam(Learner):
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
         self.check(records)
+        is_checked = bool(folds) and len(records) < CHECKED_BELOW
+        reach = self._reach_on(records, folds.at_most(USUAL_FOLDS)) if is_checked else Reach.PAIRS
+        fit = self._settled(records, may_bend=reach > Reach.LINES)
+        add_pairs(fit, self.predictors, self.pairs if reach is Reach.PAIRS else 0)
+        model = fit.fitted()
+        return replace(model, formula=" + ".join(shape.label for shape in model.encoding.shapes) or "1")
+
+    def _settled(self, records: Records, may_bend: bool) -> Additive:
         columns = records.inputs.columns
         functions = {
             name: CREDIBILITY if isinstance(columns[name], Category) else SMOOTH for name in self.predictors
         }
         terms = [(Call(function.name, (name,)),) for name, function in functions.items()]
-        fit = settled_fit(records, terms, self.family, self.monotone)
-        add_pairs(fit, self.predictors, self.pairs)
-        model = fit.fitted()
-        return replace(model, formula=" + ".join(shape.label for shape in model.encoding.shapes) or "1")
+        return settled_fit(records, terms, self.family, self.monotone, may_bend)
+
+    def _reach_on(self, records: Records, folds: Folds) -> Reach:
+        """Repeated customers and a few huge losses can pass for evidence.
+
+        The folds keep groups whole, and see through it.
+        """
+        try:
+            losses = np.hstack(each(partial(self._held_out_losses, records), folds))
+        except Failure:
+            return Reach.LINES
+        losses, reach = losses[:, np.isfinite(losses).any(axis=0)], Reach.LINES
+        losses = np.nan_to_num(
+            losses / (np.abs(losses[np.isfinite(losses)]).max(initial=0) or 1), nan=1, posinf=1
+        )
+        for further in (Reach.BENDS, Reach.PAIRS):
+            gains = losses[reach] - losses[further]
+            if gains.sum() >= np.linalg.norm(gains - gains.mean()) * (1 if reach is Reach.LINES else 0.5):
+                reach = further
+        return reach
+
+    def _held_out_losses(self, records: Records, fold: Fold) -> Array:
+        """A row for each reach."""
+        fitting, held = records.take(fold.fit), records.take(fold.held)
+        self.check(fitting)
+        bent = self._settled(fitting, may_bend=True)
+        models = [self._settled(fitting, may_bend=False).fitted(), bent.fitted()]
+        models.append(bent.fitted() if add_pairs(bent, self.predictors, self.pairs) else models[-1])
+        family, weight = models[0].family, tempered(records.rate_weight)[fold.held]
+        exposure = 1.0 if held.inputs.exposure is None else held.inputs.exposure
+        return np.array(
+            [weight * family.deviance(held.rate, model.rate(held.inputs), exposure) for model in models]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,6 +30,7 @@ class Prior:
     doubt: float = 0.0
     variance: float = FIRST_VARIANCE
     freedom: float = np.inf
+    leeway: float = 1.0  # by which the estimate of the variance is multiplied
 
     @property
     def is_gone(self) -> bool:
@@ -43,6 +44,7 @@ class JointShape:
     table: Array
     priors: list[Prior]  # for each column
     sides: Array
+    table_for_new: Array | None = None
 
     @classmethod
     def of(cls, label: str, margin: Margin, groups: Sequence[tuple[Array, Prior, int]]) -> Self:
@@ -68,7 +70,10 @@ class JointShape:
             groups.append((margin.staircase(), Prior(BEND_DOUBT), side))
         if may_bend and len(margin.steps) > CURVES and np.ptp(margin.centres) > 0 and not side:
             groups.append((margin.curves(), Prior(BEND_DOUBT), 0))
-        return cls.of(label, margin, groups)
+        shape = cls.of(label, margin, groups)
+        if may_bend or not np.ptp(margin.centres):
+            return shape
+        return replace(shape, table_for_new=np.hstack([shape.table[:, :-1], margin.line_for_new_records()]))
 
     @property
     def columns(self) -> ColumnGroup:
@@ -112,7 +117,9 @@ class Joint:
         for prior, columns in self.columns_of.items():
             freedom = float(self.freedom[columns].sum())
             change, prior.freedom = max(change, abs(freedom - prior.freedom)), freedom
-            variance = beta[columns] @ beta[columns] / self.unit / max(freedom + prior.doubt, 1e-300)
+            variance = (
+                prior.leeway * beta[columns] @ beta[columns] / self.unit / max(freedom + prior.doubt, 1e-300)
+            )
             prior.variance = float(np.clip(variance, 1e-12 * prior.variance + 1e-30, MOST_VARIANCE))
         return change
 
@@ -125,17 +132,15 @@ class Joint:
         """`root` is of the covariance, with a row for each coefficient."""
         beta, freedom = (own.reshape(self.rows, -1) for own in (position.beta, self.freedom))
         for shape, (start, end) in zip(self.shapes, pairwise(self.starts), strict=True):
-            margin = shape.margin
+            margin, table = shape.margin, shape.table if shape.table_for_new is None else shape.table_for_new
             found = Shape(
                 shape.label,
                 (margin.axis,),
-                beta[:, start:end] @ shape.table.T,
+                beta[:, start:end] @ table.T,
                 float(freedom[:, start:end].sum()),
             )
             if root is not None and self.rows == 1:
-                found = replace(
-                    found, root=shape.table @ np.transpose(np.linalg.qr(root[start:end].T, mode="r"))
-                )
+                found = replace(found, root=table @ np.transpose(np.linalg.qr(root[start:end].T, mode="r")))
             if not isinstance(margin, NumberMargin):
                 variance = shape.priors[0].variance * self.unit
                 evidence = variance * np.bincount(

@@ -44,6 +44,10 @@ class NumberMargin(Margin):
     axis: Bands
     centres: Array  # of the bands, through any function of the number
     steps: Array  # the bands that start a step; more bands than steps only serve lines and curves
+    overshoot: tuple[float, float] = (
+        0.0,
+        0.0,
+    )  # how far beyond each outer band's centre new records will lie
 
     def _with_blank(self, columns: Array) -> Array:
         """A blank lies at the mean."""
@@ -53,6 +57,14 @@ class NumberMargin(Margin):
 
     def line(self) -> Array:
         return self._with_blank((self.centres / (np.abs(self.centres).max() or 1))[:, None])
+
+    def line_for_new_records(self) -> Array:
+        """An outer band is flat, so it does best with the value at the mean of those that will fall in it."""
+        line, last = self.line(), len(self.centres) - 1
+        slope = (line[last] - line[0]) / (self.centres[last] - self.centres[0])
+        line[0] -= slope * self.overshoot[0]
+        line[last] += slope * self.overshoot[1]
+        return line
 
     def blank(self) -> Array:
         return np.eye(self.count)[:, -1:] - self.share[-1]
@@ -124,7 +136,11 @@ def _number_margin(name: str, number: Number, records: Records, weight: Array, f
     cuts = step_cuts = (
         distinct[1:] if len(distinct) <= bands else distinct[gaps_to_cut(distinct, counts, bands) + 1]
     )
+    overshoot = (0.0, 0.0)
     if fineness and len(distinct) > bands:
+        cuts = np.union1d(cuts, distinct[[1, -1]])
+        if not number.steps:
+            overshoot = _overshoot(distinct, counts), _overshoot(distinct[::-1], counts[::-1])
         cuts = np.union1d(
             cuts, distinct[1:] if len(distinct) < fineness // 4 else _spaced(distinct, fineness)
         )
@@ -141,7 +157,17 @@ def _number_margin(name: str, number: Number, records: Records, weight: Array, f
     ]
     middles = number.applied((edges[:-1] + edges[1:]) / 2, np.zeros(size, dtype=int))
     centres = np.divide(sums, share[:size], out=middles, where=share[:size] > 0)
-    return NumberMargin(name, axis, codes, share, centres, np.searchsorted(cuts, step_cuts) + 1)
+    return NumberMargin(name, axis, codes, share, centres, np.searchsorted(cuts, step_cuts) + 1, overshoot)
+
+
+def _overshoot(from_the_end: Array, counts: Array) -> float:
+    """The mean excess over the most extreme value, were the tail exponential. A heap is a true end."""
+    gaps = np.abs(np.diff(from_the_end[:11]))
+    return (
+        min(float(np.mean(gaps * np.arange(1, len(gaps) + 1))), 0.1 * np.ptp(from_the_end))
+        if counts[0] == 1
+        else 0.0
+    )
 
 
 def _spaced(distinct: Array, count: int) -> Array:

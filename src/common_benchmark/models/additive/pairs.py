@@ -62,11 +62,13 @@ def best_first(fit: Additive, options: Sequence[Backfitted]) -> Iterator[Backfit
         working, fresh = Working.at(fit.position, fit.dispersion), set()
 
 
-def add_pairs(fit: Additive, predictors: Sequence[str], most: int) -> None:
+def add_pairs(fit: Additive, predictors: Sequence[str], most: int) -> bool:
+    """Says whether any earned a place."""
     if not most:
-        return
+        return False
     before = len(fit.backfitted)
     for pair in islice(best_first(fit, pairs_among(fit, strongest(fit, predictors))), most):
         fit.add(pair)
-    if len(fit.backfitted) > before:
+    if has_more := len(fit.backfitted) > before:
         fit.settle()
+    return has_more

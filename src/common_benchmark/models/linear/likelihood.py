@@ -217,6 +217,18 @@ class Likelihood:
         vars(moved).update({name: value for name, value in vars(self).items() if name in steering})
         return moved
 
+    def take(self, rows: Array) -> Self:
+        """For one that has a row for each record. The columns keep their centres and scales."""
+        return replace(
+            self,
+            records=self.records.only(()).take(rows),
+            design=self.design.take(rows),
+            weight=self.weight[rows],
+            y=self.y[rows],
+            exposure=self.exposure[rows] if isinstance(self.exposure, np.ndarray) else self.exposure,
+            offset=None if self.offset is None else self.offset[:, rows],
+        )
+
     def for_many_fits(self) -> "Likelihood":
         """Quicker for least squares, at the cost of a few digits."""
         if not self.family.is_least_squares:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 MOST_CLASSES = 8  # as many as there are colours
 # `background` is bars on a scale of their own, behind the other series.
-Style = Literal["line", "dashed", "marked", "actual", "points", "dots", "bars", "background"]
+Style = Literal["line", "band", "dashed", "marked", "actual", "points", "dots", "bars", "background"]
 
 
 @dataclass(frozen=True, eq=False)

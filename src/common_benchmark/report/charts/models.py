@@ -1,6 +1,7 @@
 """Charts that describe one fitted model."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from ...analysis.effects import Dependence, Importance
 from ...analysis.inference import Coefficient, Inference
 from ...analysis.residuals import normal_residuals
 from ...analysis.sampling import sample_of
+from ...analysis.term_curves import TermCurve
 from ...cohort.strata import as_years
 from ...core.records import Array
 from ...models.base import Curve
 from ..formatting import settings_text
 from ..submodel import Submodel
+from ..term_curves import is_of_levels, title_of
 from ..tuning import tuning_title
 from .chart import MOST_CLASSES, Chart, Series, Style
 
 MOST_ROWS = 25
+MOST_SHAPES = 16
 MOST_DOTS = 400
 RESIDUALS_USED = 50_000
 THE_CHOICE = "The dotted line is the choice."
@@ -62,6 +66,41 @@ def _is_level_to_draw(coefficient: Coefficient) -> bool:
     # A level with no events has a relativity that runs off to zero.
     is_on_scale = coefficient.relativity is None or abs(coefficient.estimate or 0) < 5
     return coefficient.is_level and bool(coefficient.estimate) and is_on_scale
+
+
+def shape_charts(curves: Sequence[TermCurve]) -> Iterator[Chart]:
+    """Of single numbers that have any effect."""
+    drawn = [
+        own
+        for own in curves
+        if len(own.rows[0].where) == 1 and not is_of_levels(own) and (own.df is None or own.df > 0.01)
+    ]
+    for curve in drawn[:MOST_SHAPES]:
+        ((column, _),) = curve.rows[0].where.items()
+        rows = [row for row in curve.rows if not isinstance(row.where[column], str)]
+        ends = [[row.where[column][end] for end in ("from", "to")] for row in rows]
+        x = _as_axis([high if low is None else low for low, high in ends])
+        if len(x) < 3:
+            continue
+        x[0] -= (x[2] - x[1]) * (ends[0][0] is None)
+        values, lows, highs = np.array([[row.value, row.low, row.high] for row in rows], dtype=float).T
+        reading = "Against the mean." if curve.df is not None else "Against the commonest value."
+        reading += " The band is a 95% interval." if np.isfinite(lows).any() else ""
+        unit, guide = ("relativity", 1.0) if curve.is_relativity else ("effect", 0.0)
+        yield Chart(
+            title_of(curve),
+            reading,
+            column,
+            unit,
+            [Series("", x, values, "band", lows, highs)],
+            guide_y=guide,
+        )
+
+
+def _as_axis(ends: list[Any]) -> Array:
+    if any(isinstance(end, str) for end in ends):
+        return as_years(np.array(ends, dtype="datetime64[s]").astype(float) / 86_400)
+    return np.array(ends, dtype=float)
 
 
 def residual_charts(inference: Inference, unit: str) -> Iterator[Chart]:

@@ -44,6 +44,7 @@ STYLE: dict[Any, Any] = {
 }
 LINES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.6},
+    "band": {"linewidth": 1.6},
     "dashed": {"linewidth": 1.4, "linestyle": "--"},
     "marked": {"linewidth": 1.3, "marker": "o", "markersize": 3},
     "actual": {"linewidth": 2, "marker": "o", "markersize": 4, "zorder": 3},
@@ -138,7 +139,9 @@ def _plot_bars(axes: Any, series: Series, colour: str, sideways: bool) -> None:
 
 def _plot_line(axes: Any, series: Series, colour: str, sideways: bool, depth: int) -> None:
     x, y, style = _floats(series.x), _floats(series.y), LINES[series.style]
-    if series.low is not None:
+    if series.style == "band":
+        axes.fill_between(x, _floats(series.low), _floats(series.high), color=colour, alpha=0.18, linewidth=0)
+    elif series.low is not None:
         axes.hlines(x, _floats(series.low), _floats(series.high), color=colour, linewidth=1.5)
     if series.style in ("line", "marked") and series.label:
         # A line under others is wider, so that it shows where candidates agree.
