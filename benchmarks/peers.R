@@ -1,6 +1,6 @@
 # usage: Rscript peers.R FOLDER FAMILY PEER. Fits on an export; writes predictions.txt and prints the seconds.
-suppressMessages(library(glmnet))
 given <- commandArgs(trailingOnly = TRUE)
+suppressMessages(if (given[3] == "bam") library(mgcv) else library(glmnet))
 parts <- lapply(c("train.csv", "validation.csv"), function(name) read.csv(file.path(given[1], name)))
 columns <- grep("^[xc]", names(parts[[1]]), value = TRUE)
 both <- as.data.frame(unclass(rbind(parts[[1]][columns], parts[[2]][columns])), stringsAsFactors = TRUE)
@@ -15,6 +15,16 @@ if (given[3] == "glmnet") {
   x <- build(~ ., both)[, -1]
   fit <- cv.glmnet(x[is_train, ], y, family = given[2], foldid = parts[[1]]$fold, offset = offsets[is_train])
   predicted <- predict(fit, x[!is_train, ], s = "lambda.min", newoffset = offsets[!is_train], type = "response")
+} else if (given[3] == "bam") {
+  term_of <- function(name) {
+    distinct <- length(unique(both[is_train, name]))
+    if (is.numeric(both[[name]])) return(sprintf("s(%s, k = %d)", name, min(10, distinct - 1)))
+    if (distinct > 10) sprintf("s(%s, bs = 're')", name) else name
+  }
+  terms <- reformulate(c(sapply(columns, term_of), "offset(log_e)"), "y")
+  both$log_e <- both_offsets
+  fit <- bam(terms, given[2], cbind(both[is_train, ], y), discrete = TRUE, drop.unused.levels = FALSE)
+  predicted <- predict(fit, both[!is_train, ], type = "response")
 } else {
   both$log_e <- both_offsets
   terms <- reformulate(c(columns, "offset(log_e)"), "y")

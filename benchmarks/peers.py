@@ -14,8 +14,10 @@ import glum
 import lightgbm
 import numpy as np
 import pandas as pd
+from interpret import glassbox
 from sklearn import ensemble, linear_model, metrics, model_selection, tree
 
+IN_R = ("glmnet", "step", "bam")
 POWERS = {"gaussian": 0, "poisson": 1, "tweedie": 1.5}
 PEERS = {
     "glm": ("glum", "scikit-learn"),
@@ -73,6 +75,11 @@ class Task:
             )
             model = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky") if classes else model
             return self.fit(model, pd.get_dummies(self.both, drop_first=True, dtype=float))
+        if peer == "explainable boosting":
+            model = glassbox.ExplainableBoostingRegressor(
+                objective="poisson_deviance", outer_bags=2, n_jobs=2
+            )
+            return self.fit(model, self.both)
         if peer == "scikit-learn forest":
             kind = ensemble.RandomForestClassifier if classes else ensemble.RandomForestRegressor
             return self.fit(
@@ -114,7 +121,7 @@ class Task:
 def _timed(folder, family, peer, ready, answer):
     os.setsid()
     warnings.simplefilter("ignore")
-    if peer in ("glmnet", "step"):
+    if peer in IN_R:
         ready.set()
         script = Path(__file__).with_suffix(".R")
         seconds = float(
@@ -131,7 +138,7 @@ def _timed(folder, family, peer, ready, answer):
 
 
 def is_available(peer, family):
-    return peer not in ("glmnet", "step") or (family != "tweedie" and shutil.which("Rscript"))
+    return peer not in IN_R or (family != "tweedie" and shutil.which("Rscript"))
 
 
 def time_peer(folder, family, peer, observed, limit):
@@ -141,7 +148,7 @@ def time_peer(folder, family, peer, observed, limit):
     child = context.Process(target=_timed, args=(folder, family, peer, ready, theirs))
     child.start()
     ready.wait(600)
-    reading = 2 + os.path.getsize(folder / "train.csv") / 4e6 if peer in ("glmnet", "step") else 0
+    reading = 2 + os.path.getsize(folder / "train.csv") / 4e6 if peer in IN_R else 0
     try:
         found = ours.recv() if ours.poll(limit + reading) else None
     finally:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from tests.helpers import ROOT
 
-from . import peers
+from . import additive, peers
 from .french import FRENCH, data_file, french, ten_times
 from .shapes import SHAPES, generate, study_of
 from .timing import BENCHMARK, alone, row, table, timed
@@ -150,9 +150,14 @@ SECTIONS = {
     "start-up": start_up,
     "french": french,
     "ten-times": ten_times,
+    "gam": additive.beside_peers,
+    "gam-gap": additive.gap_closed,
+    "gam-published": additive.published_split,
+    "gam-growth": additive.growth,
     "commands": commands,
     "candidates": candidates,
 }
+NEED_DATA = ("french", "ten-times", "gam", "gam-gap", "gam-published")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -165,7 +170,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     print(f"{os.cpu_count()} cores")
     for section in arguments.sections:
-        if section in ("french", "ten-times") and not data_file(arguments.data, FRENCH):
+        if section in NEED_DATA and not data_file(arguments.data, FRENCH):
             print(f"\nSkipping {section}: give --data, a folder with {FRENCH}.csv.")
             continue
         with TemporaryDirectory() as scratch:

@@ -266,6 +266,12 @@ written <- function(name, ours, theirs = ours, rename = c()) {
 written("poly", "poly(xage, 3) + poly(income, 2) + site")
 written("spline", "spline(xage, 4) + female", "ns(xage, 4) + female", c("ns(" = "spline("))
 written("hinge", "xage + hinge(xage, 18)", "xage + pmax(xage - 18, 0)", c("pmax(xage - 18, 0)" = "hinge(xage, 18)"))
+written("cap_and_floor", "pmin(income, 12) + pmax(xage, 18)")
+written(
+  "spline_at_knots", "spline(xage, [18, 40])", "ns(xage, knots = c(18, 40))",
+  c("ns(xage, knots = c(18, 40))" = "spline(xage)")
+)
+written("offset", "female + site + offset(income) + offset(log(num))")
 written("log_and_sqrt", "log(num) + sqrt(income)")
 written("poly_of_log", "poly(log(num), 2)")
 written("number_by_number", "xage * female")
@@ -288,6 +294,10 @@ bands("num", c(3, 5))
 written("bin_at_cuts", "bin(num, [3, 5])", "band", c(band = "bin(num)"))
 bands("xage", quantile(train$xage, 1:3 / 4))
 written("bin_at_quantiles", "bin(xage, 4)", "band", c(band = "bin(xage)"))
+
+with_column("level", function(records) as_levels(records$female, TRUE))
+held$level <- factor(held$level, levels(train$level))
+written("factor", "factor(female) + xage", "level + xage", c(level = "factor(female)"))
 
 components <- prcomp(train[c("xage", "income", "num")], scale. = TRUE, rank. = 2)
 signs <- apply(components$rotation, 2, function(loadings) sign(loadings[which.max(abs(loadings))]))
@@ -333,6 +343,8 @@ for (family in names(AMOUNTS)) {
     case(paste(family, link, sep = "_"), linear(family = family, link = link), answer(fit))
   }
 }
+fit <- fit_glm(y ~ region + offset(log(age)), Gamma("log"))
+case("offset", linear(family = "gamma", formula = "region + offset(log(age))"), answer(fit))
 stepwise("gamma", "backward", "aic")
 stepwise("gamma", "forward", "bic")
 fixed(c(ridge = 0.3, lasso = 0.03, elastic_net = 0.05), Gamma("log"), family = "gamma")
@@ -377,6 +389,8 @@ case("poisson", linear(), answer(fit_glm(with_offset(full), poisson())))
 case("negative_binomial", linear(family = "negative_binomial"), answer(fit_nb(with_offset(full))))
 fit <- fit_glm(with_offset(y ~ ns(age, 3) + region), poisson())
 case("spline", linear(formula = "spline(age, 3) + region"), answer(fit), c("ns(" = "spline("))
+fit <- fit_glm(with_offset(y ~ region + offset(log(telemetry))), poisson())
+case("offset", linear(formula = "region + offset(log(telemetry))"), answer(fit))
 stepwise("poisson", "forward", "aic")
 stepwise("poisson", "both", "bic")
 stepwise("negative_binomial", "backward", "aic")

@@ -26,16 +26,17 @@ GRID = np.geomspace(1e-2, 1e6, 25)
 
 @dataclass(frozen=True, eq=False)
 class Working:
-    """The loss near the present fit, as a quadratic in each linear predictor, at a dispersion of 1."""
+    """The loss near the present fit, as a quadratic in each linear predictor, over the dispersion."""
 
     information: Array
     residuals: Array  # the pull on each linear predictor; turns take from it what they explain
+    dispersion: float
 
     @classmethod
     def at(cls, position: Position, dispersion: float) -> Self:
         # The classes' steps are taken together, and would overshoot without this.
         together = position.likelihood.rows / max(position.likelihood.rows - 1, 1)
-        return cls(position.information * (together / dispersion), position.slopes / -dispersion)
+        return cls(position.information * (together / dispersion), position.slopes / -dispersion, dispersion)
 
 
 @dataclass(eq=False)
@@ -50,6 +51,7 @@ class Backfitted:
     variance: float = 0.0
     beta: Array = field(default_factory=lambda: np.zeros(0))  # by class, group and column
     _spectrum: tuple[Array, Array] = (np.zeros(0), np.zeros(0))
+    _dispersion: float = 1.0  # at which the spectrum holds
 
     @classmethod
     def of(cls, label: str, margins: Sequence[Margin], most_variance: float) -> Self:
@@ -88,7 +90,13 @@ class Backfitted:
         else:
             sizes, directions = np.linalg.eigh(matrices)
             self._spectrum = np.maximum(sizes, 0), directions
+        self._dispersion = working.dispersion
         self.beta = self.beta if self.beta.size else np.zeros(matrices.shape[:-1])
+
+    def _follow_dispersion(self, working: Working) -> None:
+        sizes, directions = self._spectrum
+        self._spectrum = sizes * (self._dispersion / working.dispersion), directions
+        self._dispersion = working.dispersion
 
     def _scores(self, working: Working) -> Array:
         """In each direction: the pull, were this shape not in the model."""
@@ -107,10 +115,12 @@ class Backfitted:
         return float(variances[np.argmax(gains)]), float(max(gains))
 
     def evidence(self, working: Working) -> float:
+        self._follow_dispersion(working)
         return self._on_grid(self._scores(working))[1]
 
     def turn(self, working: Working) -> Array:
         """Learn the variance and the coefficients anew. Gives the change in each linear predictor."""
+        self._follow_dispersion(working)
         (sizes, directions), scores = self._spectrum, self._scores(working)
         variance = self.variance or self._on_grid(scores)[0]
         for _ in range(8):
