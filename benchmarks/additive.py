@@ -1,4 +1,4 @@
-"""The gam: its time and score beside its peers', how much of boosting's lead it makes up, and how it grows."""
+"""The gam: its time and score beside its peers, the share of boosting's lead that it makes up, its growth."""
 
 import json
 import subprocess

@@ -165,3 +165,34 @@ def test_against_counts_the_moves_and_suggests_the_planted_terms(study):
     glm, mended, truth = (own.compare()[name]["scores"]["rmse"] for name in ("glm", "mended", "truth"))
     assert (glm - mended) / (glm - truth) > 0.9
     assert own.ok("explain", "truth", "--against", "glm")["suggestions"] == []
+
+
+def test_a_shape_takes_the_place_of_its_plain_term(study):
+    formulas = {"glm": ". + smooth(x) + credibility(region)", "same": "z + smooth(x) + credibility(region)"}
+    own = study(candidates={name: {"model": "glm", "formula": text} for name, text in formulas.items()})
+    assert own.estimates() == own.estimates("same") and list(own.estimates()) == ["(Intercept)", "z"]
+
+
+@pytest.mark.parametrize("term", ["factor(w)", "credibility(w)"])
+def test_an_unseen_value_of_a_number_taken_as_levels_is_counted(study, term):
+    own = study(predictors={"w": "number"}, candidates={"glm": {"model": "glm", "formula": term}})
+    own.ok("split")
+    done = own.run("predict", own.write("id,w\n1,2\n2,2.5\n3,1.5\n", "new.csv"), "--candidate", "glm")
+    assert (
+        "has a value not seen in the fit, predicted as the reference or average level in 2 records"
+        in done.text
+    )
+
+
+@pytest.mark.parametrize(
+    ("formula", "cure"),
+    [
+        ("s(x)", "write smooth(x)"),
+        ("x + (1 | region)", "write credibility(x)"),
+        ("smooth(x, 4)", "take no number"),
+        ("spline(x, c(1, 2))", "[25, 40]"),
+        ("offset(log(exposure))", "task.exposure needs no offset"),
+    ],
+)
+def test_habits_from_r_get_their_cure(study, formula, cure):
+    assert cure in study(candidates={"glm": {"model": "glm", "formula": formula}}).refused()

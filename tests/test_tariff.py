@@ -23,6 +23,7 @@ CASES = {
     "banded glm": (COUNT, {"model": "glm", "formula": BANDED}),
     "banded lasso": (COUNT, {"model": "lasso", "formula": BANDED, "lambda": 0.005}),
     "frequency and severity": (COST, PARTS),
+    "numbers as levels": (COUNT, {"model": "glm", "formula": "factor(w) + credibility(storeys)"}),
     "odds": ({"outcome": "lapsed", "kind": "binary"}, {"model": "glm", "formula": "smooth(x) + region"}),
     "sums": (
         {"outcome": "y", "kind": "number"},
@@ -39,6 +40,8 @@ def book(size, seed):
         x=table.x.mask(table.id % 17 == 0),
         region=table.region.mask(table.id % 29 == 0),
         claims=claims,
+        w=table.w + (table.id % 7 == 0) * seed / 2,
+        storeys=(table.z + seed).round(),
         cost=draw.gamma(2 * claims, 30 * table.z).round(2),
     )
 
@@ -48,8 +51,10 @@ def matches(row, suffix, table, listed):
     values, level = table[row[f"column{suffix}"]], row[f"level{suffix}"]
     if level == "(missing)":
         return values.isna()
+    if isinstance(level, str) and values.dtype.kind == "f":
+        values = values.map("{:g}".format, na_action="ignore")
     if level == "(other)":
-        return values.notna() & ~values.isin(listed)
+        return values.notna() & ~values.isin(listed[listed != "(other)"])
     if isinstance(level, str):
         return values == level
     return values.notna() & ~(values < row[f"from{suffix}"]) & ~(values >= row[f"to{suffix}"])
@@ -83,7 +88,9 @@ def tariff_of(study):
 @pytest.mark.parametrize("case", CASES)
 def test_predictions_from_the_csv_alone(study, case):
     task, candidate = CASES[case]
-    own = study(book(4000, 0), task=task, candidates={"glm": candidate})
+    predictors = {"x": "number", "z": "number", "region": "category"}
+    predictors |= {"w": "number", "storeys": "number"} if case == "numbers as levels" else {}
+    own = study(book(4000, 0), task=task, predictors=predictors, candidates={"glm": candidate})
     tariff, new = tariff_of(own), book(500, 1)
     new.loc[:9, "region"], new.loc[10:19, "z"], new.loc[20:29, "x"] = "unseen", np.nan, 1e3
     new.loc[30:32, "x"] = [-1, 0, 1]
@@ -138,3 +145,18 @@ def test_what_has_no_tariff(study, candidate, cause):
     own = study(candidates={"glm": candidate})
     own.ok("split")
     assert cause in own.refused("tariff", "glm")
+
+
+def test_data_that_came_pooled_and_a_boolean(study):
+    table = policies(2000).assign(region=lambda d: d.region.replace("south", "(other)"), w=lambda d: d.w > 1)
+    own = study(
+        table,
+        task=COUNT,
+        predictors={"region": "category", "w": "boolean"},
+        candidates={"glm": {"model": "glm", "formula": "pool(region, 200) + w"}},
+    )
+    tariff, new = tariff_of(own), table[:40].assign(exposure=1)
+    new.loc[:4, "region"] = "unseen"
+    as_text = new.assign(w=new.w.map({False: "false", True: "true"}))
+    rebuilt = tariff.relativity[0] * relativities(tariff, as_text).prod(axis=1)
+    assert list(rebuilt) == pytest.approx(predicted(own, new), rel=1e-9)

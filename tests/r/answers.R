@@ -269,7 +269,7 @@ written("hinge", "xage + hinge(xage, 18)", "xage + pmax(xage - 18, 0)", c("pmax(
 written("cap_and_floor", "pmin(income, 12) + pmax(xage, 18)")
 written(
   "spline_at_knots", "spline(xage, [18, 40])", "ns(xage, knots = c(18, 40))",
-  c("ns(xage, knots = c(18, 40))" = "spline(xage)")
+  c("ns(xage, knots = c(18, 40))" = "spline(xage, [18, 40])")
 )
 written("offset", "female + site + offset(income) + offset(log(num))")
 written("log_and_sqrt", "log(num) + sqrt(income)")

@@ -44,6 +44,7 @@ class Piece:
     cuts: Mapping[str, Array]  # for each number on whose bands it is constant
     effects: Callable[[Inputs], Effects]
     shape: Shape | None = None
+    as_levels: frozenset[str] = frozenset()  # the numbers whose values it takes as levels
     is_curve: bool = False  # whether its coefficients, if it has any, do not tell its story
 
 
@@ -64,20 +65,35 @@ def pieces_of(model: LinearFit, covariance: Array | None) -> Iterator[Piece]:
         is_curve = any(
             isinstance(own, NumberFactor) and own.basis and len(own.sources) == 1 for own in factors
         )
-        yield Piece(
-            labels, columns, cuts, partial(_of_terms, model, positions, covariance), is_curve=is_curve
-        )
+        # Beside a shape of the same predictors, its errors would cancel by an amount that is not kept.
+        is_alone = all(set(shape.predictors()) != set(columns) for shape in encoding.shapes)
+        effects = partial(_of_terms, model, positions, covariance if is_alone else None)
+        yield Piece(labels, columns, cuts, effects, as_levels=_as_levels(factors), is_curve=is_curve)
     for offset in encoding.offsets:
         yield Piece((offset.label,), tuple(offset.predictors()), {}, partial(_of_offset, offset))
     for shape in encoding.shapes:
         cuts = _cuts_of(shape.predictors(), shape.axes)
         yield Piece(
-            (shape.label,), tuple(shape.predictors()), cuts, partial(_of_shape, shape), shape, is_curve=True
+            (shape.label,),
+            tuple(shape.predictors()),
+            cuts,
+            partial(_of_shape, shape),
+            shape,
+            _as_levels(shape.axes),
+            is_curve=True,
         )
 
 
 def _cuts_of(columns: Iterable[str], factors: Sequence[Learned | Bands]) -> dict[str, Array]:
     return {name: cuts for name in columns if (cuts := _constant_between(name, factors)) is not None}
+
+
+def _as_levels(factors: Sequence[Learned | Bands]) -> frozenset[str]:
+    as_levels, otherwise = set[str](), set[str]()
+    for factor in factors:
+        is_levels = isinstance(factor, LevelFactor) and factor.is_number_as_levels
+        (as_levels if is_levels else otherwise).update(factor.predictors())
+    return frozenset(as_levels - otherwise)
 
 
 def _constant_between(column: str, factors: Iterable[Learned | Bands]) -> Array | None:

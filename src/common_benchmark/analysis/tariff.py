@@ -1,6 +1,6 @@
 """A linear candidate as a rating table: a base, and a relativity for each row that a record matches."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core.failure import Failure
-from ..core.records import Array, Category, Records
+from ..core.records import Array, Records
 from ..models.base import Fitted
 from ..models.composite.transformed import BackTransformed, Transform
 from ..models.linear.fitted import LinearFit
@@ -38,20 +38,17 @@ class RatingTable:
     combine: Combination
     base: float
     rows: Sequence[TariffRow]
-    sampled: Mapping[
-        str, str
-    ]  # the terms that are not constant on bands, and whether they are at values or on a grid
+    sampled: Mapping[str, str]  # the terms that are not constant on bands, each with its side's sampling
 
 
-def rating_table(model: Fitted, records: Records, dates: Collection[str]) -> RatingTable:
+def rating_table(model: Fitted, records: Records, types: Mapping[str, str]) -> RatingTable:
     """Raises Failure if the model cannot be written so."""
     parts = _linear_parts(model, records)
     link, constant = _link_of(model, [own for own, _ in parts])
     pieces = [piece for own, seen in parts for piece in pieces_of(own, covariance_of(own, seen))]
-    seen = max(
-        (seen for _, seen in parts), key=len
-    )  # for frequency and severity, all records and not just the claims
-    tables = [TermTable.of(group, seen, dates) for group in by_predictors(pieces)]
+    # For frequency and severity: all records, and not just the claims.
+    seen = max((seen for _, seen in parts), key=len)
+    tables = [TermTable.of(group, seen, types) for group in by_predictors(pieces)]
 
     # The base is what is left of one record's prediction once its own rows are taken out.
     first = usual_records(seen, 1)
@@ -85,7 +82,7 @@ def rows_of(table: TermTable, as_ratios: bool, row: int = 0) -> Iterator[TariffR
         for position, (where, exposure, value, low, high) in enumerate(zip(*columns, strict=True))
     ]
     side = table.sides[0]
-    if len(table.sides) > 1 or isinstance(side.examples, Category) or side.sampling != "exact":
+    if len(table.sides) > 1 or not side.has_bands:
         yield from rows
         return
     for _, alike in groupby(rows[:-1], key=lambda own: own.relativity):

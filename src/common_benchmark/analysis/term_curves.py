@@ -1,6 +1,6 @@
 """The terms whose coefficients do not tell their story, as curves: shapes, splines and polynomials."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,13 +39,13 @@ class TermCurve:
 
 
 def term_curves(
-    model: LinearFit, records: Records, covariance: Array | None, dates: Collection[str]
+    model: LinearFit, records: Records, covariance: Array | None, types: Mapping[str, str]
 ) -> Iterator[TermCurve]:
     """A smooth or a credibility is set against the mean, and any other curve against its base."""
     as_ratios = model.family.link in COMBINATIONS and not len(model.classes)
     for piece in (piece for piece in pieces_of(model, covariance) if piece.is_curve):
         try:
-            table, shape = TermTable.of([piece], records, dates), piece.shape
+            table, shape = TermTable.of([piece], records, types), piece.shape
         except Failure:  # it has too many rows to show
             continue
         table = replace(table, base=None) if shape else table

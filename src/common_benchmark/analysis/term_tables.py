@@ -1,7 +1,7 @@
 """The effect of a piece of a linear model at each level or band, in the predictors' own values."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise, product
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..cohort.strata import moment_text
 from ..core.failure import Failure
+from ..core.numerals import in_full
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column, Inputs, Records
 from ..core.words import natural_order
 from .pieces import Effects, Piece
@@ -43,6 +44,24 @@ class Side:
         )
 
     @classmethod
+    def of_values(cls, name: str, values: Array, is_date: bool) -> Self:
+        """Each number as a level. The last row is for any that is not listed."""
+        given = np.unique(values[~np.isnan(values)])
+        labels = [moment_text(value) if is_date else in_full(value) for value in given.tolist()]
+        unlisted = np.abs(given).max(initial=0) * 2 + np.pi
+        codes = np.where(np.isnan(values), len(given), np.searchsorted(given, values))
+        return cls(name, [*labels, MISSING_LEVEL, POOLED], np.append(given, [np.nan, unlisted]), codes)
+
+    @classmethod
+    def of_flags(cls, name: str, values: Array) -> Self:
+        codes = np.nan_to_num(values, nan=2).astype(int)
+        return cls(name, ["false", "true", MISSING_LEVEL], np.array([0, 1, np.nan]), codes)
+
+    @property
+    def has_bands(self) -> bool:
+        return not isinstance(self.where[0], str)
+
+    @classmethod
     def of_numbers(
         cls, name: str, values: Array, cuts: Array | None, more_cuts: Array, is_date: bool
     ) -> Self:
@@ -54,13 +73,17 @@ class Side:
         elif len(given) <= MOST_VALUES:
             starts = np.union1d(given, more_cuts[more_cuts > given[0]])
         else:
-            grid = np.nanquantile(values, np.linspace(0, 1, GRID + 1), method="lower")
+            # Quantiles alone would leave a long tail in one band.
+            evenly = given[np.searchsorted(given, np.linspace(given[0], given[-1], GRID + 1)[:-1])]
+            grid = np.append(np.nanquantile(values, np.linspace(0, 1, GRID + 1), method="lower"), evenly)
             starts, sampling = np.union1d(grid, more_cuts[more_cuts > given[0]]), "grid"
+        starts = np.union1d(-np.inf, starts)
         ends = [
             None if np.isinf(end) else moment_text(end) if is_date else end
             for end in (*starts.tolist(), np.inf)
         ]
-        lowest = min(given[0], np.nextafter(starts[1], -np.inf)) if len(starts) > 1 else given[0]
+        is_cut_below = sampling == "exact" and len(starts) > 1
+        lowest = min(given[0], np.nextafter(starts[1], -np.inf)) if is_cut_below else given[0]
         examples = np.append(np.where(np.isinf(starts), lowest, starts), np.nan)
         codes = np.where(np.isnan(values), len(starts), np.searchsorted(starts, values, side="right") - 1)
         return cls(
@@ -82,9 +105,9 @@ class TermTable:
     base: int | None  # the row that the others are set against. None: the term is taken as it stands
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], records: Records, dates: Collection[str]) -> Self:
+    def of(cls, pieces: Sequence[Piece], records: Records, types: Mapping[str, str]) -> Self:
         """The pieces must read the same predictors."""
-        sides = tuple(_side(name, pieces, records, name in dates) for name in pieces[0].columns)
+        sides = tuple(_side(name, pieces, records, types[name]) for name in pieces[0].columns)
         sizes, term = (
             [len(side.where) for side in sides],
             " + ".join(dict.fromkeys(own for piece in pieces for own in piece.labels)),
@@ -101,7 +124,12 @@ class TermTable:
         )
         effects = reduce(add, (piece.effects(inputs) for piece in pieces))
         return cls(
-            term, sides, inputs, exposure, effects, _base(effects, exposure) if len(sides) == 1 else None
+            term,
+            sides,
+            inputs,
+            exposure,
+            effects,
+            _base(sides[0], effects, exposure) if len(sides) == 1 else None,
         )
 
     def places(self) -> Iterator[dict[str, Any]]:
@@ -122,20 +150,26 @@ def usual_records(records: Records, count: int) -> Inputs:
     return replace(records.inputs.take(np.zeros(count, dtype=int)), exposure=None)
 
 
-def _side(name: str, pieces: Sequence[Piece], records: Records, is_date: bool) -> Side:
+def _side(name: str, pieces: Sequence[Piece], records: Records, type_: str) -> Side:
     column = records.inputs.columns[name]
     if isinstance(column, Category):
         return Side.of_levels(name, column)
+    if type_ == "boolean":
+        return Side.of_flags(name, column)
+    if all(name in piece.as_levels for piece in pieces):
+        return Side.of_values(name, column, type_ == "date")
     cuts = reduce(np.union1d, (piece.cuts[name] for piece in pieces if name in piece.cuts), np.zeros(0))
     return Side.of_numbers(
-        name, column, cuts if all(name in piece.cuts for piece in pieces) else None, cuts, is_date
+        name, column, cuts if all(name in piece.cuts for piece in pieces) else None, cuts, type_ == "date"
     )
 
 
-def _base(effects: Effects, exposure: Array) -> int:
-    """The reference level if there is one, and else the row with most exposure."""
+def _base(side: Side, effects: Effects, exposure: Array) -> int:
+    """The reference level if there is one, and else the row with most exposure, blanks aside."""
     is_reference = (effects.values == 0).all(axis=0) & ~(effects.root != 0).any(axis=1) & (exposure > 0)
-    return int(np.argmax(exposure * is_reference if is_reference.any() else exposure))
+    if side.sampling == "exact" and is_reference.any():
+        return int(np.argmax(exposure * is_reference))
+    return int(np.argmax(exposure * [place != MISSING_LEVEL for place in side.where]))
 
 
 def by_predictors(pieces: Iterable[Piece]) -> list[list[Piece]]:

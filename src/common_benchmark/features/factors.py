@@ -102,12 +102,24 @@ class LevelFactor(Stored):
     def codes(self, inputs: Inputs) -> Array:
         return self.levels.codes(self.category(inputs))
 
-    def in_empty_bands(self, inputs: Inputs) -> dict[str, int]:
-        if not self.empty_bands:
+    @property
+    def is_number_as_levels(self) -> bool:
+        return isinstance(self.source, Number) and self.cuts is None
+
+    def stand_ins(self, inputs: Inputs) -> dict[str, int]:
+        if not (self.empty_bands or self.is_number_as_levels):
             return {}
-        bands = self.category(inputs)
-        counts = bands.counts()
-        return {f"{self.label}[{bands.levels[i]}]": int(counts[i]) for i in self.empty_bands if counts[i]}
+        found = self.category(inputs)
+        counts = found.counts().astype(int).tolist()
+        if self.is_number_as_levels:
+            pairs = zip(found.levels, counts, strict=True)
+            unseen = sum(count for level, count in pairs if level not in self.levels.code_of)
+            said = (
+                f"{self.label} has a value not seen in the fit, predicted as the reference or average level"
+            )
+            return {said: unseen} if unseen else {}
+        said = "the band {}[{}] has no fitting record, and is predicted as its nearest neighbour"
+        return {said.format(self.label, found.levels[i]): counts[i] for i in self.empty_bands if counts[i]}
 
 
 @dataclass(frozen=True, eq=False)

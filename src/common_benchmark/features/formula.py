@@ -14,6 +14,7 @@ TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![\w.])|(?P<name>\w[\w.]*)"""
     r"""|`(?P<odd>[^`]+)`|'(?P<text>[^']*)'|"(?P<quoted>[^"]*)"|(?P<sign>\S))"""
 )
+R_NAMES = {"s": "smooth", "te": "smooth", "ti": "smooth", "ns": "spline", "bs": "spline", "cut": "bin"}
 Terms = dict[frozenset[Factor], None]
 
 
@@ -28,6 +29,9 @@ def parse_formula(text: str, types: Mapping[str, str]) -> tuple[Term, ...]:
             raise Fault(
                 f"{call} cannot be in an interaction", "add it with +; for a pair, write smooth(a, b)"
             )
+    for call in calls_giving("shape", [tuple(term) for term in terms]):
+        if len(call.inputs) == 1:  # it holds the plain term, which would escape its shrinkage
+            terms.pop(frozenset(call.inputs), None)
     order = {factor: position for position, factor in enumerate(parser.mentioned)}
     return tuple(tuple(sorted(term, key=order.__getitem__)) for term in sorted(terms, key=len))
 
@@ -40,6 +44,7 @@ class _Parser:
         self.types = types
         self.spellings = {folded(name): name for name in types}
         self.mentioned: dict[Factor, None] = {}
+        self.is_in_offset = False
         self.products_left = 100 * MOST_TERMS
 
     def peek(self) -> str | None:
@@ -69,6 +74,8 @@ class _Parser:
             return Fault(
                 "the formula ends too soon", "close every bracket; if it has a comma, put it in quotes"
             )
+        if self.peek() == "|":
+            return Fault("a formula has no |", "for (1 | x), write credibility(x)")
         if ("sign", "~") in self.tokens:
             return Fault("a formula has no left side", "write only the terms; the outcome comes from task")
         return Fault(
@@ -142,16 +149,27 @@ class _Parser:
         if kind == "name" and self.accept("("):
             return self.call(text.lower(), depth + 1)
         name = self.spellings.get(folded(text))
+        if name is None and kind == "number":
+            raise Fault(
+                f"the formula has the number {text} where a predictor belongs",
+                "a function takes its predictor first, and smooth and credibility take no number",
+            )
         if name is None:
             fix = suggestion(text, self.types, "list it under predictors; put `backticks` around an odd name")
+            if self.is_in_offset:
+                fix += "; task.exposure needs no offset, as it is already one"
             raise Fault(f"the formula uses {shown(text)}, which is not a predictor", fix)
         return name, "category" if self.types[name] == "category" else "number"
 
     def call(self, name: str, depth: int) -> tuple[Call, str]:
         if name not in FUNCTIONS:
-            raise Fault(f"{shown(name)} is not a function of formulas", suggestion(name, FUNCTIONS))
+            fix = (
+                f"write {FUNCTIONS[R_NAMES[name]].usage}" if name in R_NAMES else suggestion(name, FUNCTIONS)
+            )
+            raise Fault(f"{shown(name)} is not a function of formulas", fix)
         function = FUNCTIONS[name]
         misuse = Fault(f"{name} has the wrong arguments", f"write {function.usage}")
+        self.is_in_offset |= function.gives == "offset"
         inputs = [self.factor(depth)]
         while (
             len(inputs) < function.most_inputs
@@ -179,6 +197,7 @@ class _Parser:
                 raise misuse
         if not self.accept(")"):
             raise self.unexpected() if self.peek() == "" else misuse
+        self.is_in_offset &= function.gives != "offset"
         keyword = function.argument.keyword if function.argument else ""
         return Call(name, tuple(factor for factor, _ in inputs), setting, keyword), function.gives
 
@@ -208,7 +227,10 @@ class _Parser:
         sign = -1 if self.accept("-") else 1
         kind, text = self.word()
         if kind != "number" or float(text) > 1e300:
-            raise Fault(f"the formula has {shown(text)} where a number belongs", "give a number")
+            raise Fault(
+                f"the formula has {shown(text)} where a number belongs",
+                "give a number, or a list as [25, 40]",
+            )
         return sign * float(text)
 
 

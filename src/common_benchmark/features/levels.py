@@ -48,6 +48,8 @@ class Levels(Stored):
     def regrouped(self, groups: Sequence[Sequence[int]], labels: Sequence[str]) -> Self:
         code = {old: new for new, members in enumerate(groups) for old in members}
         unseen = labels.index(POOLED) if POOLED in labels else 0
+        if POOLED in self.code_of:  # the data came pooled
+            unseen = code[self.code_of[POOLED]]
         return replace(
             self,
             labels=tuple(labels),
@@ -68,7 +70,7 @@ class Levels(Stored):
         return self.led_by(self.code_of[level] if level in self.code_of else self.labels.index(level))
 
     def pooled(self, column: Category, fewest: float) -> Self:
-        large = self.sizes(column) >= fewest
+        large = (self.sizes(column) >= fewest) & (np.array(self.labels) != POOLED)
         groups, labels = (
             [[i] for i in np.flatnonzero(large).tolist()],
             [self.labels[i] for i in np.flatnonzero(large)],

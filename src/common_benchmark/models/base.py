@@ -101,9 +101,9 @@ class Fitted(Stored, ABC):
         """Those that can change a prediction."""
         return {name for model in self.models_inside() for name in model.predictors()}
 
-    def empty_bands(self, inputs: Inputs) -> dict[str, int]:
-        """How many of the inputs lie in each band that had no fitting record."""
-        return {band: n for model in self.models_inside() for band, n in model.empty_bands(inputs).items()}
+    def stand_ins(self, inputs: Inputs) -> dict[str, int]:
+        """What is predicted as something else for want of fitting records, with the inputs that have it."""
+        return {said: n for model in self.models_inside() for said, n in model.stand_ins(inputs).items()}
 
     def parts(self, records: Records) -> Iterator[tuple[str, "Fitted", Records]]:
         """The plain models inside, each with the records as it saw them."""

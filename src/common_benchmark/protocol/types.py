@@ -237,9 +237,9 @@ class Protocol:
         return bool(self.candidates) and not any(map(_needs_training, self.candidates.values()))
 
     @property
-    def dates(self) -> list[str]:
-        """The predictors that are dates."""
-        return [name for name in self.predictors if self.columns[name].type == "date"]
+    def column_types(self) -> dict[str, str]:
+        """Of the predictors, as they are read: dates and booleans are not yet numbers."""
+        return {name: self.columns[name].type for name in self.predictors}
 
     def type_of(self, name: str) -> str:
         """As declared, or for the prediction time, as its role says. Empty if the protocol does not say."""

@@ -129,7 +129,10 @@ def model_section(study: Study, name: str, model: Fitted, train: Records) -> Ite
         if isinstance(own, LinearFit):
             inference = Inference(own, seen)
             part = Submodel.linear(
-                label, inference, protocol.dates, with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO
+                label,
+                inference,
+                protocol.column_types,
+                with_term_tests=len(seen) * len(own.kept) < TERM_TESTS_UP_TO,
             )
             yield from (_cut(element, name) for element in part.elements())
             yield from model_charts.residual_charts(inference, f"value ({label})" if label else unit)

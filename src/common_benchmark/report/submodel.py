@@ -1,6 +1,6 @@
 """One plain model inside a candidate, as `explain` and the report describe it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -63,7 +63,7 @@ class Submodel:
 
     @classmethod
     def linear(
-        cls, label: str, inference: Inference, dates: Collection[str], with_term_tests: bool = True
+        cls, label: str, inference: Inference, types: Mapping[str, str], with_term_tests: bool = True
     ) -> "Submodel":
         model, coefficients = inference.model, inference.coefficients()
         has_intervals = not (model.is_penalized or len(model.classes))
@@ -83,7 +83,7 @@ class Submodel:
             steps=inference.model.steps,
             cautions=list(_cautions(inference, coefficients)),
             formula=model.formula,
-            shapes=list(term_curves(model, inference.records, covariance, dates)),
+            shapes=list(term_curves(model, inference.records, covariance, types)),
             kept=_kept_terms(model) if model.is_penalized else None,
             link=inference.family.link,
         )

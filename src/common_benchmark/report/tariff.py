@@ -12,6 +12,7 @@ from .formatting import Shown, number
 from .result import Result
 
 SAMPLINGS = {"values": "each value in the fit", "grid": "a grid, as the fit has over 200 values"}
+MOST_SHOWN = 5000
 RATIOS = dict.fromkeys(("relativity", "low", "high"), Shown.RATIO)
 
 
@@ -26,7 +27,7 @@ def place_text(place: Any) -> str:
     return f">={low}" if high is None else f"{low} to <{high}"
 
 
-def term_table(rows: Sequence[TariffRow], as_ratios: bool, note: str = "") -> Table:
+def term_table(rows: Sequence[TariffRow], as_ratios: bool) -> Table:
     header = [*rows[0].where, "exposure", "relativity" if as_ratios else "effect", "low", "high", ""]
     cells = [
         [
@@ -37,8 +38,9 @@ def term_table(rows: Sequence[TariffRow], as_ratios: bool, note: str = "") -> Ta
             row.high,
             "base" if row.is_base else "",
         ]
-        for row in rows
+        for row in rows[:MOST_SHOWN]
     ]
+    note = f"The first {MOST_SHOWN:,} of {len(rows):,} rows; --format csv has all." * (len(rows) > MOST_SHOWN)
     return Table(rows[0].term, rows[0].term, header, cells, note, digits=4, shown=RATIOS if as_ratios else {})
 
 
@@ -56,7 +58,8 @@ class Tariff(Result):
     def of(cls, name: str, fingerprint: str, table: RatingTable, warnings: Sequence[str]) -> Self:
         notes = [
             f"{term} is not constant on bands. It is given at {SAMPLINGS[sampling]}, "
-            "and each row is exact at its lower end."
+            "and each row is exact at its lower end. "
+            "Beyond the fit's range the table is flat, and `predict` may not be."
             for term, sampling in table.sampled.items()
         ]
         return cls(
@@ -110,7 +113,7 @@ class Tariff(Result):
                 "times the relativity of each row that the record matches."
             )
         scale = (
-            "The prediction"
+            "The prediction for one unit of exposure"
             if self.link == "identity"
             else f"On the scale of the {self.link} link, the prediction"
         )

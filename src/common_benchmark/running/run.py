@@ -23,7 +23,7 @@ class Run(Stored):
     on_fit: Array  # predictions for the fitting records; a fold's run has none
     description: Description
     seconds: float
-    empty_bands: Mapping[str, int] = field(default_factory=dict)  # with the scored records in each
+    stand_ins: Mapping[str, int] = field(default_factory=dict)  # with the scored records in each
 
 
 _taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Resample], Records]()
@@ -72,4 +72,4 @@ def run(
         return Failure(
             f"LightGBM cannot fit these records ({str(error).strip().split(' at /')[0]}); use more records"
         )
-    return Run(predictions, on_fit, fitted.describe(), seconds, fitted.empty_bands(scored)), fitted
+    return Run(predictions, on_fit, fitted.describe(), seconds, fitted.stand_ins(scored)), fitted

@@ -85,6 +85,6 @@ def _joined(results: list[Run | Failure], order: Array) -> Run | Failure:
             return result.within(f"without fold {fold},") if fold else result
         runs.append(result)
     predictions = np.concatenate([run.predictions for run in runs])[order]
-    empty_bands = sum((Counter(run.empty_bands) for run in runs), Counter[str]())
+    stand_ins = sum((Counter(run.stand_ins) for run in runs), Counter[str]())
     seconds = sum(run.seconds for run in runs)
-    return replace(runs[0], predictions=predictions, seconds=seconds, empty_bands=empty_bands)
+    return replace(runs[0], predictions=predictions, seconds=seconds, stand_ins=stand_ins)

@@ -20,7 +20,7 @@ from .holdout import Holdout
 from .outside import some_ids
 from .sealing import by_class
 from .study import Study
-from .unseen import band_notes
+from .unseen import stand_in_notes
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def _fit_warnings(runs: Mapping[str, Run]) -> list[str]:
     """Each note once, with the candidates that share it."""
     notes: dict[str, list[str]] = {}
     for name, run in runs.items():
-        for note in (*run.description.notes, *band_notes(run.empty_bands)):
+        for note in (*run.description.notes, *stand_in_notes(run.stand_ins)):
             notes.setdefault(note, []).append(name)
     return [f"{listed(names)}: {note}." for note, names in notes.items()]
 

@@ -19,7 +19,7 @@ from .model_file import damaged
 from .newer import NewFiles, check_events_are_current, open_newer
 from .portable import PortableModel, input_uses
 from .ranges import range_warnings
-from .unseen import band_notes
+from .unseen import stand_in_notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class ModelInUse:
                 row, cause = failure.record, f"{model.name} cannot predict: {failure.cause}"
                 raise CandidateError(reading.table.origin.problem(row, cause, failure.fix)) from None
             warnings = list(range_warnings(model.ranges, inputs, protocol, reading.table.origin.line_of))
-            warnings += [f"{model.name}: {note}." for note in band_notes(model.fitted.empty_bands(inputs))]
+            warnings += [f"{model.name}: {note}." for note in stand_in_notes(model.fitted.stand_ins(inputs))]
         return Predicted(
             reading, inputs, values, [*warnings, *([] if study else reading.inspection.warnings)]
         )

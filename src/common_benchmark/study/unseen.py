@@ -32,9 +32,5 @@ def unseen_warnings(counts: Counter[str]) -> list[str]:
     ]
 
 
-def band_notes(empty_bands: Mapping[str, int]) -> list[str]:
-    return [
-        f"the band {band} has no fitting record, and is predicted as its nearest neighbour "
-        f"in {counted(count, 'record')}"
-        for band, count in empty_bands.items()
-    ]
+def stand_in_notes(stand_ins: Mapping[str, int]) -> list[str]:
+    return [f"{said} in {counted(count, 'record')}" for said, count in stand_ins.items()]

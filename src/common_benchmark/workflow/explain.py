@@ -103,7 +103,7 @@ def _described(study: Study, name: str) -> Explanation:
 
 def _part(label: str, model: Fitted, records: Records, protocol: Protocol) -> Iterator[Submodel]:
     if isinstance(model, LinearFit):
-        yield Submodel.linear(label, Inference(model, records), protocol.dates)
+        yield Submodel.linear(label, Inference(model, records), protocol.column_types)
     elif isinstance(model, GrownTree):
         yield Submodel.tree(label, model, records.classes)
     elif isinstance(model, Constant):

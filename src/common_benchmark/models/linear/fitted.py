@@ -60,9 +60,10 @@ class LinearFit(Fitted):
     def predictors(self) -> set[str]:
         return self.encoding.predictors()
 
-    def empty_bands(self, inputs: Inputs) -> dict[str, int]:
-        factors = (factor for factor in self.encoding.factors if isinstance(factor, LevelFactor))
-        return {band: count for factor in factors for band, count in factor.in_empty_bands(inputs).items()}
+    def stand_ins(self, inputs: Inputs) -> dict[str, int]:
+        axes = (axis for shape in self.encoding.shapes for axis in shape.axes)
+        factors = (own for own in (*self.encoding.factors, *axes) if isinstance(own, LevelFactor))
+        return {said: count for factor in factors for said, count in factor.stand_ins(inputs).items()}
 
     def rate(self, inputs: Inputs) -> Array:
         return self.rate_of(self.eta(inputs))
