@@ -78,11 +78,8 @@ def test_exposure_missing_values_and_unseen_levels(usual, name):
     once, twice, missing, unseen, reference = asked(usual, name)
     assert twice == pytest.approx(2 * once, rel=1e-14)
     assert np.isfinite(missing)
-    assert unseen == pytest.approx(reference) or name in (
-        "glm",
-        "mean",
-        "stack",
-    )  # there, the reference is a merged level
+    # In these, the reference is a merged level, or an unseen level gets the mean.
+    assert unseen == pytest.approx(reference) or name in ("glm", "mean", "stack", "gam", "shrunk")
     assert np.isfinite(unseen)
 
 

@@ -91,17 +91,22 @@ def test_a_smooth_is_flat_beyond_the_fit(study):
     assert (far[0], far[2]) == (far[1], far[3])
 
 
-def test_the_interval_of_a_smooth_covers(tmp_path):
+@pytest.mark.parametrize(
+    "curve",
+    [lambda x: np.sin(2 * x) / 2, lambda x: 0.05 * x**2, lambda x: 0.5 * (x > 0.3)],
+    ids=["wave", "faint", "step"],
+)
+def test_the_interval_of_a_smooth_covers(tmp_path, curve):
     covered = []
-    for seed in range(12):
-        table = bent(1500, 2 * seed).assign(y=lambda d: d.y - d.truth + np.sin(2 * d.x))
+    for seed in range(0, 16, 2):
+        table = policies(1500, seed)
+        table["y"] = curve(table.x) + np.random.default_rng(seed + 1).normal(size=len(table))
         (shape,) = Study(tmp_path / str(seed), table, candidates=SMOOTH).explain()["shapes"]
         x = table.x[table.part == "train"]
         bands = np.digitize(x, [row["where"]["x"]["from"] for row in shape["rows"][1:]])
-        truth = (np.sin(2 * x) - np.sin(2 * x).mean()).groupby(bands).mean()
+        truth = (curve(x) - curve(x).mean()).groupby(bands).mean()
         covered += [row["low"] < own < row["high"] for row, own in zip(shape["rows"], truth, strict=True)]
-    print(np.mean(covered))
-    assert 0.88 < np.mean(covered) < 0.995
+    assert 0.9 < np.mean(covered) < 0.995
 
 
 @pytest.mark.parametrize(

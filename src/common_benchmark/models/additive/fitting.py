@@ -28,6 +28,7 @@ from .monotone import made_monotone
 
 MOST_JOINT_COLUMNS, MOST_JOINT_LEVELS = 1000, 150
 MOST_ROUNDS = 60
+FINE, ROUGH = 1e-4, 0.25  # the fall in scaled deviance that is not worth another round
 OVERDISPERSED = 1.25
 LEEWAY = 1.5  # with classes that are nearly separated, the updates find too small a variance
 STRONG_SIGNAL, MOST_BANDS = 0.2, 1000
@@ -43,6 +44,7 @@ class Additive:
         family: Family,
         monotone: Directions,
         may_bend: bool = True,
+        slack: float = FINE,
         fineness: int = 0,
     ) -> None:
         weight = tempered(records.rate_weight)
@@ -52,7 +54,7 @@ class Additive:
             weight / weight.sum(),
             fineness,
         )
-        self.may_bend = may_bend
+        self.may_bend, self.slack = may_bend, slack
         way = -1 if family.link == "inverse" else 1
         self.sides = {name: way * DIRECTIONS[direction] for name, direction in monotone.items()}
         self._margins: dict[tuple[Factor, bool], Margin] = {}
@@ -135,7 +137,7 @@ class Additive:
 
     def settle(self, warm_up: int = 0) -> None:
         """For `warm_up` rounds the strengths stay as they are, as the dispersion is not yet known."""
-        enough = 1e-4 + 1e-5 * len(self.records)
+        enough = self.slack + 1e-5 * len(self.records)
         with suppress(Stuck):
             for round_ in range(MOST_ROUNDS):
                 gain, change = self.step_jointly(updates=0 if round_ < warm_up else 5)
@@ -160,7 +162,7 @@ class Additive:
         for _ in range(updates):
             if (
                 change := self.joint.learn_strengths(quadratic, position, self.dispersion, self.on_plain)
-            ) < 1e-3:
+            ) < max(1e-3, self.slack):
                 break
         newton = Newton(position, quadratic)
         gain = newton.step(self.joint.penalty(self.dispersion, self.on_plain))
@@ -220,6 +222,9 @@ class Additive:
         penalty = replace(penalty, l2=penalty.l2 + maximum.prior)
         quadratic.minimum(position.beta, position.gradient, penalty)
         joint.count_freedom(quadratic, penalty)
+        if joint.rows == 1:  # several classes have no intervals
+            wider = joint.penalty_for_intervals(self.dispersion, position.information.sum(), maximum.prior)
+            quadratic.minimum(position.beta, position.gradient, wider)
         moved, inverse_root = quadratic.inverse_root()
         root = np.zeros((len(position.beta), len(moved)))
         root[moved] = inverse_root.T * self.dispersion**0.5
@@ -265,13 +270,18 @@ def dispersion_at(position: Position, freedom: float) -> float:
 
 
 def settled_fit(
-    records: Records, terms: Sequence[Term], family: Family, monotone: Directions, may_bend: bool = True
+    records: Records,
+    terms: Sequence[Term],
+    family: Family,
+    monotone: Directions,
+    may_bend: bool = True,
+    slack: float = FINE,
 ) -> Additive:
-    fit = Additive(records, terms, family, monotone, may_bend)
+    fit = Additive(records, terms, family, monotone, may_bend, slack)
     fit.settle(warm_up=2)
     if fit.explained > STRONG_SIGNAL:
         fineness = min(int(np.sqrt(8000 * fit.explained / max(1 - fit.explained, 1e-6))), MOST_BANDS)
-        fit = Additive(records, terms, family, monotone, may_bend, fineness)
+        fit = Additive(records, terms, family, monotone, may_bend, slack, fineness)
         fit.settle(warm_up=2)
     if fit.pairs:
         fit.add_written_pairs()

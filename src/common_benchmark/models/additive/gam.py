@@ -24,7 +24,7 @@ from ..family_settings import monotone_faults
 from ..kind import Context, SettingFault, unknown_predictors
 from ..linear.fitted import linear_libraries
 from ..linear.settings import LinearSettings
-from .fitting import Additive, settled_fit
+from .fitting import FINE, ROUGH, Additive, settled_fit
 from .pairs import add_pairs
 
 MOST_PAIRS = 15
@@ -59,13 +59,13 @@ class Gam(Learner):
         model = fit.fitted()
         return replace(model, formula=" + ".join(shape.label for shape in model.encoding.shapes) or "1")
 
-    def _settled(self, records: Records, may_bend: bool) -> Additive:
+    def _settled(self, records: Records, may_bend: bool, slack: float = FINE) -> Additive:
         columns = records.inputs.columns
         functions = {
             name: CREDIBILITY if isinstance(columns[name], Category) else SMOOTH for name in self.predictors
         }
         terms = [(Call(function.name, (name,)),) for name, function in functions.items()]
-        return settled_fit(records, terms, self.family, self.monotone, may_bend)
+        return settled_fit(records, terms, self.family, self.monotone, may_bend, slack)
 
     def _reach_on(self, records: Records, folds: Folds) -> Reach:
         """Repeated customers and a few huge losses can pass for evidence.
@@ -90,8 +90,8 @@ class Gam(Learner):
         """A row for each reach."""
         fitting, held = records.take(fold.fit), records.take(fold.held)
         self.check(fitting)
-        bent = self._settled(fitting, may_bend=True)
-        models = [self._settled(fitting, may_bend=False).fitted(), bent.fitted()]
+        bent = self._settled(fitting, may_bend=True, slack=ROUGH)
+        models = [self._settled(fitting, may_bend=False, slack=ROUGH).fitted(), bent.fitted()]
         models.append(bent.fitted() if add_pairs(bent, self.predictors, self.pairs) else models[-1])
         family, weight = models[0].family, tempered(records.rate_weight)[fold.held]
         exposure = 1.0 if held.inputs.exposure is None else held.inputs.exposure

@@ -20,6 +20,7 @@ from .margins import CURVES, Margin, NumberMargin
 
 BEND_DOUBT = 0.5  # in degrees of freedom: what a bend must earn before it is believed
 MOST_VARIANCE, FIRST_VARIANCE = 25.0, 0.05  # of a group's effects, in units of the linear predictor
+HIDDEN = 8.0  # the mean square of an effect that the records could miss, in variances of their mean
 GONE = 1e-3  # degrees of freedom
 
 
@@ -105,6 +106,13 @@ class Joint:
         for prior, columns in self.columns_of.items():
             free[columns], l2[columns] = not prior.is_gone, dispersion / (prior.variance * self.unit)
         return Penalty(free, np.zeros(len(free)), l2, self.sides if self.sides.any() else None)
+
+    def penalty_for_intervals(self, dispersion: float, information: float, on_plain: Array) -> Penalty:
+        """A variance is itself uncertain. A bend that was shrunk away may still be as large as could hide."""
+        hidden, l2 = HIDDEN * dispersion / information, np.zeros(len(self.free)) + on_plain
+        for prior, columns in self.columns_of.items():
+            l2[columns] = dispersion / (prior.variance * self.unit + hidden)
+        return Penalty(self.free, np.zeros(len(l2)), l2)
 
     def learn_strengths(
         self, quadratic: Quadratic, position: Position, dispersion: float, on_plain: Array
