@@ -31,6 +31,8 @@ MOST_ROUNDS = 60
 FINE, ROUGH = 1e-4, 0.25  # the fall in scaled deviance that is not worth another round
 OVERDISPERSED = 1.25
 LEEWAY = 1.5  # with classes that are nearly separated, the updates find too small a variance
+# A few slopes or levels say little about their variance. Where nothing bends, doubt favours the plain GLM.
+STRAIGHT_LEEWAY = 2.5
 STRONG_SIGNAL, MOST_BANDS = 0.2, 1000
 
 
@@ -101,11 +103,9 @@ class Additive:
         self, calls: Sequence[Call], room: int
     ) -> tuple[list[JointShape], list[tuple[str, Margin, float]]]:
         """Joint shapes while there is room for their columns. A number's line is always among them."""
-        joint, apart, lines = (
-            list[JointShape](),
-            list[tuple[str, Margin, float]](),
-            Prior(variance=1.0, leeway=LEEWAY if self.family.has_classes else 1.0),
-        )
+        joint, apart = list[JointShape](), list[tuple[str, Margin, float]]()
+        leeway = 1.0 if self.may_bend else STRAIGHT_LEEWAY
+        lines = Prior(variance=1.0, leeway=max(leeway, LEEWAY if self.family.has_classes else 1.0))
         for call in calls:
             margin, label = self.margin(call.inputs[0], call.function == CREDIBILITY.name), as_written(call)
             if isinstance(margin, NumberMargin):
@@ -120,7 +120,9 @@ class Additive:
                     else [(label, margin, BEND_DOUBT)]
                 )
             elif has_room := margin.count <= min(max(room, MOST_CONTRASTED), MOST_JOINT_LEVELS):
-                joint.append(JointShape.of_levels(label, margin))
+                joint.append(
+                    JointShape.of_levels(label, margin, leeway if margin.count <= MOST_CONTRASTED else 1.0)
+                )
             else:
                 apart.append((label, margin, 0.0))
             room -= len(joint[-1].priors) if has_room else 0

@@ -56,8 +56,8 @@ class JointShape:
         )
 
     @classmethod
-    def of_levels(cls, label: str, margin: Margin) -> Self:
-        return cls.of(label, margin, [(np.eye(margin.count)[:, :-1], Prior(), 0)])
+    def of_levels(cls, label: str, margin: Margin, leeway: float) -> Self:
+        return cls.of(label, margin, [(np.eye(margin.count)[:, :-1], Prior(leeway=leeway), 0)])
 
     @classmethod
     def of_number(
