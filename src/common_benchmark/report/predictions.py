@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.csv_text import csv_cells, csv_text
 from ..core.records import Array
-from ..sources.database import Database, literal
+from ..sources.database import Database, Frame, literal
 from ..study.outside import prediction_names
 from ..study.predicting import ModelInUse, Predicted
 from .elements import Element, Table
@@ -27,7 +27,7 @@ class Predictions(Result):
     @classmethod
     def of(cls, used: ModelInUse, predicted: Predicted) -> Self:
         frame, values = predicted.reading.table.frame, predicted.values
-        ids = [(name, frame.array(sql)) for name, sql in predicted.reading.ids_in_file_order().items()]
+        ids = [(name, _ids_of(frame, sql)) for name, sql in predicted.reading.ids_in_file_order().items()]
         names = prediction_names(used.model.classes, values.ndim > 1)
         return cls(
             candidate=used.model.name,
@@ -38,12 +38,15 @@ class Predictions(Result):
             warnings=[*used.warnings, *predicted.warnings],
         )
 
+    def _with_text_ids(self) -> list[tuple[str, Array]]:
+        return [(name, own.astype(str) if own.dtype.kind == "i" else own) for name, own in self.columns]
+
     def csv(self) -> str:
         """DuckDB writes the numbers five times as fast as Python, once it has started."""
         if len(self.columns[0][1]) < MANY_ROWS:
-            return csv_text(*self.columns)
+            return csv_text(*self._with_text_ids())
         cells = {
-            f"c{i}": values if values.dtype.kind == "f" else np.array(csv_cells(values), dtype=object)
+            f"c{i}": values if values.dtype.kind in "fi" else np.array(csv_cells(values), dtype=object)
             for i, (_, values) in enumerate(self.columns)
         }
         with Database() as database:
@@ -55,7 +58,7 @@ class Predictions(Result):
             return csv_text(*((name, []) for name, _ in self.columns)) + path.read_bytes().decode()
 
     def main_table(self) -> Table:
-        rows = list(zip(*(values.tolist() for _, values in self.columns), strict=True))
+        rows = list(zip(*(values.tolist() for _, values in self._with_text_ids()), strict=True))
         header = [name for name, _ in self.columns]
         return Table("predictions", f"Predictions of {self.candidate}", header, rows, digits=6)
 
@@ -72,3 +75,10 @@ class Predictions(Result):
 
     def elements(self) -> list[Element]:
         return [self.main_table()]
+
+
+def _ids_of(frame: Frame, text: str) -> Array:
+    """As whole numbers where those give the same text back, which spares making a string of each."""
+    whole = f"TRY_CAST({text} AS BIGINT)"
+    (are_whole,) = frame.totals(f"bool_and(coalesce({whole}::VARCHAR = {text}, false))")
+    return frame.array(whole if are_whole else text)

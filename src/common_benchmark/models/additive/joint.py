@@ -154,5 +154,8 @@ class Joint:
                 evidence = variance * np.bincount(
                     margin.codes, position.information.mean(axis=0), margin.count
                 )
-                found = replace(found, spread=variance**0.5, credibility=evidence / (evidence + dispersion))
+                spread = (variance / shape.priors[0].leeway) ** 0.5
+                found = replace(found, spread=spread, credibility=evidence / (evidence + dispersion))
+                if found.root is not None:  # against the mean of these levels, not of all that could exist
+                    found = replace(found, root=found.root - found.root[margin.share > 0].mean(axis=0))
             yield found
