@@ -126,6 +126,20 @@ def test_monotone_holds_through_pairs(study, candidate, direction, sign):
     assert np.ptp(along_z[0]) > 5
 
 
+def test_monotone_against_the_grain_loses_nothing_to_pairs(study):
+    """The outcome zigzags upwards in z, most of all in the south. No pair may turn its falls into drift."""
+    table = bent(12_000)
+    zigzag = (table.z * 3).astype(int) % 2 * np.where(table.region == "south", 3, 1.5)
+    monotone = {"model": "gam", "monotone": {"z": "increasing"}}
+    own = study(
+        table.assign(y=table.y + 0.3 * table.z + zigzag),
+        candidates={"pairs": monotone, "mains": monotone | {"pairs": 0}},
+    )
+    found = own.compare()
+    assert "smooth(z, region)" in own.explain("pairs")["formula"]
+    assert found["pairs"]["scores"]["rmse"] < found["mains"]["scores"]["rmse"]
+
+
 def test_thirty_thousand_levels(study):
     draw, table = np.random.default_rng(0), policies(150_000)
     zone = draw.integers(0, 30_000, len(table))

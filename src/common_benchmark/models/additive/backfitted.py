@@ -82,6 +82,10 @@ class Backfitted:
             len(values), self.groups, -1
         )
 
+    def by_cell(self, values: Array) -> Array:
+        """Their sums, with a dimension for each margin."""
+        return self._sums(values[None]).reshape([margin.count for margin in self.margins])
+
     def measure(self, working: Working) -> None:
         """Find the directions in which the information is independent, and its size in each."""
         matrices = (self.basis.T * self._sums(working.information)[:, :, None]) @ self.basis

@@ -213,9 +213,9 @@ class Additive:
         joint, likelihood = self.joint, replace(self.position.likelihood, barrier=0.0)
         others = [shape.shape() for shape in self.backfitted]
         if any(self.sides.keys() & shape.predictors() for shape in others):
-            others = made_monotone(
-                others, list(joint.fitted_shapes(self.position, None, self.dispersion)), self.sides
-            )
+            weights = [shape.by_cell(self.position.information[0]) for shape in self.backfitted]
+            mains = list(joint.fitted_shapes(self.position, None, self.dispersion))
+            others = made_monotone(others, weights, mains, self.sides)
             offset = reduce(np.add, (shape.values(self.records.inputs) for shape in others))
             likelihood = replace(likelihood, offset=offset if self.offset is None else offset + self.offset)
         start, penalty = likelihood.at(self.position.beta), joint.penalty(self.dispersion)

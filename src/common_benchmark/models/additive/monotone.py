@@ -1,7 +1,8 @@
 """Keep pairs from turning a monotone predictor's direction.
 
-A number's own shape is held to its direction by the solver. Its pairs are then made to go that way too, and
-the last solve takes out of its own shape what they have gained.
+A number's own shape is held to its direction by the solver. Each of its pairs becomes the nearest that falls
+by no more than that shape rises. Then the pair takes over enough of that rise never to fall, and the last
+solve takes it out of the number's own shape.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,11 +11,15 @@ from functools import partial
 
 import numpy as np
 
+from ...core.libraries import load
 from ...core.records import Array
 from ...features.shapes import Bands, Shape
 
 
-def made_monotone(pairs: Sequence[Shape], mains: Sequence[Shape], sides: Mapping[str, int]) -> list[Shape]:
+def made_monotone(
+    pairs: Sequence[Shape], weights: Sequence[Array], mains: Sequence[Shape], sides: Mapping[str, int]
+) -> list[Shape]:
+    """`weights` are those of each pair's cells."""
     shapes = list(pairs)
     along = [
         (i, position, axis)
@@ -25,7 +30,8 @@ def made_monotone(pairs: Sequence[Shape], mains: Sequence[Shape], sides: Mapping
     for i, position, axis in along:
         partners = sum(own.column == axis.column for _, _, own in along)
         allowance = sides[axis.column] * _rises(mains, axis) / partners
-        shapes[i] = _changed(shapes[i], position, axis, sides[axis.column], partial(_tamed, allowance))
+        nearest = partial(_nearest, allowance, np.moveaxis(weights[i], position, 0))
+        shapes[i] = _changed(shapes[i], position, axis, sides[axis.column], nearest)
     # This adds a function of one predictor alone, so it undoes nothing for the other.
     for i, position, axis in along:
         shapes[i] = _changed(shapes[i], position, axis, sides[axis.column], _lifted)
@@ -42,21 +48,23 @@ def _rises(mains: Sequence[Shape], axis: Bands) -> Array:
     return np.zeros(len(axis.cuts))
 
 
-def _tamed(allowance: Array, steps: Array) -> Array:
-    return np.maximum(steps, -np.maximum(allowance, 0)[:, None])
+def _nearest(allowance: Array, weights: Array, table: Array) -> Array:
+    """By isotonic regression, which keeps each column's weighted mean."""
+    isotonic, climb = load("scipy.optimize").isotonic_regression, np.cumsum([0, *np.maximum(allowance, 0)])
+    weights = weights[: len(table)] + 1e-9 * weights.max()
+    columns = [isotonic(own + climb, weights=mass).x for own, mass in zip(table.T, weights.T, strict=True)]
+    return np.transpose(np.array(columns) - climb)
 
 
-def _lifted(steps: Array) -> Array:
-    return steps - np.minimum(steps.min(axis=1, keepdims=True), 0)
+def _lifted(table: Array) -> Array:
+    falls = np.maximum(-np.diff(table, axis=0).min(axis=1), 0)
+    return table + np.cumsum([0, *falls])[:, None]
 
 
 def _changed(shape: Shape, position: int, axis: Bands, side: int, change: Callable[[Array], Array]) -> Shape:
-    """With other steps along one axis. They are given with the wanted direction as positive."""
+    """`change` gets a row for each band of the axis, with the wanted direction as positive."""
     effects = shape.effects.copy()
     table = np.moveaxis(effects[0], position, 0)[: len(axis.cuts) + 1]
-    steps = side * np.diff(table, axis=0)
-    if steps.size:
-        rises = np.cumsum(side * (change(steps) - steps), axis=0)
-        table[1:] += rises
-        table -= rises.mean(axis=0) if change is not _lifted else 0
+    if table.ndim > 1:
+        table[...] = side * change(side * table)
     return replace(shape, effects=effects)
