@@ -62,10 +62,10 @@ def suggestions_for(
     fit.start_from(model.eta(records.inputs))
     options = [*_main_effects(fit, predictors), *pairs_among(fit, strongest(fit, predictors))]
     scorers = [FoldScorer(records, folds, i, metric) for i in first_enough(folds, ENOUGH_HELD_OUT, 2)]
+    scorer, sizes = metric.on(Observed.of(records)), [own.size for own in scorers]
     found: list[Suggestion] = []
     for shape in islice(best_first(fit, [own for own in options if own.label not in present]), MOST_TRIED):
         losses = np.array(each(partial(_losses_on_fold, model, fit, shape), scorers))
-        scorer, sizes = metric.on(Observed.of(records)), [own.size for own in scorers]
         before, after = pooled(sizes, losses, metric)
         if after < before:
             found.append(

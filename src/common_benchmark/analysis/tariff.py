@@ -69,7 +69,7 @@ def rating_table(model: Fitted, records: Records, types: Mapping[str, str]) -> R
 
 
 def covariance_of(model: LinearFit, records: Records) -> Array | None:
-    if model.is_penalized or len(model.classes):
+    if not model.has_intervals:
         return None
     return Inference(model, records).raw_covariance if model.covariance is None else model.covariance
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 from ..core.words import listed, suggestion
 from ..protocol.types import Candidate, Protocol
 from .base import Directions, Settings
-from .kind import Context, Kind, SettingFault
+from .kind import Context, Kind, SettingFault, unknown_predictors
 
 DEFAULT_FAMILY = {"number": "gaussian", "count": "poisson", "binary": "binomial", "multiclass": "multinomial"}
 # The first link of each family is its default.
@@ -51,6 +51,14 @@ class FamilySettings(Kind):
             yield ("family",), "tweedie needs a power", "add power; 1.5 is usual for claim costs"
         if family != "tweedie" and self.power is not None:
             yield ("power",), "power applies to the tweedie family", "add family: tweedie, or remove power"
+
+
+def predictor_faults(
+    predictors: Collection[str] | None, monotone: Directions, protocol: Protocol
+) -> Iterator[SettingFault]:
+    """For a model that takes a list of predictors, or with none, all of them."""
+    yield from unknown_predictors(predictors, protocol)
+    yield from monotone_faults(monotone, predictors or protocol.predictors, protocol)
 
 
 def monotone_faults(

@@ -66,9 +66,8 @@ class Submodel:
         cls, label: str, inference: Inference, types: Mapping[str, str], with_term_tests: bool = True
     ) -> "Submodel":
         model, coefficients = inference.model, inference.coefficients()
-        has_intervals = not (model.is_penalized or len(model.classes))
         has_curves = any(map(model.encoding.is_of_basis, range(len(model.kept))))
-        covariance = inference.raw_covariance if has_intervals and has_curves else None
+        covariance = inference.raw_covariance if model.has_intervals and has_curves else None
         return cls(
             part=label,
             model=_in_words(inference),

@@ -20,8 +20,8 @@ from ...partitions.folding import USUAL_FOLDS
 from ...partitions.resample import Fold, Folds
 from ..base import Directions, Fitted, Learner
 from ..families import Family
-from ..family_settings import monotone_faults
-from ..kind import Context, SettingFault, unknown_predictors
+from ..family_settings import predictor_faults
+from ..kind import Context, SettingFault
 from ..linear.fitted import linear_libraries
 from ..linear.settings import LinearSettings
 from .fitting import FINE, ROUGH, Additive, settled_fit
@@ -108,9 +108,7 @@ class GamSettings(LinearSettings):
     pairs: int | Literal["auto"] = "auto"
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
-        protocol = context.protocol
-        yield from unknown_predictors(self.predictors, protocol)
-        yield from monotone_faults(self.monotone, self.predictors or protocol.predictors, protocol)
+        yield from predictor_faults(self.predictors, self.monotone, context.protocol)
         yield from super().faults(context)
 
     def learner(self, context: Context) -> Learner:

@@ -60,6 +60,11 @@ class LinearFit(Fitted):
     def predictors(self) -> set[str]:
         return self.encoding.predictors()
 
+    @property
+    def has_intervals(self) -> bool:
+        """For its curves and its tariff."""
+        return not (self.is_penalized or len(self.classes))
+
     def stand_ins(self, inputs: Inputs) -> dict[str, int]:
         axes = (axis for shape in self.encoding.shapes for axis in shape.axes)
         factors = (own for own in (*self.encoding.factors, *axes) if isinstance(own, LevelFactor))

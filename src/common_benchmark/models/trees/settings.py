@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ..base import Directions, Learner, Settings
 from ..families import Family
-from ..family_settings import FamilySettings, monotone_faults
-from ..kind import Context, SettingFault, unknown_predictors
+from ..family_settings import FamilySettings, predictor_faults
+from ..kind import Context, SettingFault
 from .boosting import Boosting
 from .forest import Forest
 from .tree import Tree
@@ -23,9 +23,7 @@ class TreeSettings(FamilySettings):
     monotone: Directions = field(default_factory=dict)
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
-        protocol = context.protocol
-        yield from unknown_predictors(self.predictors, protocol)
-        yield from monotone_faults(self.monotone, self.predictors or protocol.predictors, protocol)
+        yield from predictor_faults(self.predictors, self.monotone, context.protocol)
         yield from super().faults(context)
 
     def shared(self, context: Context) -> Settings:
