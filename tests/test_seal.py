@@ -111,6 +111,9 @@ def everything_shown(own):
         "",
         (own.results / "report.html").read_text("utf-8"),
     )
+    # The two locks may be written in different minutes.
+    shown["report"], locks = re.subn(r"[\d-]{10} \d\d:\d\d(?=</td><td[^>]*>locked<)", "", shown["report"])
+    assert locks == 1
     shown["stored"] = str(
         sorted(map(archive_contents, [*own.results.glob("cache/*.zip"), own.folder / "m.zip"]))
     )
