@@ -1,13 +1,16 @@
-"""How often the 95% interval holds the true difference, in seeded simulations. Run by `make coverage`."""
+"""Whether the 95% intervals keep their promise, in seeded simulations. Run by `make coverage`."""
 
 import numpy as np
 
 from common_benchmark.protocol.metric_names import MetricName
 from common_benchmark.protocol.types import Evaluation
 from common_benchmark.scoring.catalog import METRICS
-from common_benchmark.scoring.intervals import Clusters, pairing_of
+from common_benchmark.scoring.evidence import Evidence
+from common_benchmark.scoring.intervals import pairing_of
 from common_benchmark.scoring.metric import Observed
 from common_benchmark.scoring.verdict import Verdict
+
+from .gate import print_gate_rows
 
 CLUSTERS = 200
 
@@ -20,7 +23,7 @@ def simulate(draw, metric, clusters, tail=0.0, candidates=2, equal=False):
     guesses = [
         known + draw.normal(0, 0.3 + 0.1 * i * (not equal), clusters)[cluster] for i in range(candidates)
     ]
-    if metric in ("auc", "log_loss"):
+    if metric in ("auc", "pr_auc", "ks", "log_loss", "sensitivity", "precision"):
         y, guesses = (
             draw.random(len(truth)) < 1 / (1 + np.exp(-2 * truth)),
             [1 / (1 + np.exp(-2 * g)) for g in guesses],
@@ -43,9 +46,11 @@ def coverage(metric, runs=2000, clusters=CLUSTERS, tail=0.0, by_record=False):
     hits = 0
     for _ in range(runs):
         observed, cluster, (first, second) = simulate(draw, metric, clusters, tail)
-        pairing = pairing_of(rule.on(observed), Clusters(np.arange(len(cluster)) if by_record else cluster))
-        interval = pairing.interval(second, first)
-        hits += interval.low <= truth <= interval.high
+        pairing = pairing_of(
+            rule.on(observed), Evidence.of(observed, np.arange(len(cluster)) if by_record else cluster)
+        )
+        interval = pairing.gap(second, first)
+        hits += interval.holds(truth)
     return hits / runs
 
 
@@ -58,13 +63,28 @@ def stays_tied(runs=2000):
     )
     for _ in range(runs):
         observed, cluster, guesses = simulate(draw, "rmse", CLUSTERS, candidates=10, equal=True)
-        verdict = Verdict(evaluation, observed, cluster, dict(zip("abcdefghij", guesses, strict=True)))
-        hits += verdict.difference("a", verdict.best).holds_zero
+        verdict = Verdict(
+            evaluation, Evidence.of(observed, cluster), dict(zip("abcdefghij", guesses, strict=True))
+        )
+        hits += verdict.difference("a", verdict.best).holds(0)
     return hits / runs
 
 
 if __name__ == "__main__":
-    for name in ("rmse", "mae", "r2", "poisson_deviance", "gini", "log_loss", "auc"):
+    print_gate_rows()
+    for name in (
+        "rmse",
+        "mae",
+        "r2",
+        "poisson_deviance",
+        "gini",
+        "log_loss",
+        "auc",
+        "pr_auc",
+        "ks",
+        "sensitivity",
+        "precision",
+    ):
         print(f"{name}, {CLUSTERS} clusters: {coverage(name):.1%}")
     print(f"true best stays tied among ten equals: {stays_tied():.1%}")
     print(f"rmse, clusters ignored: {coverage('rmse', by_record=True):.1%}")

@@ -66,7 +66,7 @@ def test_audit_finds_a_proxy_and_drift(study):
 def test_audit_finds_twins_and_names_the_group(study):
     table = pd.concat([DATA.assign(year=year) for year in (1, 2)])
     own = study(table, data={"id": ["id", "year"]}, partitions=RANDOM)
-    assert findings(own) == [("twins", None)] and "group: [id]" in own.run("audit").text
+    assert findings(own) == [("twins", None), ("repeats", "id")] and "group: [id]" in own.run("audit").text
     assert (
         findings(
             study(table, name="grouped", data={"id": ["id", "year"]}, partitions=RANDOM | {"group": "id"})

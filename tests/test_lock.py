@@ -137,7 +137,7 @@ def test_final_scores_test_once(study):
         ("look", None),
         ("look", "the committee asked"),
     ]
-    assert "2 earlier looks" in " ".join(own.compare()["warnings"])
+    assert "2 earlier looks" in own.compare()["conclusion"][0]
     own.edit(candidates={"glm": {"model": "glm", "formula": "x + z"}}).refused("final", code=3)
 
 

@@ -1,6 +1,7 @@
-"""The numbers in `compare`, against scikit-learn, statsmodels and the formulas in docs/verdicts.md."""
+"""The numbers in `compare`, against scikit-learn, statsmodels and the formulas in docs/intervals.md."""
 
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import special, stats
 from sklearn import metrics
+
+from common_benchmark.study.holdout import Holdout
 
 from .helpers import Study, policies
 
@@ -46,7 +49,10 @@ class Compared:
         if not has_validation:
             table["part"] = table.part.replace("validation", "train")
         study = Study(folder, table, task=task, evaluation=evaluation, candidates=CANDIDATES)
-        self.found, listed = study.compare("--jobs", 1), study.predictions()
+        # The allowance for unseen extremes comes on top of these formulas. test_intervals.py has it.
+        evidence = Holdout.evidence
+        with mock.patch.object(Holdout, "evidence", lambda *given: evidence(*given).without_tails()):
+            self.found, listed = study.compare("--jobs", 1), study.predictions()
         self.task, self.train = task, table[table.part == "train"]
         self.records = records = table.set_index("id", drop=False).loc[listed.id]
         if task["kind"] == "multiclass":
@@ -68,8 +74,8 @@ class Compared:
             return self.y, self.predicted[name], self.weight
         return self.y / self.exposure, self.predicted[name] / self.exposure, self.weight * self.exposure
 
-    def interval(self, value, error, comparisons):
-        quantile = stats.t.ppf(1 - 0.025 / comparisons, len(set(self.clusters)) - 1)
+    def interval(self, value, error, comparisons, freedom=np.inf):
+        quantile = stats.t.ppf(1 - 0.025 / comparisons, min(len(set(self.clusters)) - 1, freedom))
         reach = self.widening * quantile * error
         return pytest.approx(
             {"value": value, "low": value - reach, "high": value + reach}, rel=1e-8, abs=1e-12
@@ -117,7 +123,11 @@ def test_interval_of_a_loss(compared, setup, metric):
         losses = [LOSSES[metric](y, p) for p in (own.scored(name, not own.per_record)[1], best)]
         d = losses[0] - losses[1]
         mean = np.average(d, weights=w)
-        shifts = [(w * (d - mean))[~rest].sum() / w[rest].sum() for rest in own.without_each_cluster()]
+        usual = mean
+        if metric == "r2":  # its divisor is estimated too
+            squares = (y - np.average(y, weights=w)) ** 2
+            usual = mean * squares / np.average(squares, weights=w)
+        shifts = [(w * (d - usual))[~rest].sum() / w[rest].sum() for rest in own.without_each_cluster()]
         error = np.sqrt((len(shifts) - 1) / len(shifts) * np.sum(np.square(shifts)))
         scale = {
             "rmse": sum(np.sqrt(np.average(loss, weights=w)) for loss in losses),
@@ -169,7 +179,8 @@ def test_interval_of_a_rank_metric(compared, setup, score):
         value, *others = scores[own.found["best"]] - scores[name]
         error = np.sqrt((len(others) - 1) * np.var(others))
         assert own.found[name]["scores"][score.__name__] == pytest.approx(scores[name][0], abs=1e-12)
-        assert own.reported(name, score.__name__) == own.interval(value, error, len(NAMES) - 1), name
+        freedom = 2 * len(others) / (stats.kurtosis(others, fisher=False) - 1) if error else np.inf
+        assert own.reported(name, score.__name__) == own.interval(value, error, len(NAMES) - 1, freedom), name
 
 
 def test_fifty_blocks_stand_in_for_more_clusters(compared):

@@ -6,7 +6,8 @@ from sklearn import metrics
 from benchmarks.coverage import coverage, stays_tied
 from common_benchmark.scoring.amounts import Mse, Rmse
 from common_benchmark.scoring.catalog import METRICS
-from common_benchmark.scoring.intervals import Clusters, pairing_of
+from common_benchmark.scoring.evidence import Clusters, Evidence
+from common_benchmark.scoring.intervals import pairing_of
 from common_benchmark.scoring.metric import Observed
 from common_benchmark.scoring.ranks import Auc
 
@@ -81,10 +82,12 @@ def test_leaving_out_blocks_equals_scoring_again():
 
 def test_interval_without_clusters_is_the_paired_t_interval():
     other, observed = P[::-1].copy(), Observed(Y, np.ones(200))
-    found = pairing_of(Mse().on(observed), Clusters(np.arange(200)), comparisons=2).interval(P, other)
+    found = pairing_of(Mse().on(observed), Evidence(observed, Clusters(np.arange(200)))).gap(
+        P, other, miss=0.025
+    )
     expected = stats.ttest_rel((Y - P) ** 2, (Y - other) ** 2).confidence_interval(0.975)
     assert (found.low, found.high) == pytest.approx(tuple(expected))
-    root = pairing_of(Rmse().on(observed), Clusters(np.arange(200))).interval(P, other)
+    root = pairing_of(Rmse().on(observed), Evidence.of(observed, np.arange(200))).gap(P, other)
     assert root.value == pytest.approx(score("rmse", Y, P) - score("rmse", Y, other))
 
 
@@ -116,7 +119,7 @@ def test_selection(study, rule, selected):
     assert found["selected"] == selected
     assert [c["tied"] for c in found["candidates"]] == [False, False, True, True]
     assert found["poor"]["difference"]["low"] > 0 and found["fancy"]["difference"]["value"] == 0
-    assert "fitted elsewhere" in " ".join(found["warnings"]) and "not clear" in found["conclusion"][1]
+    assert "fitted elsewhere" in " ".join(found["warnings"]) and "not clear" in " ".join(found["conclusion"])
 
 
 def test_bounds_bar_a_candidate(study):
@@ -166,13 +169,9 @@ def test_segments(study):
 
 
 def test_conclusion_names_what_weakens_it(study):
-    data = policies().assign(y=lambda d: d.y.mask(d.id == 1, 1000))
-    limits = " ".join(study(data, evaluation={"primary": "rmse", "cluster": "region"}).compare()["limits"])
-    assert (
-        "A few records decide" in limits and "Only 4 clusters" in limits and "Timing is not checked" in limits
-    )
+    assert "Timing is not checked" in " ".join(study().compare()["limits"])
 
 
 def test_a_large_test_outcome_is_not_described(study):
-    data = policies().assign(y=lambda d: d.y.mask(d.part == "test", 1e6 * d.id**4))
-    assert "A few records" not in " ".join(study(data).compare()["limits"])
+    data = policies(3000).assign(y=lambda d: d.y.mask(d.part == "test", 1e6 * 1.01**d.id))
+    assert study(data).compare()["findings"] == []

@@ -81,6 +81,9 @@ def everything_shown(own):
         ["explore"],
         ["audit"],
         ["compare", "--json"],
+        ["compare", "--by", "z"],
+        ["resample", "--repeats", 2],
+        ["backtest"],
         ["report"],
         ["diff", own.path],
     ]

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .core.problems import BenchmarkError, InvalidInput, LockError
     from .study.options import Options
     from .workflow.audit import audit
+    from .workflow.backtest import backtest
     from .workflow.compare import compare
     from .workflow.diff import diff
     from .workflow.explain import explain
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from .workflow.monitor import monitor
     from .workflow.predict import predict
     from .workflow.report import write_report
+    from .workflow.resample import resample
     from .workflow.save import save
     from .workflow.schema import schema
     from .workflow.split import split
@@ -30,9 +32,9 @@ if TYPE_CHECKING:
     from .workflow.validate import validate
 
 __all__ = [
-    "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "compare", "diff", "explain",
-    "explore", "export", "final", "init", "load_model", "monitor", "predict", "save", "schema", "split",
-    "tariff", "validate", "write_report",
+    "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "backtest", "compare", "diff",
+    "explain", "explore", "export", "final", "init", "load_model", "monitor", "predict", "resample", "save",
+    "schema", "split", "tariff", "validate", "write_report",
 ]  # fmt: skip
 
 

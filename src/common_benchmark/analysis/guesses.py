@@ -1,6 +1,5 @@
 """What each column of a bare file is likely to be, from its name and its values."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -9,17 +8,12 @@ import numpy as np
 
 from ..core.records import Array, Category, Column, Inputs, Records, is_missing
 from ..protocol.types import ColumnType, OutcomeKind
-from .audit import leaks
+from .findings.leaks import leaks
+from .names import ID_WORDS, is_named_as_id, words_in
 
 Role = Literal["predictor", "id", "group", "exposure", "late", "protected", "personal", "unused"]
 SkewedFamily = Literal["gamma", "tweedie"]
 
-ID_WORDS = {"id", "key", "ref", "uuid", "casenum", "idpol"}
-OWNER_WORDS = {
-    "policy", "pol", "claim", "case", "customer", "client", "member", "account", "patient", "lic",
-    "policyholder", "household",
-}  # fmt: skip
-NUMBER_WORDS = {"no", "num", "number", "nr"}
 PERSONAL_WORDS = {
     "name", "surname", "firstname", "lastname", "email", "phone", "telephone", "mobile", "address", "ssn",
     "dob", "birth", "birthdate", "iban", "passport",
@@ -35,10 +29,6 @@ class Guess:
     role: Role
     type: ColumnType
     why: str = ""
-
-
-def _words_in(name: str) -> set[str]:
-    return {name.lower(), *map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))}
 
 
 def given_values(column: Column) -> Array:
@@ -70,7 +60,7 @@ class _Clues:
     """What a column's name and values say about it."""
 
     def __init__(self, name: str, column: Column, type_: ColumnType) -> None:
-        self.name, self.words, self.type = name, _words_in(name), type_
+        self.name, self.words, self.type = name, words_in(name), type_
         self.records, self.values = len(column), given_values(column)
         self.distinct = len(np.unique(self.values))
         self.is_complete = len(self.values) == self.records
@@ -82,22 +72,15 @@ class _Clues:
     def looks_personal(self) -> bool:
         return bool(self.words & PERSONAL_WORDS) and self.has_over(self.records // 4)
 
-    def is_named_as_id(self) -> bool:
-        is_owner_number = self.words & OWNER_WORDS and self.words & NUMBER_WORDS  # as in policy_no
-        return bool(self.words & ID_WORDS or is_owner_number) or self.name.lower() in (
-            "policyholder",
-            "customer",
-        )
-
     def looks_like_id(self) -> bool:
         if self.distinct < self.records:
             return False
         counts_up = self.is_whole and self.records >= 50 and bool((np.diff(self.values) == 1).all())
-        return self.type == "category" or counts_up or (self.is_whole and self.is_named_as_id())
+        return self.type == "category" or counts_up or (self.is_whole and is_named_as_id(self.name))
 
     def looks_like_repeated_id(self) -> bool:
         can_label = self.is_whole or self.type == "category"
-        return can_label and self.is_named_as_id() and self.has_over(self.records // 10)
+        return can_label and is_named_as_id(self.name) and self.has_over(self.records // 10)
 
     def looks_like_exposure(self) -> bool:
         is_named = any(word.startswith("expo") and not word.startswith("export") for word in self.words)

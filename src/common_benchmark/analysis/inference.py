@@ -145,6 +145,8 @@ class Inference:
     def coefficients(self) -> list[Coefficient]:
         model, found = self.model, []
         errors = np.full(model.coefficients.shape, np.nan) if model.is_penalized else self.standard_errors()
+        if learned := model.encoding.terms_from_outcome:  # the intercept is their reference level
+            errors[:, np.isin(model.encoding.term_of_column, [-1, *learned])] = np.nan
         ratios = model.coefficients / errors
         tails = (
             special.stdtr(self.residual_df, -np.abs(ratios))
@@ -209,11 +211,9 @@ class Inference:
     def whole_test(self) -> TermTest | None:
         df = self.size - max(self.likelihood.rows - 1, 1)
         gain = self.likelihood.null_deviance - self.deviance
-        return (
-            self._test("whole model", gain, df)
-            if df > 0 and not (self.model.is_penalized or self.model.encoding.shapes)
-            else None
-        )
+        encoding = self.model.encoding
+        is_fixed = not (self.model.is_penalized or encoding.shapes or encoding.terms_from_outcome)
+        return self._test("whole model", gain, df) if df > 0 and is_fixed else None
 
     def term_tests(self) -> list[TermTest]:
         """Type II: each term against the model with all others but the interactions that contain it."""
@@ -234,6 +234,8 @@ class Inference:
             outer = [other for other in present if encoding.contains(other, term)]
             columns = np.flatnonzero(kept & (owner == term))
             df = len(columns) * max(likelihood.rows - 1, 1)
+            if term in encoding.terms_from_outcome:
+                return TermTest(encoding.terms[term].label, df, None, None, self._inflation(columns))
             return self._test(
                 encoding.terms[term].label,
                 2 * (loss_without([term, *outer]) - loss_without(outer)),

@@ -67,7 +67,8 @@ def pieces_of(model: LinearFit, covariance: Array | None) -> Iterator[Piece]:
         )
         # Beside a shape of the same predictors, its errors would cancel by an amount that is not kept.
         is_alone = all(set(shape.predictors()) != set(columns) for shape in encoding.shapes)
-        effects = partial(_of_terms, model, positions, covariance if is_alone else None)
+        is_given = set(positions).isdisjoint(encoding.terms_from_outcome)
+        effects = partial(_of_terms, model, positions, covariance if is_alone and is_given else None)
         yield Piece(labels, columns, cuts, effects, as_levels=_as_levels(factors), is_curve=is_curve)
     for offset in encoding.offsets:
         yield Piece((offset.label,), tuple(offset.predictors()), {}, partial(_of_offset, offset))

@@ -46,6 +46,14 @@ FreezeDate = Annotated[
 ]
 ModelFile = Annotated[str | None, typer.Option(metavar="FILE", help="A saved model, instead of a protocol.")]
 Against = Annotated[str | None, typer.Option(metavar="OTHER", help="Set it against this candidate.")]
+By = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Give the results by level. Repeatable.")
+]
+Intervals = Annotated[bool, typer.Option("--intervals", help="Show each score with its own interval.")]
+Every = Annotated[
+    str | None, typer.Option(metavar="LENGTH", help="Such as '3 months'. Default: the horizon.")
+]
+Record = Annotated[str | None, typer.Option(metavar="NAME", help="Keep the result under this name.")]
 Fitting = tuple[int | None, str | None, bool, bool]
 
 
@@ -163,7 +171,7 @@ def explore(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Forma
 
 @app.command()
 def audit(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Format = Form.table) -> None:
-    """Look for leaks, proxies, twins and drift.
+    """Look for leaks, proxies, repeated records and drift.
 
     Example: benchmark audit renewals.yaml
     """
@@ -174,6 +182,8 @@ def audit(protocol: ProtocolFile = DEFAULT, as_json: Json = False, form: Format 
 def compare(
     protocol: ProtocolFile = DEFAULT,
     only: Only = None,
+    by: By = None,
+    intervals: Intervals = False,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
@@ -181,7 +191,43 @@ def compare(
 
     Example: benchmark compare renewals.yaml --only glm --only lasso
     """
-    _run("compare", as_json, form, protocol, only=only or (), fitting=(jobs, scheduler, no_cache, allow_code))
+    fitting = jobs, scheduler, no_cache, allow_code
+    _run(
+        "compare", as_json, form, protocol, only=only or (), by=by or (), intervals=intervals, fitting=fitting
+    )
+
+
+@app.command()
+def backtest(
+    protocol: ProtocolFile = DEFAULT,
+    windows: Annotated[int, typer.Option(metavar="N", help="How many periods to score.")] = 4,
+    every: Every = None,
+    only: Only = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """See whether the same candidate wins in earlier periods.
+
+    Example: benchmark backtest renewals.yaml --every "6 months"
+    """
+    fitting = jobs, scheduler, no_cache, allow_code
+    _run("backtest", as_json, form, protocol, windows=windows, every=every, only=only or (), fitting=fitting)
+
+
+@app.command()
+def resample(
+    protocol: ProtocolFile = DEFAULT,
+    repeats: Annotated[int, typer.Option(metavar="N", help="How many times to draw.")] = 10,
+    only: Only = None,
+    jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
+    as_json: Json = False, form: Format = Form.table,
+) -> None:  # fmt: skip
+    """See whether it wins on other draws of train and validation.
+
+    Example: benchmark resample renewals.yaml --repeats 20
+    """
+    fitting = jobs, scheduler, no_cache, allow_code
+    _run("resample", as_json, form, protocol, repeats=repeats, only=only or (), fitting=fitting)
 
 
 @app.command()
@@ -219,6 +265,7 @@ def final(
     protocol: ProtocolFile = DEFAULT,
     also: Also = None,
     again: Annotated[str | None, typer.Option(metavar="REASON", help="Take a further look at test.")] = None,
+    intervals: Intervals = False,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
@@ -233,6 +280,7 @@ def final(
         protocol,
         also=also or (),
         again=again,
+        intervals=intervals,
         fitting=(jobs, scheduler, no_cache, allow_code),
     )
 
@@ -333,17 +381,19 @@ def save(
 
 @app.command()
 def monitor(
-    data: Annotated[str, typer.Argument(help="Newer records, with their outcomes.")],
+    data: Annotated[str, typer.Argument(help="Newer records, with or without their outcomes.")],
     protocol: ProtocolFile = DEFAULT,
     candidate: CandidateName = None,
     events: Events = None,
     freeze_date: FreezeDate = None,
+    record: Record = None,
+    intervals: Intervals = False,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,
 ) -> None:  # fmt: skip
-    """Score the signed model on newer records.
+    """Check newer records for drift, and score the signed model on them.
 
-    Example: benchmark monitor 2026.csv renewals.yaml --freeze-date 2026-12-31
+    Example: benchmark monitor 2026.csv renewals.yaml --freeze-date 2026-12-31 --record 2026
     """
     fitting = jobs, scheduler, no_cache, allow_code
     _run(
@@ -355,6 +405,8 @@ def monitor(
         candidate=candidate,
         events=_event_files(events),
         freeze_date=freeze_date,
+        record=record,
+        intervals=intervals,
         fitting=fitting,
     )
 

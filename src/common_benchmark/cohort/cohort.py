@@ -1,7 +1,7 @@
 """The eligible records of a study, with all that later steps need to know about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,3 +31,13 @@ class Cohort(Stored):
 
     def cluster_count(self, rows: Array) -> int:
         return int(np.count_nonzero(np.diff(np.sort(self.clusters[rows])))) + bool(len(rows))
+
+    def take(self, rows: Array) -> "Cohort":
+        """As if no other record were eligible."""
+        return replace(
+            self,
+            records=self.records.take(rows),
+            clusters=self.clusters[rows],
+            window=self.window and (self.window[0][rows], self.window[1][rows]),
+            side={name: column[rows] for name, column in self.side.items()},
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.problems import Key, Problem
+from ..core.problems import Key, Problem, stop_on
 from ..core.records import Array, is_missing
 from ..core.stored import Stored
 from ..core.words import counted
@@ -58,6 +58,13 @@ def apply_eligibility(
     return flow
 
 
+def pass_rules(columns: Columns, flaws: Sequence[Flaw], links: Mapping[Key, Array]) -> Array:
+    """For each row of the file, whatever its outcome."""
+    criteria = list(_rules(columns))
+    stop_on(flaw_problems(columns, flaws, links, criteria))
+    return np.all([np.ones(columns.frame.size), *(criterion.verdict == 1 for criterion in criteria)], axis=0)
+
+
 def _after(flow: Flow, criterion: _Criterion, columns: Columns) -> Flow:
     name, kept, problems = criterion.name, flow.reason == ELIGIBLE, flow.problems
     if criterion.failed is not None and (failed := kept & criterion.failed).any():
@@ -75,7 +82,11 @@ def _criteria(columns: Columns) -> Iterator[_Criterion]:
     if complete := _complete(columns):
         yield complete
     yield _Criterion("outcome present", 1.0 - is_missing(columns.fetch(protocol.task.outcome)))
-    for rule in protocol.eligibility.rules:
+    yield from _rules(columns)
+
+
+def _rules(columns: Columns) -> Iterator[_Criterion]:
+    for rule in columns.plan.protocol.eligibility.rules:
         yield _condition(columns, rule, ("eligibility", "rules", rule))
     for role, name in _sizes(columns.plan).items():
         yield _Criterion(f"{role} above zero", columns.frame.numbers(f"{columns.value(name).sql} > 0"))

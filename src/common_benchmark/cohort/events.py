@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..core.numerals import number
 from ..core.problems import InvalidInput, Key, stop_on
 from ..core.words import counted, listed
 from ..protocol.types import ColumnSpec, ColumnType, Events
@@ -84,9 +85,25 @@ class EventFile:
         if not unmatched:
             return {}
         subject = f"{counted(unmatched, 'event')} in {events.file.path.name}"
-        return {
-            key: f"{subject} {'matches' if unmatched == 1 else 'match'} no record by {listed(events.key)}."
+        said = f"{subject} {'matches' if unmatched == 1 else 'match'} no record by {listed(events.key)}."
+        return {key: said + self._unmatched_amounts(records)}
+
+    def _unmatched_amounts(self, records: Periods) -> str:
+        sums = {
+            spec.sum: (name, spec)
+            for name, spec in self.plan.specs.items()
+            if spec.events == self.name and spec.sum
         }
+        is_unmatched = f"NOT EXISTS (FROM ({records.query()}) record WHERE record.key = event.key)"
+        frame, totals = self.table.frame, []
+        for written, (name, spec) in sums.items():
+            if name not in self.plan.personal():
+                amounts = frame.query(f"{self._key()} AS key", f"{self._amount(name, spec)} AS amount")
+                ((total,),) = frame.database.rows(
+                    f"SELECT fsum(amount) FROM ({amounts}) event WHERE {is_unmatched}"
+                )
+                totals.append(f"{number(round(total or 0.0, 2), 15)} of {' '.join(written.split())}")
+        return f" That leaves out {listed(totals)}." if totals else ""
 
     def total(self, name: str, spec: ColumnSpec, records: Periods, at_window_end: bool) -> Value:
         """For each record, the sum over its events. With `at_window_end`, only those known by then."""

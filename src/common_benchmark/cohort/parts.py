@@ -142,6 +142,8 @@ def _evaluation(protocol: Protocol, number: Callable[[float], str]) -> PartKeys:
         "select": _unless(evaluation.select, "best"),
         "final_fit": _unless(evaluation.final_fit, "train"),
     }
+    if evaluation.costs:
+        part |= {f"costs.{name}": _unless(cost, None) for name, cost in vars(evaluation.costs).items()}
     if require:
         part |= {
             "require.candidate": require.candidate,

@@ -15,12 +15,16 @@ from ..sources.layout import Layouts
 from ..sources.values import Value, fetch
 from .cohort import Cohort
 from .columns import AsOf, Columns
-from .eligibility import ELIGIBLE, Flow, apply_eligibility, flaw_problems
+from .eligibility import ELIGIBLE, Flow, apply_eligibility, flaw_problems, pass_rules
 from .index import ROW_ID, RecordIndex, empty_ids, index_of, repeated_ids
 from .leaks import rule_warnings
 from .opening import open_records
 from .outcome import encode_outcome
 from .plan import Plan, Use
+
+
+class NoneEligible(InvalidInput):
+    pass
 
 
 class Reading:
@@ -78,6 +82,13 @@ class Reading:
         stop_on(flaw_problems(self.columns, flaws, self.inspection.links, wanted=wanted))
         return self._inputs(rows, rows, ())
 
+    def positions_before_outcomes(self) -> Array:
+        """In the index: the records that would be eligible, if their outcomes were complete."""
+        stop_on([*self.problems, *self._id_problems()])
+        return np.flatnonzero(
+            pass_rules(self.columns, self.flaws, self.inspection.links)[self.index.file_rows]
+        )
+
     def ids_in_file_order(self) -> dict[str, str]:
         """SQL for each id column. They are sorted only if that takes finding a repeat."""
         frame, names = self.table.frame, self.protocol.data.id
@@ -99,7 +110,7 @@ class Reading:
         may_be_late = [name for name in protocol.predictors if self.columns.late(name, AsOf.PREDICTION)]
         late = {name: int(self._late(name)[rows].sum()) for name in may_be_late}
         dropped = study.dropped if study else self._dropped(late, len(rows))
-        protected = [] if study else [name for name, why in protocol.withheld.items() if why == "protected"]
+        protected = [] if study else protocol.protected
         return Cohort(
             index=self.index,
             records=self._records(positions, dropped, study.records.classes if study else ()),
@@ -148,7 +159,7 @@ class Reading:
             cause = f"no record is eligible: {last.name!r} excludes the last {last.excluded:,}"
             is_rule = last.name in self.protocol.eligibility.rules
             key = ("eligibility", "rules", last.name) if is_rule else ("eligibility",)
-            raise InvalidInput(self.protocol.problem(key, cause, "check that step against the data"))
+            raise NoneEligible(self.protocol.problem(key, cause, "check that step against the data"))
         return flow
 
     def _id_problems(self) -> list[Problem]:

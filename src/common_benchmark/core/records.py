@@ -123,3 +123,8 @@ def refuse_records(ids: Array, refused: Array, cause: Callable[[str], str], fix:
     """`cause` words the failure, given the number of records."""
     if refused.any():
         raise Failure(cause(counted(int(refused.sum()), "record")), fix, int(ids[refused.argmax()]))
+
+
+def by_each_class(chances: Array) -> Array:
+    """With a column for the negative class too, if there are just two."""
+    return np.stack([1 - chances, chances], axis=1) if chances.ndim == 1 else chances

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 
 def folded(name: str) -> str:
@@ -19,6 +19,10 @@ def listed(items: Iterable[object], last: str = "and", most: int = 12) -> str:
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def is_or_are(items: Sized) -> str:
+    return "is" if len(items) == 1 else "are"
 
 
 def shown(value: object) -> str:

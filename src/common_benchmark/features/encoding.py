@@ -132,6 +132,14 @@ class Encoding(Stored):
         has_level = any(not isinstance(factor, NumberFactor) for factor in self._factors_of(column))
         return has_level and not self.is_of_basis(column)
 
+    @property
+    def terms_from_outcome(self) -> list[int]:
+        """Their levels were grouped to differ as much as they can, so no test or interval holds for them."""
+        learned = {
+            i for i, own in enumerate(self.factors) if isinstance(own, LevelFactor) and own.is_from_outcome
+        }
+        return [position for position, term in enumerate(self.terms) if learned.intersection(term.factors)]
+
     def contains(self, outer: int, inner: int) -> bool:
         return set(self.terms[inner].factors) < set(self.terms[outer].factors)
 

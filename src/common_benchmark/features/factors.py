@@ -82,6 +82,7 @@ class LevelFactor(Stored):
     levels: Levels
     cuts: Array | None = None
     empty_bands: tuple[int, ...] = ()
+    is_from_outcome: bool = False  # whether the outcome decided which levels go together
 
     @property
     def names(self) -> list[str]:

@@ -113,7 +113,7 @@ class Custom(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class CustomSettings(Kind):
-    model = "python"
+    model, words = "python", "a model in Python code"
     estimator: str
     params: Mapping[str, Any] = field(default_factory=dict)
     predictors: tuple[str, ...] | None = None

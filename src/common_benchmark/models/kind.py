@@ -27,6 +27,7 @@ class Kind(ABC):
     """An instance is a candidate's settings at one point of its grid, named as in the protocol."""
 
     model: ClassVar[str]  # its name in a protocol
+    words: ClassVar[str]  # for a reader who does not know that name
     is_fitted_on_predictors: ClassVar[bool] = True
     can_be_part: ClassVar[bool] = True  # of frequency times severity
     can_be_blended: ClassVar[bool] = True

@@ -11,7 +11,7 @@ from ..core.parallel import each
 from ..core.records import Array, Inputs, Records
 from ..core.stored import Stored
 from ..partitions.resample import Fold, Folds
-from ..scoring.metric import Metric, Observed, RankMetric, Scorer, defined
+from ..scoring.metric import LossMetric, Metric, Observed, Scorer, defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals
 
 # Predicted rates for some inputs, at each of the given steps of a ladder of settings.
@@ -69,10 +69,10 @@ def on_folds(work: Callable[[FoldScorer], T], scorers: Iterable[FoldScorer]) -> 
 def pooled(sizes: Sequence[float], loss: Array, metric: Metric) -> Array:
     """The mean over folds, of which `loss` has a row for each.
 
-    A fold of one class has no ranking under any setting, and is left out.
+    A fold of one class has no ranking or sensitivity under any setting, and is left out.
     """
     weights = np.array(sizes)
-    if isinstance(metric, RankMetric) and np.isfinite(loss).any():
+    if not isinstance(metric, LossMetric) and np.isfinite(loss).any():
         ranked = np.isfinite(loss).reshape(len(weights), -1).any(axis=1)
         weights, loss = weights[ranked], loss[ranked]
     return weights @ loss / weights.sum()

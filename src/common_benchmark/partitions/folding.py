@@ -5,6 +5,7 @@ import numpy as np
 from ..core.records import MISSING_LEVEL, Array
 from ..core.words import counted
 from .dealing import UNDEALT, deal
+from .split import Split
 from .units import Units
 
 USUAL_FOLDS, MOST_FOLDS = 5, 1000
@@ -15,9 +16,14 @@ def folds_of(units: Units, train: Array, times: Array | None, strata: Array, kep
     if isinstance(units.settings.folds, str):
         return _from_column(units, units.settings.folds, train, times)
     if times is not None:
-        _, day, sizes = np.unique(units.least(times, train), return_inverse=True, return_counts=True)
-        return _even_runs(sizes, _count(units, len(sizes), "date"))[day]
+        times = units.least(times, train)
+        return folds_in_time(times, _count(units, len(np.unique(times)), "date"))
     return _dealt(units, train, strata, kept)
+
+
+def folds_in_time(times: Array, most: int) -> Array:
+    _, day, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    return _even_runs(sizes, min(most, len(sizes)))[day]
 
 
 def _dealt(units: Units, train: Array, strata: Array, kept: Array) -> Array:
@@ -65,3 +71,8 @@ def _even_runs(sizes: Array, count: int) -> Array:
         run[first : first + length] = count - left + 1
         first += length
     return run
+
+
+def fold_count(split: Split) -> int:
+    """For other fitting records than train."""
+    return max(int(split.fold.max(initial=0)), 2)

@@ -95,6 +95,12 @@ class Resample:
     pool_folds: Folds
     score: Array
     left_out: int | None = None  # the fold of the pool that is scored. None: the whole pool is fitted on
+    is_passing: bool = False  # whether only its scores are wanted, and not its model
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether its model describes a candidate, and so will be asked for again."""
+        return self.left_out is None and not self.is_passing
 
     @property
     def fit(self) -> Array:

@@ -176,6 +176,7 @@ class Builder:
             name = MetricName.of(text)
             limits = types.Bounds(**bounds) if isinstance(bounds, dict) else types.Bounds()
             secondary[primary if name.canonical() == primary.canonical() else name] = limits
+        costs = types.Costs(**section["costs"]) if "costs" in section else None
         return types.Evaluation(
             primary,
             secondary,
@@ -183,7 +184,10 @@ class Builder:
             cluster=self.names(section.get("cluster")) or partitions.group,
             segments=self.names(section.get("segments")),
             require=_requirement(section["require"]) if "require" in section else None,
-            **_only(section, "threshold", "select", "final_fit"),
+            threshold=section.get("threshold", costs.threshold if costs else 0.5),
+            costs=costs,
+            outcome_kind=task.kind,
+            **_only(section, "select", "final_fit"),
         )
 
     def candidate(self, section: Section, key: Key) -> types.Candidate:

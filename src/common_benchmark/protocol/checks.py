@@ -181,7 +181,9 @@ def _evaluation(protocol: Protocol) -> Iterator[KeyedFault]:
     evaluation, key = protocol.evaluation, ("evaluation",)
     if evaluation.per == "exposure" and not protocol.task.exposure:
         yield (*key, "per"), "the task has no exposure", "add task.exposure, or remove per"
-    if evaluation.threshold != 0.5 and protocol.task.kind != "binary":
+    if evaluation.costs and protocol.task.kind != "binary":
+        yield (*key, "costs"), "costs apply to a binary outcome", "remove them"
+    elif evaluation.threshold != 0.5 and protocol.task.kind != "binary":
         yield (*key, "threshold"), "threshold applies to a binary outcome", "remove it"
     limits: dict[Key, Bounds] = {
         ("secondary", metric.written): own for metric, own in evaluation.secondary.items()

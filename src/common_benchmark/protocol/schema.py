@@ -14,6 +14,7 @@ TYPE_WORDS = {
     "string": "text",
     "number": "a number",
     "integer": "a whole number",
+    "boolean": "true or false",
     "array": "a list",
     "object": "a map of keys and values",
 }

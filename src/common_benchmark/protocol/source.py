@@ -170,6 +170,8 @@ def _scalar(text: str, plain: bool, schema: Schema) -> Any:
         if plain and text.lower() in ("true", "false"):
             return text.lower() == "true"
         return as_number(text) if plain else text
+    if "boolean" in types:
+        return {"true": True, "yes": True, "false": False, "no": False}.get(text.strip().lower(), text)
     if "number" in types or "integer" in types:
         number = as_number(text.strip())
         if types == ["integer"] and isinstance(number, float) and number.is_integer():

@@ -22,6 +22,9 @@ class Duration:
         count, unit = (self.months, "month") if self.months else (self.days, "day")
         return f"{count} {unit}{'' if count == 1 else 's'}"
 
+    def __mul__(self, times: int) -> "Duration":
+        return Duration(self.months * times, self.days * times)
+
     def before(self, day: date) -> date:
         year, month = divmod(day.year * 12 + day.month - 1 - self.months, 12)
         month_end = calendar.monthrange(year, month + 1)[1]

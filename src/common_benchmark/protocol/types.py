@@ -178,6 +178,17 @@ class Requirement:
 
 
 @dataclass(frozen=True)
+class Costs:
+    false_positive: float
+    false_negative: float
+
+    @property
+    def threshold(self) -> float:
+        """The chance above which it is cheaper to flag."""
+        return self.false_positive / (self.false_positive + self.false_negative)
+
+
+@dataclass(frozen=True)
 class Evaluation:
     primary: MetricName
     secondary: Mapping[MetricName, Bounds]
@@ -188,6 +199,8 @@ class Evaluation:
     select: Literal["best", "simplest"] = "best"
     require: Requirement | None = None
     final_fit: Literal["train", "train+validation"] = "train"
+    costs: Costs | None = None
+    outcome_kind: OutcomeKind = "number"
 
     @property
     def metrics(self) -> list[MetricName]:
@@ -237,6 +250,10 @@ class Protocol:
         return bool(self.candidates) and not any(map(_needs_training, self.candidates.values()))
 
     @property
+    def protected(self) -> list[str]:
+        return [name for name, why in self.withheld.items() if why == "protected"]
+
+    @property
     def column_types(self) -> dict[str, str]:
         """Of the predictors, as they are read: dates and booleans are not yet numbers."""
         return {name: self.columns[name].type for name in self.predictors}
@@ -260,5 +277,6 @@ def lock_folder_of(protocol: Path) -> Path:
 
 
 def _needs_training(candidate: Candidate) -> bool:
-    is_plain_mean = candidate.model == "blend" and candidate.settings.get("combine", "mean") == "mean"
-    return not (candidate.model == "external" or is_plain_mean)
+    if candidate.model == "external":
+        return candidate.settings.get("rebase", False)
+    return not (candidate.model == "blend" and candidate.settings.get("combine", "mean") == "mean")

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from ..analysis.findings import Finding
-from ..analysis.study_audit import audit_study
+from ..analysis.findings.audit import audit_study
+from ..analysis.findings.finding import Finding
 from ..core.words import counted, listed
 from ..study.study import Study
 from .elements import Bullets, Element, Table, Text
 from .result import Result
+
+
+def finding_list(lead: str, findings: Sequence[Finding]) -> list[Element]:
+    if not findings:
+        return []
+    return [Text(lead, leads_in=True), Bullets([f"{own.kind}: {own.message}" for own in findings])]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +43,8 @@ class Audit(Result):
         return Table("findings", "Findings", ["kind", "column", "message"], rows)
 
     def elements(self) -> list[Element]:
-        found = Text("The audit found nothing.")
-        if self.findings:
-            found = Text(f"The audit has {counted(len(self.findings), 'finding')}:", leads_in=True)
+        found = finding_list(f"The audit has {counted(len(self.findings), 'finding')}:", self.findings)
         return [
-            found,
-            Bullets([f"{f.kind}: {f.message}" for f in self.findings]),
+            *(found or [Text("The audit found nothing.")]),
             Text(f"It looked for {listed(self.checked)}. It used no test outcome."),
         ]

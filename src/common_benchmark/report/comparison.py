@@ -1,15 +1,21 @@
 """The result of `compare`, `final` and `monitor`: the scores, and what follows from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..analysis.findings import Finding
+from ..analysis.findings.finding import Finding
+from ..core.json_form import NOT_IN_JSON
+from ..core.numerals import number
+from ..core.words import counted
 from ..scoring.verdict import Check
-from ..study.judging import Scored, Segment
+from ..study.judging import Scored
+from ..study.segments import Segment
+from .audit import finding_list
 from .elements import Bullets, Element, Heading, Table, Text
-from .formatting import Shown, number, settings_text
+from .formatting import Shown, interval_text, settings_text
 from .result import Result
+from .segments import flat_segment_table, tables_by_level
 
 PLACES = {"validation": "validation", "out_of_fold": "out-of-fold", "test": "test", "new": "new"}
 SHOWN = {"difference": Shown.DIFFERENCE, "seconds": Shown.TWO_DECIMALS}
@@ -35,6 +41,9 @@ class Comparison(Result):
     segments: Sequence[Segment] = ()
     findings: Sequence[Finding] = ()
     look: int = 0  # how many times these test records have been scored
+    shows_intervals: bool = field(default=False, metadata=NOT_IN_JSON)  # of each score itself
+    by: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # the segments that were asked for
+    in_focus: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # those that the requirement names
 
     def __getitem__(self, name: str) -> Scored:
         return {candidate.name: candidate for candidate in self.candidates}[name]
@@ -43,8 +52,7 @@ class Comparison(Result):
     def exit_code(self) -> int:
         if any(candidate.status == "failed" for candidate in self.candidates):
             return 4
-        has_drifted = self.scored_on == "new" and bool(self.findings)
-        return int(self.selected is None or has_drifted or not all(check.met for check in self.requirement))
+        return int(self.selected is None or not all(check.met for check in self.requirement))
 
     def to_json(self) -> dict[str, Any]:
         found = super().to_json()
@@ -55,38 +63,36 @@ class Comparison(Result):
 
     @classmethod
     def from_json(cls, found: Mapping[str, Any]) -> Self:
-        candidates = [Scored.from_json(own) for own in found["candidates"]]
-        parts = {"requirement": Check, "segments": Segment, "findings": Finding}
-        rebuilt = {key: [kind(**item) for item in found[key]] for key, kind in parts.items()}
+        candidates = [Scored.from_json(own, found["selected"], found["best"]) for own in found["candidates"]]
+        rebuilt: dict[str, Any] = {
+            "requirement": [Check(**own) for own in found["requirement"]],
+            "findings": [Finding(**own) for own in found["findings"]],
+            "segments": [Segment.from_json(own) for own in found["segments"]],
+        }
         warnings = [text for text in found["warnings"] if text not in found["limits"]]
         return cls(**{**found, **rebuilt, "candidates": candidates, "warnings": warnings})
 
     def _standing(self, candidate: Scored) -> str:
-        if candidate.status == "failed":
-            return "failed"
-        if candidate.out_of_bounds:
-            return "out of bounds"
-        if candidate.name == self.selected:
-            return "selected"
-        if candidate.name == self.best:
-            return "best"
-        return "tied" if candidate.tied else ""
+        return f"{candidate.verdict}, out of bounds" if candidate.out_of_bounds else candidate.verdict
 
     def _score(self, candidate: Scored, metric: str) -> float | str | None:
         score = candidate.scores.get(metric)
         return "undefined" if score is None and candidate.status == "ok" else score
 
     def main_table(self) -> Table:
+        if self.by:
+            return flat_segment_table([own for own in self.segments if own.column in self.by], self.primary)
         header = [
             "candidate", "status", *self.metrics, "train",
             "difference", "low", "high",
-            "tied", "selected", "size", "seconds", "tuned", "reason",
+            "tied", "selected", "size", "seconds", "tuned", "reason", "verdict",
         ]  # fmt: skip
         rows = [
             [
                 c.name, c.status, *map(c.scores.get, self.metrics), c.train_score,
                 *(vars(c.difference).values() if c.difference else [None] * 3),
                 c.tied, c.name == self.selected, c.size, c.seconds, settings_text(c.tuned), c.reason,
+                c.verdict,
             ]
             for c in self.candidates
         ]  # fmt: skip
@@ -101,7 +107,7 @@ class Comparison(Result):
         gap = candidate.difference
         if not gap or candidate.name == self.best:
             return None, ""
-        return gap.value, "" if gap.low is None else f"{number(gap.low, 3)} to {number(gap.high, 3)}"
+        return gap.value, interval_text(gap)
 
     def primary_table(self) -> Table:
         units = f"outcome in {self.units}, " if self.units else ""
@@ -126,34 +132,62 @@ class Comparison(Result):
             note += f" Tuned: {'; '.join(tuned)}."
         return Table("details", "Other measures", header, rows, note, marked=self.selected, shown=SHOWN)
 
+    def intervals_table(self) -> Table:
+        rows = [
+            [c.name, metric, number(c.scores[metric]), interval_text(c.score_intervals.get(metric), 4)]
+            for metric in self.metrics
+            for c in self._succeeded
+        ]
+        note = (
+            "Two of these can overlap though the difference between "
+            "the candidates is clear: they share their records."
+        )
+        header = ["candidate", "metric", "score", "95% interval"]
+        return Table(
+            "intervals",
+            "Each score with its own interval",
+            header,
+            rows,
+            note,
+            marked=self.selected,
+            shown={"score": Shown.AS_NUMBER},
+        )
+
     def score_tables(self) -> list[Element]:
-        return [self.primary_table(), self._details_table()] if self._succeeded else [self.primary_table()]
+        if not self._succeeded:
+            return [self.primary_table()]
+        own_intervals = [self.intervals_table()] if self.shows_intervals else []
+        return [self.primary_table(), self._details_table(), *own_intervals]
 
     def segment_tables(self) -> list[Element]:
-        return [self._segment_table(column) for column in dict.fromkeys(s.column for s in self.segments)]
-
-    def _segment_table(self, column: str) -> Table:
         names = [candidate.name for candidate in self._succeeded]
-        rows = [
-            [segment.level, segment.records, *(segment.scores[name][self.primary] for name in names)]
-            for segment in self.segments
-            if segment.column == column
+        in_focus = [name for name in names if name in (self.selected or self.best, *self.in_focus)]
+        return [
+            table
+            for column in dict.fromkeys(own.column for own in self.segments)
+            for table in tables_by_level(
+                [own for own in self.segments if own.column == column], self.primary, names, in_focus
+            )
         ]
-        return Table(f"segments: {column}", f"{self.primary} by {column}", [column, "records", *names], rows)
 
     def verdict_elements(self) -> list[Element]:
+        """A conclusion starts with its findings' messages, which are shown as a list."""
+        leading = [own for own in self.findings if own.message in self.conclusion]
+        others = [own for own in self.findings if own not in leading]
+        messages = {own.message for own in leading}
         checks = [
             f"Requirement {'met' if check.met else 'NOT MET'}: {check.statement}."
             for check in self.requirement
         ]
         failures = [f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed"]
-        elements: list[Element] = [
-            Text(" ".join(self.conclusion)),
-            Bullets([*failures, *checks, *(f.message for f in self.findings)]),
+        limits: list[Element] = [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
+        return [
+            *finding_list(f"Read this result with care. It has {counted(len(leading), 'finding')}:", leading),
+            Text(" ".join(sentence for sentence in self.conclusion if sentence not in messages)),
+            Bullets([*failures, *checks]),
+            *finding_list("Findings on other candidates:" if self.selected else "Findings:", others),
+            *(limits if self.limits else []),
         ]
-        if self.limits:
-            elements += [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
-        return elements
 
     def elements(self) -> list[Element]:
         return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_elements()]

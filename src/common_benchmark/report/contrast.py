@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from ..analysis.moves import Move
 from ..analysis.suggestions import Suggestion
+from ..core.numerals import number
 from ..core.words import listed
 from ..scoring.intervals import Interval
 from .comparison import PLACES
 from .elements import Element, Heading, Table, Text
-from .formatting import Shown, number
+from .formatting import Shown
 from .result import Result
 
 
@@ -43,7 +44,7 @@ class Contrast(Result):
             f" {self.candidate} is {'worse' if self.gap.value > 0 else 'better'} "
             f"by {number(abs(self.gap.value), 3)}"
         )
-        return said + (", which could be chance." if self.gap.holds_zero else ", beyond chance.")
+        return said + (", beyond chance." if self.gap.excludes(0) else ", which could be chance.")
 
     def _moves(self) -> Table:
         names = list(self.scores)

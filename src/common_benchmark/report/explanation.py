@@ -54,7 +54,14 @@ class Explanation(Result):
 
     def elements(self) -> list[Element]:
         if self.fitted_elsewhere:
-            return [Text(f"{self.candidate} was fitted elsewhere. Only its predictions are known here.")]
+            rebased = (
+                f" To match train's total they are rebased: {settings_text(self.tuned)}."
+                if self.tuned
+                else ""
+            )
+            return [
+                Text(f"{self.candidate} was fitted elsewhere. Only its predictions are known here.{rebased}")
+            ]
         elements: list[Element] = [
             Heading(f"{self.candidate}: {self.size}, fitted on {self.records:,} training records")
         ]

@@ -7,11 +7,12 @@ from itertools import accumulate
 from ..analysis import explore
 from ..analysis.explore import Band, Component, Pair, Profile
 from ..cohort.strata import display_bands
+from ..core.numerals import number
 from ..core.records import Records
 from ..core.words import listed
 from ..protocol.types import Protocol
 from .elements import Bullets, Element, Table, Text
-from .formatting import Shown, number
+from .formatting import Shown
 from .result import Result
 
 MOST_PAIRS = 20

@@ -1,9 +1,13 @@
 """Numbers and cells as text."""
 
-import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from ..core.numerals import decimals_for, number
+
+if TYPE_CHECKING:
+    from ..scoring.intervals import Interval
 
 
 class Shown(Enum):
@@ -12,21 +16,9 @@ class Shown(Enum):
     P_VALUE = auto()
     RATIO = auto()
     TWO_DECIMALS = auto()
+    THREE_DECIMALS = auto()
     DIFFERENCE = auto()
     AS_NUMBER = auto()  # numbers that are already text, and still align right
-
-
-def number(value: float | None, digits: int = 5) -> str:
-    if value is None:
-        return "undefined"
-    if value == 0 or 1e-4 <= abs(value) < 1e12:
-        text = f"{value:,.{_decimals(value, digits)}f}"
-        return text.rstrip("0").rstrip(".") if "." in text else text
-    return f"{value:.{min(digits, 3)}g}"
-
-
-def _decimals(value: float, digits: int) -> int:
-    return max(digits - 1 - math.floor(math.log10(abs(value))), 0) if value else 0
 
 
 def column_texts(cells: Sequence[Any], digits: int, shown: Shown | None) -> list[str]:
@@ -42,7 +34,7 @@ def column_texts(cells: Sequence[Any], digits: int, shown: Shown | None) -> list
             return f"{cell:,}" if type(cell) is int else printable(str(cell))
         if shown is Shown.P_VALUE:
             return "<0.0001" if cell < 1e-4 else f"{cell:.4f}"
-        if shown is Shown.RATIO and 0.01 < cell < 100:
+        if shown is Shown.THREE_DECIMALS or (shown is Shown.RATIO and 0.01 < cell < 100):
             return f"{cell:.3f}"
         if shown is Shown.TWO_DECIMALS and abs(cell) < 1e9:
             return f"{cell:,.2f}"
@@ -60,7 +52,7 @@ def _shared_decimals(sizes: list[float], digits: int, fewest: int) -> int | None
         return None
     if all(size.is_integer() for size in sizes):
         return 0
-    return max(_decimals(largest, digits), _decimals(smallest, fewest))
+    return max(decimals_for(largest, digits), decimals_for(smallest, fewest))
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -78,3 +70,9 @@ def _setting(value: Any) -> str:
 def printable(text: str) -> str:
     """A cell of the user's data must not be able to steer the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def interval_text(interval: "Interval | None", digits: int = 3) -> str:
+    if interval is None or interval.low is None:
+        return "" if interval is None else "none"
+    return f"{number(interval.low, digits)} to {number(interval.high, digits)}"

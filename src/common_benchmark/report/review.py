@@ -184,6 +184,12 @@ def _evaluation(protocol: Protocol) -> Iterator[str]:
     bounds = [f"{metric.written} {limits}" for metric, limits in evaluation.secondary.items() if limits]
     among = f", among candidates with {listed(bounds)}" if bounds else ""
     yield f"{SELECTION_RULES[evaluation.select]}{among}."
+    if costs := evaluation.costs:
+        yield (
+            f"A false positive costs {costs.false_positive:g}, and a false negative {costs.false_negative:g}."
+        )
+    if evaluation.threshold != 0.5:
+        yield f"A record is flagged when its chance is above {evaluation.threshold:.4g}."
     if evaluation.segments:
         yield f"Scores are also shown by {listed(evaluation.segments)}."
     if evaluation.require:

@@ -1,6 +1,6 @@
 """The sections of the HTML report."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..analysis.effects import importances, partial_dependence
@@ -13,16 +13,19 @@ from ..models.linear.fitted import LinearFit
 from ..models.trees.tree import GrownTree
 from ..partitions.lock import LedgerLine, Lock
 from ..study.comparing import Compared
+from ..study.rounds import METHODS, Rounds
 from ..study.study import Study
 from .audit import Audit
 from .charts import models as model_charts
 from .charts.accuracy import Accuracy, class_elements, differences
 from .charts.outcome import outcome_chart
+from .charts.rounds import rounds_charts
 from .comparison import PLACES, Comparison
 from .elements import Bullets, Element, Heading, Table, Text
 from .exploration import Exploration, rate_name
 from .formatting import settings_text
 from .review import in_words
+from .stability import Stability
 from .submodel import Submodel
 from .tested import Tested
 
@@ -40,16 +43,32 @@ def conclusion_section(comparison: Comparison, tested: Tested) -> list[Element]:
                 Text(f"What follows is about {listed(changed)} as at that look, and not as above.")
             )
         own_limits = [limit for limit in tested.result.limits if limit not in comparison.limits]
-        elements += replace(tested.result, limits=own_limits).verdict_elements()
+        said = {finding.message for finding in comparison.findings}
+        conclusion = [sentence for sentence in tested.result.conclusion if sentence not in said]
+        findings = [finding for finding in tested.result.findings if finding.message not in said]
+        elements += replace(
+            tested.result, limits=own_limits, conclusion=conclusion, findings=findings
+        ).verdict_elements()
     return elements
 
 
 def scores_section(comparison: Comparison) -> list[Element]:
-    first, *others = comparison.score_tables()
+    first, *others = replace(comparison, shows_intervals=True).score_tables()
     warnings: list[Element] = (
         [Heading("Warnings"), Bullets(comparison.warnings)] if comparison.warnings else []
     )
     return [first, *differences(comparison), *others, *comparison.segment_tables(), *warnings]
+
+
+def stability_section(study: Study, names: Collection[str]) -> Iterator[Element]:
+    for method in METHODS:
+        if rounds := Rounds.last(study, method, names):
+            found = Stability.of(study, rounds, {})
+            notes = list(found.warnings)
+            if absent := [name for name in names if name not in rounds.means]:
+                notes.append(f"Not in the last {method}, or changed since: {listed(absent)}.")
+            yield from (Heading(method.capitalize()), Text(" ".join(found.conclusion)), Bullets(notes))
+            yield from (*found.tables_only(), *rounds_charts(found))
 
 
 def protocol_section(study: Study) -> list[Element]:

@@ -9,12 +9,13 @@ from ..analysis.inference import Coefficient, Inference, TermTest
 from ..analysis.residuals import Diagnostic, diagnostics
 from ..analysis.term_curves import TermCurve, term_curves
 from ..core.json_form import NOT_IN_JSON
+from ..core.numerals import number
 from ..core.words import counted, listed
 from ..features.factors import LevelFactor
 from ..models.linear.fitted import LinearFit, SearchStep
 from ..models.trees.tree import GrownTree
 from .elements import Bullets, Element, Heading, Table, Text
-from .formatting import Shown, number, settings_text
+from .formatting import Shown, settings_text
 from .term_curves import curve_tables, summary_table
 
 COLLINEAR = 10
@@ -201,6 +202,14 @@ def _in_words(inference: Inference) -> str:
 def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iterator[str]:
     if inference.model.is_penalized:
         yield "Standard errors and p-values do not hold after a penalty, so none are given."
+    encoding = inference.model.encoding
+    if learned := [encoding.terms[position].label for position in encoding.terms_from_outcome]:
+        yield (
+            f"No standard error or test is given for {listed(learned)}: "
+            "the levels were grouped by the outcome, "
+            "so even noise would look significant, and lower the AIC. "
+            "`benchmark compare` judges it on other records."
+        )
     if inference.model.steps:
         yield (
             "The p-values do not hold: the search chose these terms on the same records, "

@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import Any, Self
 
 from ..analysis.tariff import Combination, RatingTable, TariffRow
+from ..core.numerals import number
 from ..core.records import POOLED
 from .elements import Bullets, Element, Heading, Table, Text
-from .formatting import Shown, number
+from .formatting import Shown
 from .result import Result
 
 SAMPLINGS = {"values": "each value in the fit", "grid": "a grid, as the fit has over 200 values"}

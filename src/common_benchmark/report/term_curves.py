@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ..analysis.term_curves import CurvePoint, TermCurve
+from ..core.numerals import number
 from .elements import Table
-from .formatting import Shown, number
+from .formatting import Shown
 from .tariff import RATIOS, place_text
 
 ROWS_SHOWN, LEVELS_SHOWN = 12, 25

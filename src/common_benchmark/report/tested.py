@@ -3,11 +3,11 @@
 It shows only what `final` recorded, and never as the score of another model.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..analysis.changes import latest_result
+from ..analysis.findings.looks import latest_result
 from ..partitions.lock import LedgerLine
 from ..study.study import Study
 from .comparison import Comparison
@@ -46,13 +46,16 @@ def _relabelled(result: Comparison, changed: Collection[str | None]) -> Comparis
     def label(name: Any) -> Any:
         return f"{name} (as it was)" if name in changed else name
 
+    def relabelled(by_name: Mapping[str, Any]) -> dict[str, Any]:
+        return {label(name): found for name, found in by_name.items()}
+
     return replace(
         result,
         best=label(result.best),
         selected=label(result.selected),
         candidates=[replace(candidate, name=label(candidate.name)) for candidate in result.candidates],
         segments=[
-            replace(own, scores={label(name): found for name, found in own.scores.items()})
+            replace(own, scores=relabelled(own.scores), candidates=relabelled(own.candidates))
             for own in result.segments
         ],
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..analysis.findings import Finding
+from ..analysis.findings.finding import Finding
 from .elements import Bullets, Element, Table, Text
 from .result import Result
 

@@ -58,7 +58,7 @@ def run(
         predictions = fitted.predict(scored) if len(scored) else records.outcome[:0]
         seconds = time.perf_counter() - start
         on_fit = records.outcome[:0]
-        if len(fitting) and resample.left_out is None:
+        if len(fitting) and resample.is_kept:
             on_fit = totals(fitted.fitted_rate(fitting.inputs), fitting.inputs)
     except Failure as failure:
         return failure

@@ -69,7 +69,7 @@ class Runner:
         learner, resample = job.learner, job.resample
         if resample not in self._resample_keys:
             fitting = digest_of(self.fingerprint, resample.fit, *vars(resample.folds).values())
-            self._resample_keys[resample] = Keys(fitting, digest_of(resample.score))
+            self._resample_keys[resample] = Keys(fitting, digest_of(resample.score, resample.is_kept))
         if job not in self._keys:
             shared = self._resample_keys[resample]
             model = digest_of(
@@ -118,7 +118,7 @@ class Runner:
 
         def finish(job: Job, result: tuple[Run, Fitted | None] | Failure) -> None:
             # A fold's model is not asked for again, and a forest is large.
-            self._keep(job, result, in_memory=here or job.resample.left_out is None)
+            self._keep(job, result, in_memory=here or job.resample.is_kept)
             done.append(job)
             self.progress(len(done), len(jobs))
 

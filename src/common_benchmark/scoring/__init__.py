@@ -1,1 +1,1 @@
-"""Metrics, paired intervals and selection. Sees only outcomes, predictions and weights."""
+"""Metrics, paired intervals and selection. Sees only outcomes, predictions, weights and dates."""

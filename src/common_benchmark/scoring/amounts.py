@@ -13,7 +13,7 @@ from .metric import AMOUNTS, LossMetric, RatioMetric, Scorer
 
 
 class Mse(LossMetric):
-    name = "mse"
+    name, words = "mse", "mean squared error"
     outcome_kinds = (*AMOUNTS, "binary")
 
     def losses(self, y: Array, predicted: Array) -> Array:
@@ -21,7 +21,7 @@ class Mse(LossMetric):
 
 
 class Rmse(Mse):
-    name = "rmse"
+    name, words = "rmse", "root mean squared error"
 
     def finish(self, mean_loss: float, scorer: Scorer) -> float:
         return mean_loss**0.5
@@ -31,8 +31,12 @@ class Rmse(Mse):
 
 
 class R2(Mse):
-    name = "r2"
+    name, words = "r2", "share of variance explained"
     higher_is_better = True
+    span = (-np.inf, 1.0)
+
+    def usual_loss(self, y: Array, mean_loss: float, scorer: Scorer) -> Array:
+        return mean_loss * (y - scorer.mean) ** 2 / scorer.variance
 
     def finish(self, mean_loss: float, scorer: Scorer) -> float:
         return 1 - mean_loss / scorer.variance
@@ -42,7 +46,8 @@ class R2(Mse):
 
 
 class Mae(LossMetric):
-    name = "mae"
+    name, words = "mae", "mean absolute error"
+    withstands_heavy_tails = True
     outcome_kinds = (*AMOUNTS, "binary")
 
     def losses(self, y: Array, predicted: Array) -> Array:
@@ -52,7 +57,6 @@ class Mae(LossMetric):
 @dataclass(frozen=True, kw_only=True)
 class Deviance(LossMetric):
     outcome_kinds = AMOUNTS
-    withstands_heavy_tails = True
     power: float = 0.0
 
     def losses(self, y: Array, predicted: Array) -> Array:
@@ -61,18 +65,18 @@ class Deviance(LossMetric):
 
 @dataclass(frozen=True, kw_only=True)
 class PoissonDeviance(Deviance):
-    name = "poisson_deviance"
+    name, words = "poisson_deviance", "a measure of misfit to counts"
     power: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class GammaDeviance(Deviance):
-    name = "gamma_deviance"
+    name, words = "gamma_deviance", "a measure of misfit to amounts, relative to their size"
     power: float = 2.0
 
 
 class TweedieDeviance(Deviance):
-    name = "tweedie_deviance"
+    name, words = "tweedie_deviance", "a measure of misfit to skewed amounts"
 
     @classmethod
     def of(cls, argument: float | None, evaluation: Evaluation) -> Self:
@@ -90,7 +94,8 @@ def deviance_per_exposure(power: float) -> LossMetric:
 
 
 class ActualToExpected(RatioMetric):
-    name = "actual_to_expected"
+    name, words = "actual_to_expected", "actual total over the predicted"
+    is_best_at_one = True
     outcome_kinds = (*AMOUNTS, "binary")
 
     def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:

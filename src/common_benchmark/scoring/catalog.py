@@ -5,9 +5,11 @@ from ..core.words import shown, suggestion
 from ..protocol.metric_names import MetricName
 from ..protocol.types import Evaluation, Protocol
 from .amounts import R2, ActualToExpected, GammaDeviance, Mae, Mse, PoissonDeviance, Rmse, TweedieDeviance
-from .classes import Brier, ErrorRate, LogLoss
-from .metric import Metric, RatioMetric
-from .ranks import Auc, Gini
+from .calibration import CalibrationSlope
+from .classes import Brier, LogLoss
+from .decisions import Cost, ErrorRate, Precision, Sensitivity, Specificity
+from .metric import Metric
+from .ranks import Auc, Gini, Ks, PrAuc
 
 _METRICS: tuple[type[Metric], ...] = (
     Rmse,
@@ -22,7 +24,14 @@ _METRICS: tuple[type[Metric], ...] = (
     Brier,
     ErrorRate,
     Auc,
+    Ks,
+    PrAuc,
+    Sensitivity,
+    Specificity,
+    Precision,
+    Cost,
     ActualToExpected,
+    CalibrationSlope,
 )
 METRICS = {metric.name: metric for metric in _METRICS}
 
@@ -54,5 +63,5 @@ def _check(name: MetricName, protocol: Protocol, is_primary: bool) -> None:
         raise Fault(f"{shown(name.written)} is not a metric", suggestion(name.written, suitable))
     if name.base not in suitable:
         raise Fault(f"{name.base} does not score an outcome of kind {kind}", suggestion("", suitable))
-    if isinstance(metric_of(name, protocol.evaluation), RatioMetric) and is_primary:
+    if metric_of(name, protocol.evaluation).is_best_at_one and is_primary:
         raise Fault(f"{name.base} cannot rank models", "bound it under secondary instead")

@@ -1,125 +1,161 @@
-"""How sure a difference between two candidates is. Records in one cluster count as one piece of evidence."""
+"""How sure a score is, or the difference between two candidates' scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from ..core.libraries import load
 from ..core.records import Array
-from .metric import LossScorer, RankScorer, RatioScorer, Scorer
+from .evidence import Evidence
+from .metric import Estimate, LossScorer, RankScorer, Scorer, SmoothScorer
 
-LEVEL = 0.95
-BLOCKS = 50
+MISS = 0.05  # the chance that an interval misses the truth
 
 
 @dataclass(frozen=True)
 class Interval:
     value: float
-    low: float | None = None  # None: too few clusters to say
+    low: float | None = None  # None: the records cannot support one
     high: float | None = None
 
+    @classmethod
+    def from_json(cls, found: Mapping[str, Any] | None) -> Self | None:
+        return cls(**found) if found and found["value"] is not None else None
+
     @property
-    def holds_zero(self) -> bool:
-        return self.low is None or self.high is None or self.low <= 0 <= self.high
+    def width(self) -> float | None:
+        return None if self.low is None or self.high is None else self.high - self.low
 
+    def holds(self, value: float) -> bool:
+        return self.low is not None and self.high is not None and self.low <= value <= self.high
 
-class Clusters:
-    def __init__(self, keys: Array) -> None:
-        distinct, self.index = np.unique(keys, return_inverse=True)
-        self.count = len(distinct)
-
-    @cached_property
-    def blocks(self) -> Array:
-        """Clusters dealt into equal blocks, in a scrambled order."""
-        scrambled = np.arange(self.count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        scrambled = (scrambled ^ (scrambled >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-        return (np.argsort(scrambled) % BLOCKS)[self.index]
+    def excludes(self, value: float) -> bool:
+        return self.low is not None and not self.holds(value)
 
 
 S = TypeVar("S", bound=Scorer)
+Worked = TypeVar("Worked")
 
 
-class Pairing(ABC, Generic[S]):
-    """Differences in one metric on one set of records. `comparisons` share the 5% between them."""
+class Pairing(ABC, Generic[S, Worked]):
+    """Intervals in one metric on one set of records. Each is None if a score is undefined."""
 
-    def __init__(self, scorer: S, clusters: Clusters, comparisons: int = 1) -> None:
-        self.scorer, self.clusters, self.comparisons = scorer, clusters, max(comparisons, 1)
-        self._known: dict[int, tuple[Array, Array]] = {}
+    def __init__(self, scorer: S, evidence: Evidence) -> None:
+        self.scorer, self.evidence = scorer, evidence
+        self._known: dict[int, tuple[Array, Worked]] = {}
 
     @abstractmethod
-    def interval(self, predicted: Array, other: Array) -> Interval | None:
-        """By how much `predicted` is worse than `other`. None if either score is undefined."""
+    def gap(self, predicted: Array, other: Array, miss: float = MISS) -> Interval | None:
+        """By how much `predicted` is worse than `other`."""
 
-    def _once(self, work: Callable[[Array], Array], predicted: Array) -> Array:
+    @abstractmethod
+    def _around(self, predicted: Array, miss: float) -> Interval | None: ...
+
+    @abstractmethod
+    def _work(self, predicted: Array) -> Worked: ...
+
+    def own(self, predicted: Array, miss: float = MISS) -> Interval | None:
+        """Of the score itself. One that no record moves, as when every event is found, has none."""
+        found = self._around(predicted, miss)
+        if found is None or found.low is None or found.high is None:
+            return found
+        if found.high - found.low <= 1e-12 * abs(found.value):
+            return Interval(found.value)
+        least, most = self.scorer.metric.span
+        if found.value < least:  # a ratio of totals that are not positive
+            return found
+        return Interval(found.value, max(found.low, least), min(found.high, most))
+
+    def _once(self, predicted: Array) -> Worked:
         """The best candidate's predictions come up in every pair."""
         if id(predicted) not in self._known:
-            self._known[id(predicted)] = predicted, work(predicted)
+            self._known[id(predicted)] = predicted, self._work(predicted)
         return self._known[id(predicted)][1]
 
-    def _error(self, residuals: Array, shares: Array) -> float:
-        """The standard error from leaving out one cluster at a time."""
-        count, index = self.clusters.count, self.clusters.index
-        with np.errstate(all="ignore"):
-            shifts = np.bincount(index, residuals) / (1 - np.bincount(index, shares))
-            return float((count - 1) / count * (shifts @ shifts)) ** 0.5
-
-    def _interval(self, value: float, error: float, units: int) -> Interval | None:
-        if not np.isfinite(value):
-            return None
-        if units < 2 or not np.isfinite(error):
+    def _interval(self, value: float, below: float, above: float) -> Interval:
+        if not (self.evidence.is_enough and np.isfinite(below + above)):
             return Interval(float(value))
-        # Folds share their fitting records, which the clusters do not show.
-        widening = 1 if self.scorer.observed.folds is None else 2**0.5
-        reach = (
-            widening
-            * error
-            * load("scipy.special").stdtrit(units - 1, 1 - (1 - LEVEL) / 2 / self.comparisons)
+        return Interval(float(value), float(value - below), float(value + above))
+
+
+class SmoothPairing(Pairing[SmoothScorer, Estimate]):
+    def _work(self, predicted: Array) -> Estimate:
+        return self.scorer.estimate(predicted)
+
+    def _of(self, estimate: Estimate, miss: float, is_gap: bool, divisor: float = 1) -> Interval | None:
+        if not np.isfinite(estimate.value / divisor):
+            return None
+        below, above = self.evidence.reaches(estimate, self.scorer, miss / 2, is_gap)
+        return self._interval(estimate.value / divisor, below / divisor, above / divisor)
+
+    def gap(self, predicted: Array, other: Array, miss: float = MISS) -> Interval | None:
+        return self._of(self._once(other) - self._once(predicted), miss, is_gap=True)
+
+    def _around(self, predicted: Array, miss: float) -> Interval | None:
+        return self._of(self._once(predicted), miss, is_gap=False)
+
+
+class LossPairing(SmoothPairing):
+    scorer: LossScorer
+
+    def gap(self, predicted: Array, other: Array, miss: float = MISS) -> Interval | None:
+        first, second = self._once(predicted), self._once(other)
+        divisor = self.scorer.metric.divisor_of_gap(first.value, second.value, self.scorer)
+        return self._of(first - second, miss, is_gap=True, divisor=divisor)
+
+    def _around(self, predicted: Array, miss: float) -> Interval | None:
+        loss = super()._around(predicted, miss)
+        if loss is None or not np.isfinite(score := self.scorer.finish(loss.value)):
+            return None
+        ends = (self.scorer.finish(max(end, 0.0)) for end in (loss.low, loss.high) if end is not None)
+        return Interval(score, *sorted(ends))
+
+
+@dataclass(frozen=True, eq=False)
+class Jackknife:
+    """Each starts with the score on all the records."""
+
+    by_block: Array
+    by_period: Array | None
+
+    def __sub__(self, other: "Jackknife") -> "Jackknife":
+        by_period = None if self.by_period is None else self.by_period - other.by_period
+        return Jackknife(self.by_block - other.by_block, by_period)
+
+
+class RankPairing(Pairing[RankScorer, Jackknife]):
+    def _work(self, predicted: Array) -> Jackknife:
+        calendar = self.evidence.calendar
+        by_period = (
+            self.scorer.jackknifed(predicted, calendar.index) if calendar and calendar.count > 1 else None
         )
-        return Interval(float(value), float(value - reach), float(value + reach))
+        return Jackknife(self.scorer.jackknifed(predicted, self.evidence.clusters.blocks), by_period)
 
+    def _of(self, found: Jackknife, miss: float) -> Interval | None:
+        def shifts(scores: Array) -> Array:
+            return scores[1:] - scores[1:].mean()
 
-class LossPairing(Pairing[LossScorer]):
-    def interval(self, predicted: Array, other: Array) -> Interval | None:
-        scorer, share = self.scorer, self.scorer.share
-        first, second = (self._once(scorer.losses, own) for own in (predicted, other))
-        if not (np.isfinite(first).all() and np.isfinite(second).all()):
+        if not np.isfinite(value := found.by_block[0]):
             return None
-        value = share @ (first - second)
-        divisor = scorer.metric.divisor_of_gap(share @ first, share @ second, scorer)
-        error = self._error(share * (first - second - value), share)
-        return self._interval(value / divisor, error / divisor, self.clusters.count)
+        by_period = None if found.by_period is None else shifts(found.by_period)
+        reach = self.evidence.reach_of_ranks(shifts(found.by_block), by_period, miss / 2)
+        return self._interval(value, reach, reach)
+
+    def gap(self, predicted: Array, other: Array, miss: float = MISS) -> Interval | None:
+        return self._of(self._once(other) - self._once(predicted), miss)
+
+    def _around(self, predicted: Array, miss: float) -> Interval | None:
+        return self._of(self._once(predicted), miss)
 
 
-class RankPairing(Pairing[RankScorer]):
-    def interval(self, predicted: Array, other: Array) -> Interval | None:
-        jackknifed = partial(self.scorer.jackknifed, blocks=self.clusters.blocks)
-        value, *left_out = self._once(jackknifed, other) - self._once(jackknifed, predicted)
-        spread = (len(left_out) - 1) * np.var(left_out)
-        return self._interval(value, spread**0.5, len(left_out))
-
-
-class RatioPairing(Pairing[RatioScorer]):
-    def interval(self, predicted: Array, other: Array) -> Interval | None:
-        """Of the ratio itself, as it is judged against 1 and not against a rival."""
-        scorer, value = self.scorer, self.scorer.score(predicted)
-        if np.isnan(value):
-            return None
-        top, bottom = scorer.metric.terms(scorer.y, predicted)
-        total = scorer.share @ bottom
-        error = self._error(scorer.share * (top - value * bottom) / total, scorer.share * bottom / total)
-        return self._interval(value, error, self.clusters.count)
-
-
-def pairing_of(scorer: Scorer, clusters: Clusters, comparisons: int = 1) -> Pairing[Any]:
+def pairing_of(scorer: Scorer, evidence: Evidence) -> Pairing[Any, Any]:
     match scorer:
         case LossScorer():
-            return LossPairing(scorer, clusters, comparisons)
+            return LossPairing(scorer, evidence)
+        case SmoothScorer():
+            return SmoothPairing(scorer, evidence)
         case RankScorer():
-            return RankPairing(scorer, clusters, comparisons)
-        case RatioScorer():
-            return RatioPairing(scorer, clusters)
+            return RankPairing(scorer, evidence)
     raise TypeError(f"{type(scorer).__name__} has no interval")

@@ -1,6 +1,7 @@
-"""What a metric is. There are three types: a mean of losses, a measure of ranking, and a ratio to watch."""
+"""What a metric is. Most are a mean of losses, a measure of ranking, or a ratio of two sums."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -30,18 +31,59 @@ class Observed:
     def of(cls, records: Records) -> Self:
         return cls(records.outcome, records.weight, records.inputs.exposure)
 
+    @property
+    def rate_weight(self) -> Array:
+        return self.weight if self.exposure is None else self.weight * self.exposure
+
+    def rates(self, totals: Array) -> Array:
+        """With a column for each class, or one."""
+        return (totals if self.exposure is None else totals / self.exposure).reshape(len(totals), -1)
+
+    def followed_by(self, other: "Observed") -> "Observed":
+        """`other` may have further classes."""
+        outcome = self.outcome
+        if outcome.ndim > 1:
+            outcome = np.pad(outcome, ((0, 0), (0, other.outcome.shape[1] - outcome.shape[1])))
+        has_exposure = self.exposure is not None and other.exposure is not None
+        exposure = np.concatenate([self.exposure, other.exposure]) if has_exposure else None
+        return Observed(
+            np.concatenate([outcome, other.outcome]), np.append(self.weight, other.weight), exposure
+        )
+
     def take(self, rows: Array) -> "Observed":
         exposure, folds = (None if values is None else values[rows] for values in (self.exposure, self.folds))
         return Observed(self.outcome[rows], self.weight[rows], exposure, folds)
 
 
+Rows = Array | slice
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A value, and how far each record pulls it. The pulls add to zero, and their squares to its variance."""
+
+    value: float
+    pull: Callable[[Array, Rows], Array]  # of these rows, if they had these outcomes
+    predictions: tuple[Array, ...]  # behind it
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.value - other.value,
+            lambda outcome, rows: self.pull(outcome, rows) - other.pull(outcome, rows),
+            self.predictions + other.predictions,
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metric(ABC):
     name: ClassVar[str]
+    words: ClassVar[str]  # for a reader who does not know the name
     outcome_kinds: ClassVar[tuple[OutcomeKind, ...]]
     higher_is_better: ClassVar[bool] = False
     moves_in_jumps: ClassVar[bool] = False  # so it can stand still while a model still learns
-    withstands_heavy_tails: ClassVar[bool] = False
+    withstands_heavy_tails: ClassVar[bool] = False  # so a huge outcome favours no candidate by much
+    is_best_at_one: ClassVar[bool] = False  # so it cannot rank candidates
+    span: ClassVar[tuple[float, float]] = (0, np.inf)  # of the scores that it can give
 
     per_exposure: bool = False
 
@@ -66,6 +108,10 @@ class LossMetric(Metric):
     def finish(self, mean_loss: float, scorer: "Scorer") -> float:
         return mean_loss
 
+    def usual_loss(self, y: Array, mean_loss: float, scorer: "Scorer") -> Array | float:
+        """The loss at which a record with this outcome would leave the score as it is."""
+        return mean_loss
+
     def divisor_of_gap(self, first: float, second: float, scorer: "Scorer") -> float:
         """What turns the gap between two mean losses into the gap between their scores."""
         return 1.0
@@ -78,6 +124,7 @@ class RankMetric(Metric):
     """How well predictions put records in order."""
 
     higher_is_better = moves_in_jumps = True
+    span = (0.0, 1.0)
 
     @abstractmethod
     def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None) -> Array:
@@ -88,7 +135,9 @@ class RankMetric(Metric):
 
 
 class RatioMetric(Metric):
-    """Best near 1, so it cannot rank candidates. It has an interval of its own."""
+    """One weighted sum over another."""
+
+    without_bottom: ClassVar[float] = np.nan  # the score when that sum is zero
 
     @abstractmethod
     def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
@@ -109,12 +158,16 @@ class Scorer(ABC):
         self.weight = observed.weight if self.divisor is None else observed.weight * self.divisor
         self.share = self.weight / self.weight.sum()
 
-    def scaled(self, totals: Array) -> Array:
-        return totals if self.divisor is None else totals / self.divisor
+    def scaled(self, totals: Array, rows: Rows = slice(None)) -> Array:
+        return totals if self.divisor is None else totals / self.divisor[rows]
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.share @ self.y
 
     @cached_property
     def variance(self) -> float:
-        return float(self.share @ (self.y - self.share @ self.y) ** 2) if np.ptp(self.y) else np.nan
+        return float(self.share @ (self.y - self.mean) ** 2) if np.ptp(self.y) else np.nan
 
     @abstractmethod
     def loss(self, predicted: Array) -> float:
@@ -131,7 +184,14 @@ class Scorer(ABC):
         return np.arange(0)
 
 
-class LossScorer(Scorer):
+class SmoothScorer(Scorer):
+    """Its score comes from sums over the records, so each record's pull on it is known."""
+
+    @abstractmethod
+    def estimate(self, predicted: Array) -> Estimate: ...
+
+
+class LossScorer(SmoothScorer):
     metric: LossMetric
 
     def __init__(self, metric: LossMetric, observed: Observed) -> None:
@@ -152,6 +212,17 @@ class LossScorer(Scorer):
 
     def undefined(self, predicted: Array) -> Array:
         return np.flatnonzero(~np.isfinite(self.losses(predicted)))
+
+    def estimate(self, predicted: Array) -> Estimate:
+        """Of the mean loss, before the finishing step."""
+        mean = self.loss(predicted)
+
+        def pull(outcome: Array, rows: Rows) -> Array:
+            y = self.scaled(outcome, rows)
+            losses = self.metric.losses(y, self.scaled(predicted[rows], rows))
+            return self.share[rows] * (losses - self.metric.usual_loss(y, mean, self))
+
+        return Estimate(mean, pull, (predicted,))
 
 
 class RankScorer(Scorer):
@@ -186,7 +257,7 @@ class RankScorer(Scorer):
         return np.where(is_ranked, values, 0).sum(axis=0) / count
 
 
-class RatioScorer(Scorer):
+class RatioScorer(SmoothScorer):
     metric: RatioMetric
 
     def __init__(self, metric: RatioMetric, observed: Observed) -> None:
@@ -194,8 +265,17 @@ class RatioScorer(Scorer):
         self.metric = metric
 
     def loss(self, predicted: Array) -> float:
-        return abs(self.score(predicted) - 1)
+        return -self.estimate(predicted).value
 
-    def score(self, predicted: Array) -> float:
+    def finish(self, loss: float) -> float:
+        return -loss
+
+    def estimate(self, predicted: Array) -> Estimate:
         top, bottom = (float(self.share @ own) for own in self.metric.terms(self.y, predicted))
-        return top / bottom if bottom else np.nan
+        ratio = top / bottom if bottom else self.metric.without_bottom
+
+        def pull(outcome: Array, rows: Rows) -> Array:
+            own_top, own_bottom = self.metric.terms(outcome, predicted[rows])
+            return self.share[rows] * (own_top - ratio * own_bottom) / (bottom or np.inf)
+
+        return Estimate(ratio, pull, (predicted,))

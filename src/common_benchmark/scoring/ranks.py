@@ -1,4 +1,9 @@
-"""AUC and Gini. Both count, over all pairs of records, how often predictions put them in the right order."""
+"""Metrics of order.
+
+AUC and Gini count the pairs of records in the right order; the others try each threshold.
+"""
+
+from abc import abstractmethod
 
 import numpy as np
 
@@ -47,7 +52,8 @@ def _ratio(top: Array, bottom: Array) -> Array:
 class Gini(RankMetric):
     """Normalized, so that the outcomes' own order scores 1."""
 
-    name = "gini"
+    name, words = "gini", "normalized Gini index"
+    span = (-1.0, 1.0)
     outcome_kinds = (*AMOUNTS, "binary")
 
     def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
@@ -57,14 +63,63 @@ class Gini(RankMetric):
         )
 
 
-class Auc(RankMetric):
+class OfClasses(RankMetric):
     """With several classes, the mean of each class that occurs against the rest."""
 
-    name = "auc"
     outcome_kinds = CLASSES
+
+    @abstractmethod
+    def of_one_class(self, y: Array, predicted: Array, weight: Array, blocks: Array | None) -> Array: ...
 
     def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None = None) -> Array:
         if y.ndim == 1:
-            return (1 + Gini().jackknifed(y, predicted, weight, blocks)) / 2
+            return self.of_one_class(y, predicted, weight, blocks)
         classes = np.flatnonzero(y.any(axis=0))
-        return np.mean([self.jackknifed(y[:, k], predicted[:, k], weight, blocks) for k in classes], axis=0)
+        return np.mean([self.of_one_class(y[:, k], predicted[:, k], weight, blocks) for k in classes], axis=0)
+
+
+class Auc(OfClasses):
+    name, words = "auc", "area under the ROC curve"
+
+    def of_one_class(self, y: Array, predicted: Array, weight: Array, blocks: Array | None) -> Array:
+        return (1 + Gini().jackknifed(y, predicted, weight, blocks)) / 2
+
+
+class OverThresholds(OfClasses):
+    @abstractmethod
+    def of_flagged(self, positives: Array, negatives: Array) -> float:
+        """From the weight of each class that is flagged, as the threshold falls."""
+
+    def of_one_class(self, y: Array, predicted: Array, weight: Array, blocks: Array | None) -> Array:
+        ranks = _ranks(-predicted)
+        parts = [] if blocks is None else [np.flatnonzero(blocks == own) for own in range(blocks.max() + 1)]
+        width, amounts = ranks.max() + 1, (weight * y, weight * (1 - y))
+        totals = [np.bincount(ranks, amount, width) for amount in amounts]
+
+        def without(rows: Array) -> float:
+            positives, negatives = (
+                np.cumsum(total - np.bincount(ranks[rows], amount[rows], width))
+                for total, amount in zip(totals, amounts, strict=True)
+            )
+            return (
+                self.of_flagged(positives, negatives) if positives[-1] > 0 and negatives[-1] > 0 else np.nan
+            )
+
+        return np.array([without(rows) for rows in (np.arange(0), *parts)])
+
+
+class Ks(OverThresholds):
+    name, words = "ks", "Kolmogorov-Smirnov distance between the classes"
+    outcome_kinds = ("binary",)
+
+    def of_flagged(self, positives: Array, negatives: Array) -> float:
+        return float(np.abs(positives / positives[-1] - negatives / negatives[-1]).max())
+
+
+class PrAuc(OverThresholds):
+    name, words = "pr_auc", "average precision"
+
+    def of_flagged(self, positives: Array, negatives: Array) -> float:
+        gained = np.diff(positives, prepend=0)
+        steps = np.flatnonzero(gained > 0)
+        return float(gained[steps] @ (positives[steps] / (positives + negatives)[steps]) / positives[-1])

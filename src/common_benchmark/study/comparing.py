@@ -62,10 +62,10 @@ def compared_runs(study: Study, names: Sequence[str]) -> tuple[Holdout, dict[str
     return holdout, {name: usable(study, name, holdout, result) for name, result in joined.items()}
 
 
-def run_comparison(study: Study, only: Sequence[str] = ()) -> Compared:
+def run_comparison(study: Study, only: Sequence[str] = (), by: Sequence[str] = ()) -> Compared:
     study.candidates.check_has_some()
     holdout, results = compared_runs(study, study.candidates.with_required(only or study.candidates.learners))
-    judgement = judge(study, holdout, results, study.resamples.on_train).with_warnings(_unseen(study))
+    judgement = judge(study, holdout, results, study.resamples.on_train, by=by).with_warnings(_unseen(study))
     return Compared(judgement, {name: result for name, result in results.items() if isinstance(result, Run)})
 
 

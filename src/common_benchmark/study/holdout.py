@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from ..cohort.cohort import Cohort
-from ..cohort.strata import display_bands
-from ..core.records import Array, Category, Records
-from ..protocol.types import Protocol
-from ..scoring.metric import Observed
+import numpy as np
 
-MOST_SEGMENTS = 50
+from ..cohort.cohort import Cohort
+from ..core.records import Array, Column, Records
+from ..scoring.evidence import Evidence
+from ..scoring.metric import Observed
+from .study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,20 @@ class Holdout:
     def observed(self) -> Observed:
         return replace(Observed.of(self.records), folds=self.folds)
 
-    def segments(self, protocol: Protocol) -> dict[str, Category]:
-        return {
-            name: display_bands(self.cohort.side[name][self.rows], protocol.type_of(name), MOST_SEGMENTS)
-            for name in protocol.evaluation.segments
-        }
+    def evidence(self, study: Study) -> Evidence:
+        """Train's outcomes show the tails and the shocks better than these records do alone."""
+        others = study.unsealed
+        if self.place in ("validation", "out_of_fold"):
+            others = others[~np.isin(others, self.rows, kind="table")]
+        earlier, days = Observed.of(study.cohort.records).take(others), None
+        if study.cohort.window and self.cohort.window:
+            days = np.append(study.cohort.window[0][others], self.cohort.window[0][self.rows])
+        return Evidence.of(self.observed, self.cohort.clusters[self.rows], earlier, days)
+
+    def column(self, name: str) -> Column:
+        """A segment, a protected column or a predictor."""
+        return (
+            self.cohort.side[name][self.rows]
+            if name in self.cohort.side
+            else self.records.inputs.columns[name]
+        )

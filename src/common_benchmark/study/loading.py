@@ -27,7 +27,11 @@ def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study,
         lock.verify(protocol, snapshot_of(reading, lock))
     split = lock.split(database, cohort)
     check_history(reading, cohort, split)
-    return Study.sealed(protocol, cohort, split, lock, options), reading, cohort
+    return (
+        Study.sealed(protocol, cohort, split, lock, options, cache_key(plan, lock, reading)),
+        reading,
+        cohort,
+    )
 
 
 def open_study(path: Location, options: Options, with_candidates: bool = True) -> Study:
@@ -39,16 +43,16 @@ def open_study(path: Location, options: Options, with_candidates: bool = True) -
         except LockError:
             read(plan, database)  # faults in the data come first
             raise
-        if options.cache and (found := cache.get(_cache_key(plan, lock))):
-            return Study(protocol, found[0], found[1], lock, options)
-        study, reading, _ = read_study(plan, database, options)
-        cache.put(_cache_key(plan, study.lock, reading), (study.cohort, study.split))
+        if options.cache and (found := cache.get(key := cache_key(plan, lock))):
+            return Study(protocol, found[0], found[1], lock, options, key)
+        study = read_study(plan, database, options)[0]
+        cache.put(study.key, (study.cohort, study.split))
     return study
 
 
-def _cache_key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
+def cache_key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
     protocol = plan.protocol
     stated = repr(replace(protocol, source=None, document={}, candidates={}))  # type: ignore[arg-type]
     read_for_candidates = [(use.name, use.key[-1]) for use in plan.candidate_uses()]
     files = file_digest(protocol, stated_parts(plan), reading) or uuid4().hex
-    return digest_of(files, stated, read_for_candidates, lock.fingerprint, lock.files[PARTITIONS_FILE])
+    return digest_of(files, stated, read_for_candidates, lock.fingerprint, lock.files.get(PARTITIONS_FILE))

@@ -1,6 +1,6 @@
 """How the work is done. None of this changes a score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
@@ -20,3 +20,8 @@ class Options:
 
 
 USUAL = Options()
+
+
+def as_names(names: Sequence[str]) -> Sequence[str]:
+    """In Python, one name may stand for a list of one."""
+    return [names] if isinstance(names, str) else names

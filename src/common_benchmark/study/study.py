@@ -1,8 +1,9 @@
 """A locked study, ready for fitting. Its test outcomes are blanked out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 from ..cohort.cohort import Cohort
 from ..core.digests import digest_of
@@ -13,7 +14,7 @@ from ..core.records import Array
 from ..models.base import Fitted
 from ..partitions.lock import Lock
 from ..partitions.resample import Resample
-from ..partitions.split import TRAIN, Split
+from ..partitions.split import TEST, TRAIN, VALIDATION, Split
 from ..protocol.types import Protocol
 from ..running.cache import Cache
 from ..running.runner import Job, Runner
@@ -23,6 +24,8 @@ from .outside import read_predictions
 from .resamples import Resamples
 from .sealing import sealed_cohort
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -31,11 +34,23 @@ class Study:
     split: Split
     lock: Lock
     options: Options
+    key: str  # of all that it was read from, for the cache
 
     @classmethod
-    def sealed(cls, protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, options: Options) -> Self:
+    def sealed(
+        cls, protocol: Protocol, cohort: Cohort, split: Split, lock: Lock, options: Options, key: str
+    ) -> Self:
         cohort = sealed_cohort(cohort, split)
-        return cls(protocol, cohort, replace(split, window=split.window and cohort.window), lock, options)
+        return cls(
+            protocol, cohort, replace(split, window=split.window and cohort.window), lock, options, key
+        )
+
+    def remembered(self, name: str, work: Callable[[], T]) -> T:
+        """From the cache, while the files and the protocol stay the same."""
+        cache, key = cache_of(self.protocol, self.options), digest_of(self.key, name)
+        if (found := cache.get(key)) is None:
+            cache.put(key, found := work())
+        return found
 
     def with_history_of_test(self, unsealed: Cohort) -> Self:
         """All that it takes to predict the test records, and still none of their outcomes."""
@@ -45,6 +60,18 @@ class Study:
     @cached_property
     def train(self) -> Array:
         return self.split.rows(TRAIN)
+
+    @cached_property
+    def unsealed(self) -> Array:
+        return self.split.rows(TRAIN, VALIDATION)
+
+    @cached_property
+    def is_out_of_time(self) -> bool:
+        """Whether the held-out records come after those of train, by the method or by a column."""
+        partitions, later = self.protocol.partitions, self.split.rows(VALIDATION, TEST)
+        if partitions.is_random or not (self.cohort.window and len(later) and len(self.train)):
+            return partitions.runs_forward
+        return bool(self.cohort.window[0][later].min() > self.cohort.window[0][self.train].max())
 
     @cached_property
     def resamples(self) -> Resamples:

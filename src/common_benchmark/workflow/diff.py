@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..analysis.findings.audit import audit_study
 from ..cohort.plan import PARTS
 from ..partitions.assign import Assigner
 from ..partitions.lock import Lock
@@ -16,6 +17,7 @@ from ..report.results_folder import SCORES_FILE
 from ..running.run import Run
 from ..study.comparing import compared_runs, holdout_of
 from ..study.judging import judge
+from ..study.loading import cache_key
 from ..study.opening import opened, read, snapshot_of
 from ..study.options import USUAL, Location, Options
 from ..study.study import Study
@@ -66,7 +68,8 @@ def _as_it_stands(path: Location, options: Options) -> Study:
         else:
             split = Assigner(reading, cohort).split()
             lock = Lock(plan.protocol.lock_folder, snapshot, None, {}).noting("lock")
-    return Study.sealed(plan.protocol, cohort, split, lock, options)
+        key = cache_key(plan, lock, reading)
+    return Study.sealed(plan.protocol, cohort, split, lock, options, key)
 
 
 def _in_common(a: Study, b: Study) -> dict[str, dict[str, int | None]]:
@@ -114,7 +117,9 @@ def _joint(a: Study, b: Study) -> tuple[Comparison | None, list[str]]:
             for name, run in own.items()
             if isinstance(run, Run)
         }
-    return replace(concluded(a, judge(a, holdout_of(a)[0], runs, None)), warnings=[]), warnings
+    return replace(
+        concluded(a, judge(a, holdout_of(a)[0], runs, None), audit_study(a).findings), warnings=[]
+    ), warnings
 
 
 def _was_compared(study: Study) -> bool:

@@ -11,7 +11,7 @@ from ..core.problems import InvalidInput, Problem
 from ..core.records import Records
 from ..models.base import Fitted
 from ..models.baseline import Constant
-from ..models.external import External
+from ..models.external import External, RebasedFit
 from ..models.linear.fitted import LinearFit
 from ..models.trees.tree import GrownTree
 from ..protocol.types import Protocol
@@ -56,9 +56,7 @@ def _contrasted(study: Study, name: str, other: str) -> Contrast:
         if isinstance(result := results[own], Failure):
             raise study.failed(own, result)
         predictions[own] = result.predictions
-    verdict = Verdict(
-        study.protocol.evaluation, holdout.observed, holdout.cohort.clusters[holdout.rows], predictions
-    )
+    verdict = Verdict(study.protocol.evaluation, holdout.evidence(study), predictions)
     parts = list(formula_parts(study, name))
     with cores(study.jobs):
         suggestions = [own for part in parts for own in suggestions_for(*part)]
@@ -96,7 +94,7 @@ def _described(study: Study, name: str) -> Explanation:
             tuning=description.curves,
             metric=study.protocol.evaluation.primary.written,
             importances=[] if is_plain else importances(study, name),
-            fitted_elsewhere=isinstance(model, External),
+            fitted_elsewhere=isinstance(model, External | RebasedFit),
             warnings=[f"{name}: {note}." for note in description.notes],
         )
 

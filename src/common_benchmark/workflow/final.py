@@ -3,6 +3,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..analysis.findings.gathering import findings_on_test
 from ..core.failure import Failure
 from ..core.problems import CandidateError, InvalidInput, LockError, Problem
 from ..core.words import listed
@@ -13,13 +14,13 @@ from ..partitions.split import TEST
 from ..report.comparison import Comparison
 from ..report.conclusion import concluded
 from ..running.run import Run
-from ..study.comparing import run_comparison
+from ..study.comparing import Compared, run_comparison
 from ..study.holdout import Holdout
 from ..study.judging import judge, usable
 from ..study.loading import read_study
 from ..study.looks import changed_since, definition_of, scored_names, signature_of
 from ..study.opening import opened
-from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.options import PROTOCOL, USUAL, Location, Options, as_names
 from ..study.sealing import in_class_order
 from ..study.signing import store_model
 from ..study.study import Study
@@ -31,13 +32,18 @@ def final(
     *,
     also: Sequence[str] = (),
     again: str | None = None,
+    intervals: bool = False,
     options: Options = USUAL,
 ) -> Comparison:
     """Score the selected candidate on test, record that look, and sign its model.
 
     `again` is the reason for a further look. Without it, raises LockError if these test records were scored
-    before with other candidates or settings.
+    before with other candidates or settings. With `intervals`, the tables show each score's own.
     """
+    return replace(_final(protocol, as_names(also), again, options), shows_intervals=intervals)
+
+
+def _final(protocol: Location, also: Sequence[str], again: str | None, options: Options) -> Comparison:
     if again is not None and not again.strip():
         raise InvalidInput(Problem("--again takes a reason", 'write --again "why test must be scored again"'))
     with opened(protocol) as (plan, database):
@@ -49,7 +55,7 @@ def final(
     store.finish(sealed.lock.folder)
     study, candidates = sealed.with_history_of_test(unsealed), sealed.candidates
     candidates.check_has_some()
-    asked = candidates.named([also] if isinstance(also, str) else also)
+    asked = candidates.named(also)
     if again is None and (result := _of_format_1(study, asked)):
         return _as_recorded(study.lock, result)
     compared = run_comparison(study) if study.resamples.compared else None
@@ -57,17 +63,18 @@ def final(
     names = (
         candidates.with_required([selected, *asked]) if selected else candidates.named(candidates.learners)
     )
-    look = _Look(study, {name: definition_of(sealed, name) for name in names}, again)
+    look = _Look(study, sealed, {name: definition_of(sealed, name) for name in names}, again)
     if recorded := look.taken_before():
         return recorded
     records = in_class_order(unsealed.records, study.cohort.records.classes)
     holdout = Holdout("test", replace(unsealed, records=records), rows)
-    return look.take(holdout, selected, compared.failures() if compared else [])
+    return look.take(holdout, compared)
 
 
 @dataclass(frozen=True, eq=False)
 class _Look:
     study: Study
+    sealed: Study  # without the test records' history
     definitions: Mapping[str, Any]
     reason: str | None
 
@@ -110,7 +117,8 @@ class _Look:
                 lock.signing(result).write()
         return _as_recorded(self.study.lock, result)
 
-    def take(self, holdout: Holdout, selected: str | None, warnings: list[str]) -> Comparison:
+    def take(self, holdout: Holdout, compared: Compared | None) -> Comparison:
+        selected, warnings = (compared.selected(), compared.failures()) if compared else (None, [])
         study, resample = self.study, self.study.resamples.final(holdout.rows)
         results = self._predictions(holdout, resample, selected)
         unseen = unseen_levels(study.cohort.records.inputs.take(resample.fit), holdout.records.inputs)
@@ -124,7 +132,9 @@ class _Look:
                 lock.write()
             number = (begun or lock.ledger[-1])["look"]
             judgement = judge(study, holdout, results, resample, selected)
-            found = concluded(study, judgement.with_warnings([*unseen_warnings(unseen), *warnings]), number)
+            judgement = judgement.with_warnings([*unseen_warnings(unseen), *warnings])
+            findings = findings_on_test(replace(self.sealed, lock=lock), judgement, compared, number)
+            found = concluded(study, judgement, findings, number)
             model = store_model(study, found.selected, resample) if found.selected else {}
             signed = {"signature": self.signature, "model": model, "definitions": self.definitions}
             lock.noting("result", look=number, **signed, result=found.to_json()).write()

@@ -1,12 +1,12 @@
 import platform
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from .. import __version__
-from ..analysis.changes import changed_findings
+from ..analysis.findings.gathering import findings_on_validation
+from ..analysis.findings.looks import latest_result
 from ..core.files import keep_out_of_git, write_file
-from ..core.libraries import FITTING_LIBRARIES, installed_versions, load
+from ..core.libraries import FITTING_LIBRARIES, installed_versions
 from ..core.parallel import cores, each
 from ..core.problems import InvalidInput, Problem
 from ..core.words import listed
@@ -14,6 +14,7 @@ from ..protocol.types import BASELINE
 from ..report.comparison import PLACES
 from ..report.conclusion import concluded
 from ..report.elements import Element, Text
+from ..report.monitoring import trend_elements
 from ..report.page import Page
 from ..report.partitioning import partitioning
 from ..report.sections import (
@@ -24,11 +25,13 @@ from ..report.sections import (
     model_section,
     protocol_section,
     scores_section,
+    stability_section,
 )
 from ..report.tested import Tested
 from ..report.written import Written
 from ..study.comparing import run_comparison
 from ..study.loading import open_study
+from ..study.monitoring_record import read_record
 from ..study.options import PROTOCOL, USUAL, Location, Options
 
 
@@ -42,8 +45,12 @@ def write_report(
         )
     study = open_study(protocol, options)
     stated, compared = study.protocol, run_comparison(study)
-    changed = changed_findings(study, compared.judgement)
-    comparison = replace(concluded(study, compared.judgement), findings=changed)
+    shown = latest_result(study.lock)
+    findings = findings_on_validation(study, compared, shown["look"] if shown else None)
+    comparison, changed = (
+        concluded(study, compared.judgement, findings),
+        [own for own in findings if own.kind == "changed"],
+    )
     tested = Tested.of(study, [finding.candidate for finding in changed])
     train = study.cohort.records.take(study.train)
     explained = [
@@ -58,6 +65,8 @@ def write_report(
         "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
         "Scores": scores_section(comparison),
         "Test": scores_section(tested.result) if tested.result else [],
+        "Stability": stability_section(study, compared.runs),
+        "Monitoring": trend_elements(read_record(stated)),
         "Accuracy": accuracy_section(study, compared, comparison),
         **{f"Model: {name}": model_section(study, name, model, train) for name, model in models.items()},
         "Training data": exploration_section(study, train),
@@ -68,7 +77,6 @@ def write_report(
     }
     # One core draws the many charts of accuracy, while another computes the last sections, which have few.
     order = ["Accuracy", *(title for title in reversed(contents) if title != "Accuracy")]
-    load("lightgbm")  # for the audit, which runs beside the charts
     with cores(study.jobs):
         made = dict(zip(order, each(lambda title: page.section(title, contents[title]), order), strict=True))
     facts = {
@@ -88,6 +96,6 @@ def write_report(
         message=f"Wrote {path}.",
         fingerprint=comparison.fingerprint,
         warnings=[*compared.failures(), *(finding.message for finding in changed)],
-        findings=changed,
+        findings=findings,
         failed=comparison.exit_code == 4,
     )

@@ -1,4 +1,4 @@
-from ..analysis.changes import latest_result
+from ..analysis.findings.looks import latest_result
 from ..analysis.tariff import rating_table
 from ..core.failure import Failure
 from ..core.parallel import cores

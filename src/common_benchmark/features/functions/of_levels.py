@@ -38,9 +38,9 @@ def _pool(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> Leve
 
 def _merge(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> LevelFactor:
     inner = levels_in(inputs)
-    return replace(
-        inner, levels=inner.levels.merged(inner.category(records.inputs), records, int(call.number))
-    )
+    levels = inner.levels.merged(inner.category(records.inputs), records, int(call.number))
+    has_merged = len(levels.labels) < len(inner.levels.labels)
+    return replace(inner, levels=levels, is_from_outcome=inner.is_from_outcome or has_merged)
 
 
 def _relevel(call: Call, inputs: Sequence[LearnedFactor], records: Records) -> LevelFactor:

@@ -102,7 +102,7 @@ class Gam(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class GamSettings(LinearSettings):
-    model = "gam"
+    model, words = "gam", "a generalized additive model"
     predictors: tuple[str, ...] | None = None
     monotone: Directions = field(default_factory=dict)
     pairs: int | Literal["auto"] = "auto"

@@ -72,7 +72,7 @@ def _best_weights(scorer: Scorer, predictions: Array) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class BlendSettings(Kind):
-    model = "blend"
+    model, words = "blend", "a blend of other candidates"
     is_fitted_on_predictors = can_be_part = can_be_blended = False
     of: Sequence[str]
     combine: Literal["mean", "stack"] = "mean"

@@ -88,7 +88,7 @@ class TwoPart(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class TwoPartSettings(Kind):
-    model = "frequency_severity"
+    model, words = "frequency_severity", "a model of frequency times one of severity"
     can_be_part = False
     count: str
     frequency: Candidate

@@ -57,7 +57,7 @@ class Glm(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class GlmSettings(FormulaSettings):
-    model = "glm"
+    model, words = "glm", "a generalized linear model"
     transform: Literal["log", "sqrt"] | None = None
     shift: float | None = None
     search: Direction | None = None

@@ -12,7 +12,7 @@ from .settings import FormulaSettings
 
 @dataclass(frozen=True, kw_only=True)
 class ElasticNetSettings(FormulaSettings):
-    model = "elastic_net"
+    model, words = "elastic_net", "a linear model with an elastic net penalty"
     alpha: float = 0.5
     lambda_: tuple[float, ...] = ()
     lambda_rule: Literal["min", "1se"] = "min"
@@ -32,11 +32,11 @@ class ElasticNetSettings(FormulaSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RidgeSettings(ElasticNetSettings):
-    model = "ridge"
+    model, words = "ridge", "a linear model with a ridge penalty"
     alpha: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class LassoSettings(ElasticNetSettings):
-    model = "lasso"
+    model, words = "lasso", "a linear model with a lasso penalty"
     alpha: float = 1.0

@@ -20,10 +20,10 @@ from ...features.ranking import RankedNumber, Ranking
 from ...features.weights import tempered
 from ...partitions.resample import MOST_INNER_FOLDS, Folds
 from ...scoring.metric import Metric
+from ..balance import Balance
 from ..base import DIRECTIONS, Description, Fitted, Learner
 from ..families import Family
 from ..tuning import FoldScorer, first_enough
-from .balance import Balance
 
 ROWS_AT_ONCE = 4000
 MOST_STORED_LEAVES = 100_000  # beyond this, writing the trees down costs more than it saves

@@ -14,10 +14,10 @@ from ...features.ranking import learn_ranking
 from ...features.weights import tempered
 from ...partitions.resample import Folds
 from ...scoring.metric import Metric, Observed
+from ..balance import Balance, floor_of
 from ..base import Fitted, Settings, Trial
 from ..families import EPSILON, Family
 from ..tuning import FoldScorer, make_trial, on_folds, pooled
-from .balance import Balance, floor_of
 from .boosters import (
     FEW_RECORDS,
     MOST_RANKS,

@@ -13,10 +13,11 @@ from ...core.records import Array, Records
 from ...features.ranking import Ranking, learn_ranking
 from ...features.weights import HEAVIEST, tempered
 from ...partitions.resample import Folds
-from ...scoring.metric import LossMetric, Metric, Observed
+from ...scoring.decisions import AtThreshold
+from ...scoring.metric import Metric, Observed
+from ..balance import Balance
 from ..base import Settings, Trial
 from ..tuning import FoldScorer, make_trial, on_folds, pooled
-from .balance import Balance
 from .boosters import (
     FEW_RECORDS,
     MOST_RANKS,
@@ -242,7 +243,7 @@ class _Pilot:
     def held_out(self, stretch: float) -> float:
         """Excess error falls as one over a forest's size, so two halves show where a full one would be."""
         error = self._error([*self.halves[0], *self.halves[1]], stretch)
-        if self.scorer.metric.moves_in_jumps and isinstance(self.scorer.metric, LossMetric):
+        if isinstance(self.scorer.metric, AtThreshold):
             return error
         of_a_half = float(np.mean([self._error(half, stretch) for half in self.halves]))
         return error - (of_a_half - error) * max(1 - self.trees / self.forest.trees, 0)

@@ -14,7 +14,7 @@ from .tree import Tree
 
 @dataclass(frozen=True, kw_only=True)
 class TreeSettings(FamilySettings):
-    model = "tree"
+    model, words = "tree", "a single decision tree"
     families_of_amounts = ("gaussian", "poisson", "gamma", "tweedie")
     predictors: tuple[str, ...] | None = None
     depth: int | None = None
@@ -44,7 +44,7 @@ class TreeSettings(FamilySettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ForestSettings(TreeSettings):
-    model = "forest"
+    model, words = "forest", "a random forest"
     trees: int = Forest.trees
 
     def learner(self, context: Context) -> Learner:
@@ -53,7 +53,7 @@ class ForestSettings(TreeSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class BoostingSettings(TreeSettings):
-    model = "boosting"
+    model, words = "boosting", "a model of boosted trees"
     trees: int | None = None
     learning_rate: float = Boosting.learning_rate
 

@@ -13,9 +13,9 @@ from ...features.ranking import Feature, IsMissing, RankedLevels, RankedNumber, 
 from ...features.weights import tempered
 from ...partitions.resample import Folds
 from ...scoring.metric import Metric
+from ..balance import Balance
 from ..base import Description, Fitted, Settings, Trial
 from ..tuning import LadderRates, climb
-from .balance import Balance
 from .boosters import Scale, TreeLearner, for_scoring, record_weights
 from .nodes import Nodes
 

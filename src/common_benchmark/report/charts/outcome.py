@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from ...core.numerals import number
 from ...core.records import Array
-from ..formatting import number
 from .chart import Chart, Series
 
 MOST_VALUES = 16  # with more, values are put in bands

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
-from ..formatting import number, printable
+from ...core.numerals import number
+from ..formatting import printable
 from .chart import Chart, Series
 
 INK, FAINT, GREY = "#1f2933", "#e4e7eb", "#7b8794"

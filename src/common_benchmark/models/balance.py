@@ -1,13 +1,13 @@
-"""The last step of every tree model, after which it reproduces its training total."""
+"""The last step of a tree model or a rebased one, after which it reproduces its training total."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ...core.records import Array, Records
-from ...core.stored import Stored
-from ..families import Family
+from ..core.records import Array, Records, by_each_class
+from ..core.stored import Stored
+from .families import Family
 
 MOST_STEPS = 50
 
@@ -27,14 +27,14 @@ class Balance(Stored):
     def to_mean(cls, family: Family, mean: Array, floor: float, rates: Array, weight: Array) -> Self:
         share = weight / weight.sum()
         if family.has_classes:
-            return cls(_odds_factors(_by_class(np.asarray(mean)[None])[0], _by_class(rates), share))
+            return cls(_odds_factors(by_each_class(np.asarray(mean)[None])[0], by_each_class(rates), share))
         height = share @ rates - floor
         return cls(np.asarray((mean - floor) / height if height > 0 else 1.0), floor)
 
     def apply(self, rates: Array) -> Array:
         if not self.factor.ndim:
             return self.floor + (rates - self.floor) * self.factor
-        odds = _by_class(rates) * self.factor
+        odds = by_each_class(rates) * self.factor
         chances = odds / odds.sum(axis=1, keepdims=True)
         return chances[:, 1] if rates.ndim == 1 else chances
 
@@ -42,10 +42,6 @@ class Balance(Stored):
 def floor_of(family: Family, records: Records) -> float:
     """Stretching from the lowest outcome turns no prediction negative, and ignores where zero lies."""
     return float(records.rate.min()) if family.name == "gaussian" else 0.0
-
-
-def _by_class(chances: Array) -> Array:
-    return np.stack([1 - chances, chances], axis=1) if chances.ndim == 1 else chances
 
 
 def _odds_factors(wanted: Array, chances: Array, share: Array) -> Array:

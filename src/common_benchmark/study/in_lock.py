@@ -12,7 +12,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import starts_with
 from ..cohort.reading import Reading
 from ..core.problems import InvalidInput
-from ..core.records import Array, Category, Column, Records
+from ..core.records import Array, Category, Column, Inputs, Records
 from ..features.cells import row_hashes
 from ..partitions.relock import ids_in_history
 from ..sources.limits import loose_spelling
@@ -24,13 +24,14 @@ NEARLY_ALL = 0.9
 
 def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort) -> Array:
     """Positions among the new eligible records. `locked` is the study's cohort, with all its outcomes."""
-    then, now = _contents(locked, cohort)
-    positions = cohort.records.inputs.ids
-    if study.protocol.data.id:
-        is_locked = _by_id(locked, cohort, then, now, ids_in_history(study.lock))
-    else:  # the locked records can then be the first rows of a file that has grown
-        is_locked = np.isin(positions, locked.records.inputs.ids) & starts_with(new, study.lock.snapshot)
-    rows = np.flatnonzero(~is_locked)
+    then, now = (
+        _contents(own.records.inputs, locked, own.records.inputs.exposure, own.window and own.window[0])
+        for own in (locked, cohort)
+    )
+    positions, rows = (
+        cohort.records.inputs.ids,
+        np.flatnonzero(~are_in_lock(study, new, cohort.records.inputs)),
+    )
     copies = _copies(then, _outcomes(locked.records), now[rows], _outcomes(cohort.records)[rows])
     if len(copies):
         cause = (
@@ -45,6 +46,22 @@ def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort)
     return rows
 
 
+def are_in_lock(study: Study, new: Reading, inputs: Inputs) -> Array:
+    """An id that has lost its zeros or changed its case is the same, if the predictors are."""
+    locked, then = study.cohort, study.cohort.records.inputs
+    if not study.protocol.data.id:  # the locked records can then be the first rows of a file that has grown
+        return np.isin(inputs.ids, then.ids) & starts_with(new, study.lock.snapshot)
+
+    def loosely(keys: list[tuple[str, ...]], own: Inputs) -> Iterator[tuple[object, ...]]:
+        for key, content in zip(keys, _contents(own, locked).tolist(), strict=True):
+            yield content, *(part.casefold().removesuffix(".0").lstrip("0") for part in key)
+
+    old, now = locked.index.keys_at(then.ids), new.index.keys_at(inputs.ids)
+    exact, loose = set(old) | ids_in_history(study.lock), set(loosely(old, then))
+    pairs = zip(now, loosely(now, inputs), strict=True)
+    return np.array([key in exact or alike in loose for key, alike in pairs], dtype=bool)
+
+
 def _comparable(column: Column) -> Array:
     """The same in any file, and after a spreadsheet has dropped the last digits."""
     if isinstance(column, Category):
@@ -53,36 +70,15 @@ def _comparable(column: Column) -> Array:
     return np.round(fraction * 2**30).astype(np.int64) * 4096 + exponent
 
 
-def _contents(*cohorts: Cohort) -> list[Array]:
-    """A hash of each record's predictors, exposure and date.
-
-    History is left out, as it depends on the file.
-    """
-    found = []
-    for cohort in cohorts:
-        inputs = cohort.records.inputs
-        columns = [own for name, own in inputs.columns.items() if name not in cohort.history]
-        columns += [own for own in (inputs.exposure, cohort.window and cohort.window[0]) if own is not None]
-        found.append(row_hashes([_comparable(column) for column in [np.zeros(len(inputs)), *columns]]))
-    return found
+def _contents(inputs: Inputs, locked: Cohort, *others: Array | None) -> Array:
+    """A hash of each record's predictors and other values. History is left out, as it depends on the file."""
+    columns = [inputs.columns[name] for name in locked.records.inputs.columns if name not in locked.history]
+    columns += [np.zeros(len(inputs)), *(own for own in others if own is not None)]
+    return row_hashes([_comparable(column) for column in columns])
 
 
 def _outcomes(records: Records) -> Array:
     return _comparable(records.written_outcome())
-
-
-def _by_id(locked: Cohort, cohort: Cohort, then: Array, now: Array, departed: set[tuple[str, ...]]) -> Array:
-    """An id that has lost its zeros or changed its case is the same, if the predictors are."""
-
-    def loosely(keys: list[tuple[str, ...]], contents: Array) -> Iterator[tuple[object, ...]]:
-        for key, content in zip(keys, contents.tolist(), strict=True):
-            yield content, *(part.casefold().removesuffix(".0").lstrip("0") for part in key)
-
-    old, new = (own.index.keys_at(own.records.inputs.ids) for own in (locked, cohort))
-    exact, loose = set(old) | departed, set(loosely(old, then))
-    return np.array(
-        [key in exact or alike in loose for key, alike in zip(new, loosely(new, now), strict=True)]
-    )
 
 
 def _copies(then: Array, outcomes_then: Array, now: Array, outcomes_now: Array) -> Array:

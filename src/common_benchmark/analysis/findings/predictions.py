@@ -1,0 +1,209 @@
+"""What is amiss with a candidate's predictions, whatever its score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...core.numerals import number
+from ...core.records import Array, Records
+from ...core.words import counted
+from ...protocol.types import BASELINE
+from ...scoring.calibration import CalibrationSlope
+from ...scoring.evidence import Evidence
+from ...scoring.intervals import pairing_of
+from ...scoring.metric import LossMetric, RatioMetric
+from ...scoring.verdict import Verdict
+from ...study.judging import Judgement
+from ...study.study import Study
+from .finding import Finding
+
+BY_CHANCE = 0.001
+MATTERS_OF_MEAN, MATTERS_OF_SPREAD = 0.05, 0.25  # a miss matters beyond the smaller of these shares
+SLOPES = (0.8, 1.25)
+
+
+class Shortfall(RatioMetric):
+    """The mean of outcome less prediction. Unlike their ratio, it makes sense for outcomes around zero."""
+
+    span = (-np.inf, np.inf)
+
+    def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
+        return y - predicted, np.ones(len(y))
+
+
+def _miss_that_matters(y: Array, share: Array) -> float:
+    size, spread = float(share @ np.abs(y)), float(share @ (y - share @ y) ** 2) ** 0.5
+    return min(MATTERS_OF_MEAN * size, MATTERS_OF_SPREAD * spread)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionChecks:
+    study: Study
+    judgement: Judgement
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """A miss in these periods is a fact, whether or not others would share it."""
+        return self.verdict.evidence.without_periods()
+
+    def findings(self, name: str) -> list[Finding]:
+        predicted = self.verdict.predictions[name]
+        # A few wild predictions would explain the others.
+        found = list(self._wild(name, predicted)) or [
+            *self._balance(name, predicted),
+            *self._calibration(name, predicted),
+        ]
+        return [*found, *self._below_baseline(name)]
+
+    def _balance(self, name: str, predicted: Array) -> Iterator[Finding]:
+        records, evidence, units = (
+            self.judgement.holdout.records,
+            self.evidence,
+            self.study.protocol.task.units,
+        )
+        what = f"records of the class {records.classes[-1]}" if records.classes else f"{units} in all".strip()
+        chance, observed = BY_CHANCE, evidence.observed
+        if predicted.ndim > 1:
+            actual, expected = observed.weight @ observed.outcome, observed.weight @ predicted
+            worst = int(np.argmax((actual - expected) ** 2 / (actual + expected + 1e-300)))
+            observed, predicted = replace(observed, outcome=observed.outcome[:, worst]), predicted[:, worst]
+            evidence = Evidence.of(observed, evidence.clusters.index)
+            what, chance = f"records of the class {records.classes[worst]}", chance / len(records.classes)
+        scorer = Shortfall().on(observed)
+        if abs(scorer.score(predicted)) <= _miss_that_matters(scorer.y, scorer.share):
+            return
+        if (shortfall := pairing_of(scorer, evidence).own(predicted, chance)) and shortfall.excludes(0):
+            total, predicted_total = (
+                float(observed.weight @ observed.outcome),
+                float(observed.weight @ predicted),
+            )
+            size = f"{abs(predicted_total / total - 1):.0%} " if total > 0 <= observed.outcome.min() else ""
+            cure = " If it has loadings, rebase: true takes them out." if self._can_be_rebased(name) else ""
+            yield Finding(
+                "balance",
+                None,
+                f"{name} predicts {number(predicted_total, 4)} {what} against an actual {number(total, 4)}: "
+                f"{size}too {'low' if shortfall.value > 0 else 'high'}, which is beyond chance.{cure}",
+                name,
+            )
+
+    def _can_be_rebased(self, name: str) -> bool:
+        protocol = self.study.protocol
+        candidate = protocol.candidates.get(name)
+        is_plain = (
+            candidate is not None and candidate.model == "external" and not candidate.settings.get("rebase")
+        )
+        return is_plain and not protocol.task.has_classes and self.judgement.holdout.place != "new"
+
+    def _calibration(self, name: str, predicted: Array) -> Iterator[Finding]:
+        if predicted.ndim > 1:
+            return
+        scorer = CalibrationSlope(kind=self.study.protocol.task.kind).on(self.evidence.observed)
+        if (line := scorer.line(predicted)) is None or SLOPES[0] <= line.slope <= SLOPES[1]:
+            return
+        # Predictions that hardly vary can have any slope, and lose nothing by it.
+        corrections = line.rates - scorer.scaled(predicted)
+        size = float(scorer.share @ np.abs(corrections - scorer.share @ corrections))
+        slope = pairing_of(scorer, self.evidence).own(predicted, BY_CHANCE)
+        if slope and slope.excludes(1) and 2 * size > _miss_that_matters(scorer.y, scorer.share):
+            fault = (
+                "spread out: the high ones are too high"
+                if line.slope < 1
+                else "flat: the high ones are too low"
+            )
+            message = f"The predictions of {name} are too {fault} beside the low ones."
+            yield Finding(
+                "calibration",
+                None,
+                f"{message} The calibration slope is {line.slope:.2f}, and 1 is right.",
+                name,
+            )
+
+    @cached_property
+    def _train(self) -> Records:
+        return self.study.cohort.records.only(()).take(self.study.train)
+
+    def _wild(self, name: str, predicted: Array) -> Iterator[Finding]:
+        """Further outside train's outcomes than their range is wide."""
+        train, holdout = self._train, self.judgement.holdout
+        if predicted.ndim > 1 or not len(train) or not np.ptp(train.outcome):
+            return
+        judged, exposure = predicted, holdout.records.inputs.exposure
+        if exposure is not None and train.inputs.exposure is not None:  # a larger risk may well cost more
+            judged = predicted * np.minimum(train.inputs.exposure.max() / exposure, 1)
+        low, high = float(train.outcome.min()), float(train.outcome.max())
+        beyond = np.maximum(judged - high, low - judged)
+        if count := int((beyond > high - low).sum()):
+            furthest = int(beyond.argmax())
+            line = holdout.cohort.index.line_of(int(holdout.records.inputs.ids[furthest]))
+            yield Finding(
+                "wild",
+                None,
+                f"{name} predicts {number(predicted[furthest])} for the record on line {line}, "
+                "where train's outcomes run "
+                f"from {number(low)} to {number(high)} ({counted(count, 'such prediction')} in all). "
+                "Look for extreme predictor values; a log or a cap in the formula tames them.",
+                name,
+            )
+
+    def _below_baseline(self, name: str) -> Iterator[Finding]:
+        verdict = self.verdict
+        if verdict.is_below_baseline(name):
+            own, baseline = (number(verdict.scores[who][verdict.primary], 6) for who in (name, BASELINE))
+            message = f"{name} scores worse than the baseline, which uses no predictor"
+            yield Finding(
+                "below_baseline", None, f"{message}: {verdict.primary} {own} against {baseline}.", name
+            )
+
+    def level(self) -> Iterator[Finding]:
+        """For the leads that the conclusion or the requirement rests on."""
+        verdict, require = self.verdict, self.study.protocol.evaluation.require
+        if not isinstance(verdict.metric, LossMetric) or self.evidence.observed.outcome.ndim > 1:
+            return
+        leader, leads = self.judgement.selected or "", {}
+        for rival in verdict.predictions.keys() - {leader} if leader in verdict.predictions else ():
+            if (lead := verdict.difference(rival, leader)) and lead.value > 0 and lead.excludes(0):
+                leads[leader, rival] = lead.value
+        pair = (require.candidate or leader, require.beats or "") if require else ("", "")
+        is_met = all(check.met for check in self.judgement.requirement)
+        if (
+            is_met
+            and set(pair) <= verdict.predictions.keys()
+            and (lead := verdict.difference(pair[1], pair[0]))
+        ):
+            leads |= {pair: lead.value} if lead.value > 0 else {}
+        for (name, rival), value in sorted(leads.items()):
+            yield from self._level(name, rival, value)
+
+    def _level(self, name: str, rival: str, lead: float) -> Iterator[Finding]:
+        verdict, observed = self.verdict, self.evidence.observed
+        actual = float(observed.weight @ observed.outcome)
+        totals = [float(observed.weight @ verdict.predictions[own]) for own in (name, rival)]
+        if min(actual, *totals) <= 0:
+            return
+        first, second = (
+            verdict.predictions[own] * actual / total
+            for own, total in zip((name, rival), totals, strict=True)
+        )
+        if self.study.protocol.task.has_classes:
+            first, second = (np.minimum(own, 1 - 1e-9) for own in (first, second))
+        left = verdict.pairings[verdict.primary].gap(second, first, verdict.miss)
+        if left and left.value < lead / 2 and not (left.value > 0 and left.excludes(0)):
+            cure = (
+                f" To compare them fairly, give {rival} rebase: true." if self._can_be_rebased(rival) else ""
+            )
+            yield Finding(
+                "level",
+                None,
+                f"The lead of {name} over {rival} comes from their totals alone: {rival} predicts "
+                f"{totals[1] / actual:.0%} of the actual total, "
+                f"and {name} {totals[0] / actual:.0%}. Scaled to the same "
+                f"total, the lead of {number(lead, 3)} becomes {number(left.value, 3)}.{cure}",
+                name,
+            )
