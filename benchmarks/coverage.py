@@ -11,6 +11,8 @@ from common_benchmark.scoring.metric import Observed
 from common_benchmark.scoring.verdict import Verdict
 
 from .gate import print_gate_rows
+from .redrawing import resample_coverage
+from .sound import print_false_alarms
 
 CLUSTERS = 200
 
@@ -91,3 +93,6 @@ if __name__ == "__main__":
     print(f"rmse, 10 clusters: {coverage('rmse', clusters=10):.1%}")
     for name in ("rmse", "gamma_deviance"):
         print(f"{name}, lognormal losses with sigma 2: {coverage(name, tail=2):.1%}")
+    for keeps_sides, way in ((False, "dealt again"), (True, "on their own sides")):
+        print(f"resample, with the records {way}: {resample_coverage(keeps_sides):.1%}")
+    print_false_alarms()

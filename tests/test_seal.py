@@ -215,7 +215,12 @@ def test_monitor_never_scores_the_locked_records(study, ids):
 def test_renewals_with_the_same_predictors_are_new(study):
     own = study(task={"outcome": "claims", "kind": "count"})
     own.ok("split")
-    renewed = DATA.assign(id=DATA.id + 1000, claims=np.random.default_rng(1).poisson(DATA.exposure))
+    renewed = DATA.assign(
+        id=DATA.id + 1000,
+        claims=np.random.default_rng(1).poisson(
+            DATA.exposure * np.exp(DATA.x / 2 + (DATA.z - 3) / 5 + 0.4 * (DATA.region == "south"))
+        ),
+    )
     assert own.ok("monitor", own.write(renewed, "new.csv"))["records"] == 600
 
 

@@ -101,16 +101,19 @@ def test_a_lost_signed_model_is_not_replaced_in_silence(signed):
 
 def test_an_old_score_is_never_shown_as_a_changed_models(study):
     candidates = BANDED | {"theirs": {"model": "external", "column": "quote"}}
-    own = study(DATA.assign(quote=10 + DATA.x), candidates=candidates)
+    own = study(DATA.assign(quote=10.3 + DATA.x), candidates=candidates)
     own.ok("split")
     own.ok("final", "--also", "theirs", "--also", "glm")
     assert own.ok("report")["findings"] == []
-    own.write(DATA.assign(quote=10 + DATA.x + (DATA.part == "test")))
-    assert [(f["kind"], f["candidate"]) for f in own.ok("report")["findings"]] == [("changed", "theirs")]
+    own.write(DATA.assign(quote=10.3 + DATA.x + (DATA.part == "test")))
+    assert [(f["kind"], f["candidate"]) for f in own.ok("report")["findings"]] == [
+        ("looks", None),
+        ("changed", "theirs"),
+    ]
     own.edit(candidates=candidates | {"glm": {"model": "glm"}}).ok("report")
     page = (own.results / "report.html").read_text(encoding="utf-8")
     assert "glm (as it was)" in page and "bin(x, [-1, 0, 1])" in page
-    assert [finding["candidate"] for finding in own.ok("compare")["findings"]] == ["glm", "theirs"]
+    assert [finding["candidate"] for finding in own.ok("compare")["findings"]] == [None, "glm", "theirs"]
 
 
 def test_diff_scores_the_candidates_as_they_stand(study):
@@ -348,7 +351,9 @@ def test_a_look_of_format_1_is_refitted_or_refused(tmp_path):
     shutil.copytree(ROOT / "tests" / "locks" / "format-1-look", tmp_path, dirs_exist_ok=True)
     protocol, recorded = tmp_path / "study.yaml", json.loads((tmp_path / "final.json").read_text())
     for _ in ("as it was written", "migrated"):
-        assert cli("final", "--json", protocol).json["candidates"] == recorded["candidates"]
+        replayed = cli("final", "--json", protocol).json["candidates"]
+        assert [now | then for now, then in zip(replayed, recorded["candidates"], strict=True)] == replayed
+        assert [own["verdict"] for own in replayed] == ["tied", "selected"]
         outcome = cli("predict", tmp_path / "data.csv", protocol)
         np.testing.assert_allclose(
             values(outcome), pd.read_csv(tmp_path / "predicted.csv")[["prediction"]], rtol=1e-9

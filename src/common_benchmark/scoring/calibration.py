@@ -73,7 +73,7 @@ class SlopeScorer(SmoothScorer):
             assert line
             return line.leverage[rows] * (self.scaled(outcome, rows) - line.rates[rows])
 
-        return Estimate(line.slope if line else np.nan, pull, (predicted,))
+        return Estimate(line.slope if line else np.nan, pull, self.share, (predicted,))
 
     @np.errstate(all="ignore")
     def line(self, predicted: Array) -> CalibrationLine | None:

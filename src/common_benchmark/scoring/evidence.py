@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.libraries import load
 from ..core.records import Array
-from .metric import Estimate, Observed, Scorer
+from .metric import Estimate, Observed
 from .shocks import Calendar, PeriodMeans, is_beyond_chance, periods_of
 from .tails import Extreme, Tail
 
@@ -90,16 +90,16 @@ class Evidence:
         return self.clusters.count > 1 and (self.tails is None or len(self.tails) > 0)
 
     @np.errstate(all="ignore")
-    def reaches(self, estimate: Estimate, scorer: Scorer, chance: float, is_gap: bool) -> tuple[float, float]:
+    def reaches(self, estimate: Estimate, chance: float, withstood: bool) -> tuple[float, float]:
         """How far below an estimate the truth may lie, and how far above: each with this chance."""
         pulls = estimate.pull(self.observed.outcome, slice(None))
-        by_cluster = _left_out(pulls, scorer.share, self.clusters.index)
+        by_cluster = _left_out(pulls, estimate.share, self.clusters.index)
         if not np.isfinite(by_cluster.variance):
             return np.nan, np.nan
-        spreads = [by_cluster, *self._with_shocks(estimate, pulls, scorer, by_cluster)]
+        spreads = [by_cluster, *self._with_shocks(estimate, pulls, by_cluster)]
         unseen = [
             0.0,
-            *self._unseen_pulls(estimate, withstood=is_gap and scorer.metric.withstands_heavy_tails),
+            *self._unseen_pulls(estimate, withstood),
         ]
         # The t interval itself allows for the extremes of a normal sample, and for twice those.
         allowed = 2 * np.sqrt(2 * np.log(len(pulls)) * (pulls @ pulls) / len(pulls))
@@ -136,14 +136,12 @@ class Evidence:
             if (is_defined := np.isfinite(pulls)).any():
                 yield extreme.times * float(pulls[is_defined].mean())
 
-    def _with_shocks(
-        self, estimate: Estimate, pulls: Array, scorer: Scorer, by_cluster: Spread
-    ) -> Iterator[Spread]:
+    def _with_shocks(self, estimate: Estimate, pulls: Array, by_cluster: Spread) -> Iterator[Spread]:
         """Shocks of any sort show between the scored periods. Shocks to the mean show better in train's."""
         if (calendar := self.calendar) is None:
             return
         if calendar.count > 1 and _differ(
-            by_period := _left_out(pulls, scorer.share, calendar.index), by_cluster
+            by_period := _left_out(pulls, estimate.share, calendar.index), by_cluster
         ):
             yield by_period
         observed = self.observed

@@ -87,7 +87,8 @@ class SmoothPairing(Pairing[SmoothScorer, Estimate]):
     def _of(self, estimate: Estimate, miss: float, is_gap: bool, divisor: float = 1) -> Interval | None:
         if not np.isfinite(estimate.value / divisor):
             return None
-        below, above = self.evidence.reaches(estimate, self.scorer, miss / 2, is_gap)
+        withstood = is_gap and self.scorer.metric.withstands_heavy_tails
+        below, above = self.evidence.reaches(estimate, miss / 2, withstood)
         return self._interval(estimate.value / divisor, below / divisor, above / divisor)
 
     def gap(self, predicted: Array, other: Array, miss: float = MISS) -> Interval | None:

@@ -64,12 +64,14 @@ class Estimate:
 
     value: float
     pull: Callable[[Array, Rows], Array]  # of these rows, if they had these outcomes
+    share: Array  # of each record in the sum that the value is divided by
     predictions: tuple[Array, ...]  # behind it
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(
             self.value - other.value,
             lambda outcome, rows: self.pull(outcome, rows) - other.pull(outcome, rows),
+            (self.share + other.share) / 2,
             self.predictions + other.predictions,
         )
 
@@ -222,7 +224,7 @@ class LossScorer(SmoothScorer):
             losses = self.metric.losses(y, self.scaled(predicted[rows], rows))
             return self.share[rows] * (losses - self.metric.usual_loss(y, mean, self))
 
-        return Estimate(mean, pull, (predicted,))
+        return Estimate(mean, pull, self.share, (predicted,))
 
 
 class RankScorer(Scorer):
@@ -271,11 +273,12 @@ class RatioScorer(SmoothScorer):
         return -loss
 
     def estimate(self, predicted: Array) -> Estimate:
-        top, bottom = (float(self.share @ own) for own in self.metric.terms(self.y, predicted))
+        tops, bottoms = self.metric.terms(self.y, predicted)
+        top, bottom = float(self.share @ tops), float(self.share @ bottoms)
         ratio = top / bottom if bottom else self.metric.without_bottom
 
         def pull(outcome: Array, rows: Rows) -> Array:
             own_top, own_bottom = self.metric.terms(outcome, predicted[rows])
             return self.share[rows] * (own_top - ratio * own_bottom) / (bottom or np.inf)
 
-        return Estimate(ratio, pull, (predicted,))
+        return Estimate(ratio, pull, self.share * bottoms / (bottom or np.inf), (predicted,))

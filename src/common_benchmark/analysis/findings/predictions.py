@@ -107,6 +107,13 @@ class PredictionChecks:
         scorer = CalibrationSlope(kind=self.study.protocol.task.kind).on(self.evidence.observed)
         if (line := scorer.line(predicted)) is None or SLOPES[0] <= line.slope <= SLOPES[1]:
             return
+        # On a straight line, a loading alone tilts the slope. That is a matter of balance.
+        is_linear = scorer.metric.kind == "number" and scorer.mean > 0
+        if (
+            is_linear
+            and SLOPES[0] <= line.slope * (scorer.share @ scorer.scaled(predicted)) / scorer.mean <= SLOPES[1]
+        ):
+            return
         # Predictions that hardly vary can have any slope, and lose nothing by it.
         corrections = line.rates - scorer.scaled(predicted)
         size = float(scorer.share @ np.abs(corrections - scorer.share @ corrections))

@@ -11,6 +11,7 @@ from ...core.problems import BenchmarkError, Fault
 from ...core.records import Array, Category, Records, is_missing
 from ...core.words import folded
 from ...features.cells import row_hashes
+from ...scoring.evidence import Clusters
 from ...sources.database import Database
 from ...sources.text_table import load_table
 from ...study.study import Study
@@ -21,6 +22,7 @@ from .skill import FEWEST_RECORDS, MOST_RECORDS, WeightedSum, as_target, blocks_
 FEWEST_VALUES, FEWEST_VALUES_IF_NAMED = 30, 10
 MOST_RECORDS_EACH, MOST_RECORDS_EACH_LEVEL = 30, 10  # on average; a category is meant to repeat
 MOST_OTHER_COLUMNS = 50
+CROSSING = 0.05  # of the later records
 SHARED, BEYOND_CHANCE = 0.03, 4.0  # a share of the outcome's variance, and standard errors
 DATE = r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([ T].*)?"
 
@@ -39,12 +41,15 @@ def repeats(study: Study, earlier: Array, later: Array, names: tuple[str, str]) 
     if len(rows) < FEWEST_RECORDS or not len(later):
         return
     is_later, shares = np.arange(len(rows)) >= len(earlier), {}
+    # Records that the split keeps together may share what they like.
+    units = study.cohort.clusters[rows] if study.protocol.partitions.group else rows
     for labels in _labels_in(study):
         values = labels.values[rows]
         kept = _with_whole_values(values)
-        if len(kept) and _look_like_ids(codes := np.unique(values[kept], return_inverse=True)[1], labels):
+        codes = np.unique(values[kept], return_inverse=True)[1]
+        if len(kept) and _look_like_ids(codes, labels) and _cross(codes, is_later[kept]):
             records = study.cohort.records.take(rows[kept])
-            shares[labels.column] = _shared_variation(records, labels.column, codes, is_later[kept])
+            shares[labels.column] = _shared_variation(records, labels.column, codes, units[kept])
     if shares and shares[name := max(shares, key=shares.__getitem__)] >= SHARED:
         yield Finding(
             "repeats",
@@ -75,37 +80,45 @@ def _look_like_ids(codes: Array, labels: Labels) -> bool:
     return len(counts) >= FEWEST_VALUES and counts.mean() <= labels.most_each
 
 
-def _shared_variation(records: Records, column: str, codes: Array, is_later: Array) -> float:
-    target = as_target(records.outcome if records.classes else records.rate)
-    if not _carried(target - target.mean(axis=1, keepdims=True), codes, is_later):
+def _cross(codes: Array, is_later: Array) -> bool:
+    return bool(np.isin(codes[is_later], codes[~is_later]).sum() > CROSSING * is_later.sum())
+
+
+def _shared_variation(records: Records, column: str, codes: Array, units: Array) -> float:
+    """Of what the other predictors leave, or 0 if it could be chance."""
+    target, unit = as_target(records.outcome if records.classes else records.rate), Clusters(units).index
+    share, error = _correlation(target - target.mean(axis=1, keepdims=True), codes, unit)
+    if not share > error:  # which spares a fit for most columns
         return 0.0
     others = {name: own for name, own in records.inputs.columns.items() if name != column}
     if records.inputs.exposure is not None:
         others[column] = records.inputs.exposure
     others = dict(list(others.items())[: len(records) // 10])
-    # Blocks of records, as blocks of whole values would leave a value's own error in all of its residuals.
-    residuals = target - WeightedSum(others, target, blocks_of(np.arange(len(codes)))).predicted(list(others))
-    return _carried(residuals, codes, is_later)
+    residuals = target - WeightedSum(others, target, blocks_of(unit)).predicted(list(others))
+    share, error = _correlation(residuals, codes, unit)
+    return share if share > BEYOND_CHANCE * error else 0.0
 
 
-def _carried(residuals: Array, codes: Array, is_later: Array) -> float:
-    """The correlation between a later and an earlier record with one value, or 0 if it could be chance.
+def _correlation(residuals: Array, codes: Array, unit: Array) -> tuple[float, float]:
+    """Between records of different units that have one value, and its standard error if there is none.
 
     A measure such as age tells as much of the next value's records, and an id does not. So that is taken off.
     """
-    counts = np.bincount(codes[~is_later], minlength=codes.max() + 1)
-    seen = np.flatnonzero(counts)
-    later = np.flatnonzero(is_later & (counts[codes] > 0))
-    if len(seen) < 3 or not len(later) or not residuals.any():
-        return 0.0
-    products, place = np.zeros(len(later)), np.searchsorted(seen, codes[later])
-    for row in residuals:
-        means = np.bincount(codes[~is_later], row[~is_later])[seen] / counts[seen]
-        padded = np.pad(means, 1, mode="reflect")
-        products += row[later] * (means - (padded[:-2] + padded[2:]) / 2)[place]
-    if products.sum() <= BEYOND_CHANCE * np.linalg.norm(products):
-        return 0.0
-    return float(products.mean() / (residuals**2).mean(axis=1).sum())
+    cells, cell = np.unique(codes * (unit.max() + 1) + unit, return_inverse=True)
+    value = cells // (unit.max() + 1)
+
+    def over_pairs(amounts: Array) -> Array:
+        """From an amount for each cell: the sums of their products within values, and between neighbours."""
+        sums = np.bincount(value, amounts)
+        return np.array([(sums @ sums - amounts @ amounts) / 2, sums[1:] @ sums[:-1]])
+
+    pairs, variance = over_pairs(np.bincount(cell)), float((residuals**2).mean(axis=1).sum())
+    if not (pairs.all() and variance):
+        return 0.0, 0.0
+    sums = [np.bincount(cell, row) for row in residuals]
+    within, between = np.sum([over_pairs(own) for own in sums], axis=0) / pairs / variance
+    errors = np.sqrt(np.maximum([over_pairs(own**2) for own in sums], 0)).sum(axis=0) / pairs / variance
+    return float(within - max(between, 0)), float(np.hypot(*errors))
 
 
 def _labels_in(study: Study) -> Iterator[Labels]:
