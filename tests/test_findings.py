@@ -283,3 +283,21 @@ def test_the_money_in_unmatched_events_is_named(study):
         "2 events in claims.csv match no record by id. That leaves out 35,200.5 of amount."
         in own.ok("split")["warnings"]
     )
+
+
+def test_outside_predictions_that_are_the_outcome(study):
+    assert kinds(
+        study(DATA.assign(vendor=DATA.y + DATA.noise / 50), candidates=outside("vendor")).compare()
+    ) == [("leak", "vendor")]
+
+
+@pytest.mark.parametrize(("power", "said"), [(4, "too spread out"), (-1, "run the wrong way")])
+def test_chances_that_are_rounded_to_zero_are_still_checked(study, power, said):
+    data = DATA.assign(theirs=(1 / (1 + np.exp(-power * DATA.x))).round(1))
+    found = study(
+        data,
+        task={"outcome": "lapsed", "kind": "binary"},
+        evaluation={"primary": "ks"},
+        candidates=outside("theirs"),
+    ).compare()
+    assert [said in own["message"] for own in found["findings"] if own["kind"] == "calibration"] == [True]

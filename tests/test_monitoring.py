@@ -118,3 +118,23 @@ def test_a_record_of_format_1_opens(signed, line_end):
     written = (ROOT / "tests" / "records" / "format-1.monitoring.jsonl").read_bytes().splitlines()
     (signed.folder / "study.monitoring.jsonl").write_bytes(b"".join(line + line_end for line in written))
     assert [{"format": 1} | own for own in monitor(signed, NEW)["trend"]] == list(map(json.loads, written))
+
+
+def test_a_wild_prediction_needs_no_outcome(signed):
+    found = monitor(signed, NEW.drop(columns="y").assign(x=NEW.x.mask(NEW.z == NEW.z.max(), 999)), code=1)
+    assert kinds(found) == [("wild", "glm")] and f"line {NEW.z.idxmax() + 2}," in found["conclusion"][0]
+
+
+def test_the_report_concludes_with_the_signed_models_latest_period(signed):
+    monitor(signed, NEW.assign(y=10 + NEW.noise), "--record", "spring", code=1)
+    trend = monitor(signed, NEW, "--record", "spring", "--candidate", "baseline", code=1)["trend"]
+    assert [own["candidate"] for own in trend] == ["glm", "baseline"]
+    signed.ok("report")
+    conclusion = (signed.results / "report.html").read_text("utf-8").split("<nav>")[0]
+    assert (
+        "In the latest period, spring, glm has rmse" in conclusion and "requirement is NOT MET" in conclusion
+    )
+
+
+def test_ids_that_are_used_again_are_named_in_the_conclusion(signed):
+    assert "add the date to data.id" in monitor(signed, NEW.assign(id=NEW.id - 3500))["limits"][0]

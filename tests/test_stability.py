@@ -179,3 +179,25 @@ def test_predictions_for_validation_alone_are_left_out_and_a_failure_is_shown(st
     found = locked(study, data, candidates=TWO | candidates).ok("resample", "--repeats", 2, code=4)
     assert [own["verdict"] for own in found["candidates"]][-2:] == ["best", "failed"]
     assert "theirs" in found["warnings"][0] and "in draw 1" in found["failures"]["broken"]
+
+
+def test_under_a_time_split_resample_is_no_surer_than_compare(study):
+    shocks = np.random.default_rng(0).normal(size=60)[DATA.start.dt.year * 12 % 60 + DATA.start.dt.month - 1]
+    candidates = {name: {"model": "external", "column": name} for name in ("low", "high")}
+    own = locked(
+        study, DATA.assign(y=DATA.noise + shocks, low=-0.5, high=0.5), **DATED, candidates=candidates
+    )
+    compared, drawn = (
+        [found["difference"]["high"] - found["difference"]["low"] for found in own.ok(name)["candidates"]]
+        for name in ("compare", "resample")
+    )
+    assert drawn == pytest.approx(compared)
+
+
+def test_a_period_whose_long_windows_run_into_test_is_passed_over(study):
+    table = DATA.assign(end=DATA.start + pd.to_timedelta(np.where(DATA.id % 3, 10, 360), "D"))
+    task = {"outcome": "y", "kind": "number", "prediction_time": "start", "outcome_end": "end"}
+    found = locked(study, table, **DATED | {"task": task}).ok(
+        "backtest", "--every", "6 months", "--windows", 1
+    )
+    assert found["resamples"][0]["name"] == "2021-01-01 to 2021-06-30"

@@ -24,7 +24,7 @@ from .plan import Plan, Use
 
 
 class NoneEligible(InvalidInput):
-    pass
+    step: str  # that took the last of them
 
 
 class Reading:
@@ -159,7 +159,9 @@ class Reading:
             cause = f"no record is eligible: {last.name!r} excludes the last {last.excluded:,}"
             is_rule = last.name in self.protocol.eligibility.rules
             key = ("eligibility", "rules", last.name) if is_rule else ("eligibility",)
-            raise NoneEligible(self.protocol.problem(key, cause, "check that step against the data"))
+            refusal = NoneEligible(self.protocol.problem(key, cause, "check that step against the data"))
+            refusal.step = last.name
+            raise refusal
         return flow
 
     def _id_problems(self) -> list[Problem]:

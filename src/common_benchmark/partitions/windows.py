@@ -22,6 +22,7 @@ class Window:
     first: date
     last: date
     resample: Resample
+    cut_off: int  # its records whose outcome windows run into test
 
 
 def usual_length(start: Array, end: Array) -> Duration:
@@ -47,21 +48,24 @@ class Timeline:
         is_usable = self.is_usable & np.isfinite(start + end)
         if not is_usable.any():
             return
+        # Where windows differ in length, test cuts off the long ones, and the rest are no fair sample.
+        most_cut_off = 0.5 if self.units.protocol.task.horizon else 0.05
         until, step = self.test_from or _just_after(start[is_usable].max(), length), 0
         while (closes := (length * step).before(until) - EPOCH).days > end[is_usable].min():
             step += 1
             opens = ((length * step).before(until) - EPOCH).days
             is_inside = (start >= opens) & (start < closes.days)
-            # Just before test, most outcome windows run into it. The few that do not would make a poor
-            # period.
-            if not (is_inside & is_usable).any() or (self.test_from and is_usable[is_inside].mean() < 0.5):
+            if not (is_inside & is_usable).any():
+                continue
+            cut_off = int((is_inside & ~is_usable).sum()) if self.test_from else 0
+            if cut_off > most_cut_off * is_inside.sum():
                 continue
             if not self.test_from:
                 opens = int(np.floor(start[is_inside & is_usable].min()))
             if resample := self._resample(
                 is_usable & (start < opens) & (end <= opens), is_inside & is_usable
             ):
-                yield Window(EPOCH + timedelta(opens), EPOCH + closes - timedelta(1), resample)
+                yield Window(EPOCH + timedelta(opens), EPOCH + closes - timedelta(1), resample, cut_off)
 
     def _resample(self, is_fitted: Array, is_scored: Array) -> Resample | None:
         units, fit = self.units, np.flatnonzero(is_fitted)

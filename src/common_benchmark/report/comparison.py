@@ -43,6 +43,7 @@ class Comparison(Result):
     look: int = 0  # how many times these test records have been scored
     shows_intervals: bool = field(default=False, metadata=NOT_IN_JSON)  # of each score itself
     by: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # the segments that were asked for
+    size_name: str = field(default="exposure", metadata=NOT_IN_JSON)
     in_focus: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # those that the requirement names
 
     def __getitem__(self, name: str) -> Scored:
@@ -166,7 +167,11 @@ class Comparison(Result):
             table
             for column in dict.fromkeys(own.column for own in self.segments)
             for table in tables_by_level(
-                [own for own in self.segments if own.column == column], self.primary, names, in_focus
+                [own for own in self.segments if own.column == column],
+                self.primary,
+                names,
+                in_focus,
+                self.size_name,
             )
         ]
 

@@ -45,6 +45,7 @@ def _frame(study: Study, selected: str | None, findings: Sequence[Finding]) -> C
         candidates=[],
         findings=findings,
         look=len(study.lock.looks),
+        size_name="exposure" if protocol.task.exposure else "weight",
         in_focus=[name for name in required if name and name != BASELINE],
     )
 
@@ -53,7 +54,13 @@ def unscored(study: Study, name: str, findings: Sequence[Finding], why: str) -> 
     """For new records that have no outcomes yet."""
     unchecked = ", and not the requirement" if study.protocol.evaluation.require else ""
     said = f"The new records are not scored, as {why}. So only drift is checked{unchecked}."
-    return replace(_frame(study, name, findings), conclusion=[*what_to_distrust(findings, name), said])
+    return replace(
+        _frame(study, name, findings),
+        conclusion=[
+            *(what_to_distrust(findings, name) if findings else ["There are no findings so far."]),
+            said,
+        ],
+    )
 
 
 def concluded(

@@ -1,10 +1,12 @@
 """The result of `monitor`, and the trend over those that were recorded."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..analysis.findings.drift import DRIFT, SCORE, Shift
-from ..core.words import counted
+from ..core.numerals import number
+from ..core.words import counted, listed
 from ..study.monitoring_record import Entry
 from .charts.chart import Chart, Series
 from .comparison import Comparison
@@ -32,7 +34,7 @@ class Monitoring(Comparison):
         return super().exit_code or int(has_fault)
 
     def _stability_table(self) -> Table:
-        rows = [[own.column, own.index, "drift" if own.is_drift else "stable"] for own in self.stability]
+        rows = [[own.column, own.index, _verdict(own)] for own in self.stability]
         note = (
             f"The population stability index against train; {SCORE} is the model's prediction. "
             f"Drift is an index over {DRIFT}, and beyond chance."
@@ -49,6 +51,33 @@ class Monitoring(Comparison):
         return [*scores, self._stability_table(), *trend, Heading("Conclusion"), *self.verdict_elements()]
 
 
+def _verdict(shift: Shift) -> str:
+    return "drift" if shift.is_drift else "unclear" if shift.index > DRIFT else "stable"
+
+
+def latest_in_words(entries: Sequence[Entry], signed: str | None) -> str:
+    """For the conclusion of the report: of the signed model, if it has been monitored."""
+    if not (own := [entry for entry in entries if entry.candidate == signed] or entries):
+        return ""
+    last = own[-1]
+    score = last.scores.get(last.candidate, {}).get(last.primary)
+    scored = (
+        "was checked for drift alone"
+        if score is None
+        else f"has {last.primary} {number(score)} on {counted(last.records, 'record')}"
+    )
+    kinds = list(dict.fromkeys(last.findings))
+    found = (
+        f"Its findings there are {listed(kinds)}."
+        if len(kinds) > 1
+        else f"It has {f'the finding {kinds[0]}' if kinds else 'no findings'} there."
+    )
+    requirement = {None: "", True: " The requirement is met.", False: " The requirement is NOT MET."}[
+        last.requirement_met
+    ]
+    return f"In the latest period, {last.name}, {last.candidate} {scored}. {found}{requirement}"
+
+
 def trend_elements(entries: Sequence[Entry]) -> list[Element]:
     if not entries:
         return []
@@ -58,7 +87,7 @@ def trend_elements(entries: Sequence[Entry]) -> list[Element]:
     def row(own: Entry) -> list[object]:
         score, ratio = own.scores.get(own.candidate, {}).get(own.primary), own.actual_to_expected
         model = f"{own.candidate} ({f'look {own.look}' if own.look else 'not signed'})"
-        unmet = ["requirement not met"] if own.requirement_met is False else []
+        unmet = [] if own.requirement_met in (None, True) else ["requirement not met"]
         return [
             own.name,
             model if len(models) > 1 else None,
@@ -89,6 +118,8 @@ def trend_elements(entries: Sequence[Entry]) -> list[Element]:
 
 
 def _trend_charts(entries: Sequence[Entry]) -> list[Chart]:
+    ((candidate, _),) = Counter(own.candidate for own in entries).most_common(1)
+    entries = [own for own in entries if own.candidate == candidate]
     ratios = {own.name: ratio for own in entries if (ratio := own.actual_to_expected)}
     indices = {own.name: own.stability[SCORE] for own in entries if SCORE in own.stability}
     charts = []
@@ -96,7 +127,7 @@ def _trend_charts(entries: Sequence[Entry]) -> list[Chart]:
         values, lows, highs = zip(*(vars(ratio).values() for ratio in ratios.values()), strict=True)
         series = Series("", range(len(ratios)), values, "points", lows, highs)
         reading = "A bar that misses the dotted line is a total missed by more than chance."
-        title = "Actual over predicted, with 95% intervals"
+        title = f"Actual over {candidate}, with 95% intervals"
         charts.append(
             Chart(
                 title,
@@ -114,7 +145,7 @@ def _trend_charts(entries: Sequence[Entry]) -> list[Chart]:
         reading = "Above the dotted line, the predictions are spread very differently than they were."
         charts.append(
             Chart(
-                "Stability of the score",
+                f"Stability of the score of {candidate}",
                 reading,
                 "",
                 "stability index",

@@ -33,7 +33,7 @@ MOST_PREDICTOR_CHARTS, MOST_DEPENDENCE_CHARTS, MOST_ONE_WAY_TABLES, MOST_TABLE_R
 TERM_TESTS_UP_TO = 2e6  # records times columns; each test is a refit
 
 
-def conclusion_section(comparison: Comparison, tested: Tested) -> list[Element]:
+def conclusion_section(comparison: Comparison, tested: Tested, monitored: str) -> list[Element]:
     elements = comparison.verdict_elements()
     if tested.result or tested.signed:
         elements += [Heading("On test"), Text(tested.signed)]
@@ -49,7 +49,7 @@ def conclusion_section(comparison: Comparison, tested: Tested) -> list[Element]:
         elements += replace(
             tested.result, limits=own_limits, conclusion=conclusion, findings=findings
         ).verdict_elements()
-    return elements
+    return [*elements, Heading("In monitoring"), Text(monitored)] if monitored else elements
 
 
 def scores_section(comparison: Comparison) -> list[Element]:

@@ -16,16 +16,19 @@ def _decisions(own: AtLevel) -> list[float | None]:
 
 
 def tables_by_level(
-    segments: Sequence[Segment], primary: str, names: Sequence[str], in_focus: Sequence[str]
+    segments: Sequence[Segment], primary: str, names: Sequence[str], in_focus: Sequence[str], size: str
 ) -> Iterator[Table]:
-    """Every candidate's score, then the totals and decisions of those in focus."""
+    """Every candidate's score, then the totals and decisions of those in focus.
+
+    `size` names their exposure.
+    """
     column = segments[0].column
     rows = [[own.level, own.records, *(own.scores[name][primary] for name in names)] for own in segments]
     is_pooled = len(segments) == MOST_SEGMENTS and segments[-1].level == POOLED
     note = f"All but the {MOST_SEGMENTS - 1} commonest levels are in {POOLED}." if is_pooled else ""
     yield Table(f"segments: {column}", f"{primary} by {column}", [column, "records", *names], rows, note)
     for name in (name for name in in_focus if name in segments[0].candidates):
-        yield _totals(segments, name)
+        yield _totals(segments, name, size)
         if segments[0].candidates[name].flagged is not None:
             note = "Flagged is the share above the threshold. Its ratio is to the level that is flagged most."
             rows = [[own.level, *_decisions(own.candidates[name])] for own in segments]
@@ -35,14 +38,14 @@ def tables_by_level(
             )
 
 
-def _totals(segments: Sequence[Segment], name: str) -> Table:
+def _totals(segments: Sequence[Segment], name: str, size: str) -> Table:
     column, rows = segments[0].column, []
     has_exposure = any(own.exposure != own.records for own in segments)
     for own in segments:
         ratio, exposure = own.candidates[name].ratio, own.exposure if has_exposure else None
         predicted = own.candidates[name].predicted
         rows.append([own.level, exposure, own.actual, predicted, ratio and ratio.value, interval_text(ratio)])
-    header = [column, "exposure", "actual", "predicted", "actual / predicted", "95% interval"]
+    header = [column, size, "actual", "predicted", "actual / predicted", "95% interval"]
     title = f"Actual against {name}, by {column}"
     return Table(f"totals of {name}: {column}", title, header, rows, digits=4, shown=SHOWN)
 

@@ -77,7 +77,9 @@ class Pairing(ABC, Generic[S, Worked]):
     def _interval(self, value: float, below: float, above: float) -> Interval:
         if not (self.evidence.is_enough and np.isfinite(below + above)):
             return Interval(float(value))
-        return Interval(float(value), float(value - below), float(value + above))
+        least, most = self.scorer.metric.span
+        widest = most - least  # that two scores can be apart
+        return Interval(float(value), float(max(value - below, -widest)), float(min(value + above, widest)))
 
 
 class SmoothPairing(Pairing[SmoothScorer, Estimate]):

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from ..cohort.cohort import Cohort
+from ..cohort.index import RecordIndex
 from ..cohort.plan import Plan, Use
 from ..cohort.reading import NoneEligible
 from ..core.problems import InvalidInput, Problem
@@ -19,16 +20,23 @@ from .newer import NewFiles, check_events_are_current, open_newer
 from .portable import input_uses
 from .study import Study
 
+LATER_PERIODS = "if the same ids stand for later periods, add the date to data.id"
+
 
 @dataclass(frozen=True, eq=False)
 class Arrivals:
     """Whether or not their outcomes are in."""
 
     inputs: Inputs
-    file_rows: Array
+    index: RecordIndex
     in_lock: int  # the other records of the file that pass the rules
+    altered: int  # of those, the ones that have other predictors than in the lock
     days: Array | None  # their prediction times
     absent: list[str]  # the columns that scoring needs and the file lacks
+
+    @property
+    def file_rows(self) -> Array:
+        return self.index.file_rows[self.inputs.ids]
 
 
 def _scoring_uses(plan: Plan) -> list[Use]:
@@ -59,21 +67,30 @@ def arrivals_in(
     positions = new.positions_before_outcomes()
     rows = new.index.file_rows[positions]
     inputs = replace(new.inputs_at(rows), ids=positions)
-    kept = np.flatnonzero(~are_in_lock(study, new, inputs))
+    is_locked, is_same = are_in_lock(study, new, inputs)
+    kept, altered = np.flatnonzero(~is_locked), int((is_locked & ~is_same).sum())
     if not len(kept):
         cause = (
             "every eligible record here is already in the lock"
             if len(rows)
             else "no record here passes the rules"
         )
-        raise InvalidInput(Problem(cause, "give newer records", str(files.records.path)))
+        raise InvalidInput(
+            Problem(
+                cause,
+                "give newer records" + (f"; {LATER_PERIODS}" if altered else ""),
+                str(files.records.path),
+            )
+        )
     days = np.asarray(new.columns.fetch(task.prediction_time))[rows[kept]] if task.prediction_time else None
     header = set(map(folded, new.table.origin.header.names))
     needed = [use.name for use in plan.closure(_scoring_uses(plan), history=False) if plan.is_in_file(use)]
     absent = list(dict.fromkeys(name for name in needed if folded(name) not in header))
     # Without its outcome, a file is one of records still running. With it, any other gap is a fault.
     has_outcome = not plan.outcome_columns().intersection(absent)
-    return Arrivals(inputs.take(kept), rows[kept], len(rows) - len(kept), days, [] if has_outcome else absent)
+    return Arrivals(
+        inputs.take(kept), new.index, len(rows) - len(kept), altered, days, [] if has_outcome else absent
+    )
 
 
 def _known_later(plan: Plan) -> set[str]:
@@ -97,7 +114,7 @@ def scorable_in(
     try:
         cohort = new.cohort(study.cohort)
     except NoneEligible as error:
-        return error.problems[0].cause
+        return f"none of them gets past the step {error.step!r}"
     if not len(rows := rows_not_in_lock(study, locked, new, cohort)):
         return "none of them is eligible with a complete outcome"
     check_events_are_current(

@@ -33,6 +33,7 @@ class Candidates:
         for name in wanted - self.learners.keys():
             self.check_has_some()
             cause, fix = f"there is no candidate {shown(name)}", suggestion(name, self.learners)
+            fix += "; to name several, repeat the option" if "," in name else ""
             raise InvalidInput(Problem(cause, fix, str(self.protocol.source.path)))
         for name in wanted:
             if not self.allow_code and any(part.runs_code for part in self.learners[name].walk()):

@@ -30,7 +30,7 @@ def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort)
     )
     positions, rows = (
         cohort.records.inputs.ids,
-        np.flatnonzero(~are_in_lock(study, new, cohort.records.inputs)),
+        np.flatnonzero(~are_in_lock(study, new, cohort.records.inputs)[0]),
     )
     copies = _copies(then, _outcomes(locked.records), now[rows], _outcomes(cohort.records)[rows])
     if len(copies):
@@ -46,11 +46,15 @@ def rows_not_in_lock(study: Study, locked: Cohort, new: Reading, cohort: Cohort)
     return rows
 
 
-def are_in_lock(study: Study, new: Reading, inputs: Inputs) -> Array:
-    """An id that has lost its zeros or changed its case is the same, if the predictors are."""
+def are_in_lock(study: Study, new: Reading, inputs: Inputs) -> tuple[Array, Array]:
+    """By their ids; and by their predictors too.
+
+    With those, an id may have lost its zeros or changed its case.
+    """
     locked, then = study.cohort, study.cohort.records.inputs
     if not study.protocol.data.id:  # the locked records can then be the first rows of a file that has grown
-        return np.isin(inputs.ids, then.ids) & starts_with(new, study.lock.snapshot)
+        is_same = np.isin(inputs.ids, then.ids) & starts_with(new, study.lock.snapshot)
+        return is_same, is_same
 
     def loosely(keys: list[tuple[str, ...]], own: Inputs) -> Iterator[tuple[object, ...]]:
         for key, content in zip(keys, _contents(own, locked).tolist(), strict=True):
@@ -58,8 +62,8 @@ def are_in_lock(study: Study, new: Reading, inputs: Inputs) -> Array:
 
     old, now = locked.index.keys_at(then.ids), new.index.keys_at(inputs.ids)
     exact, loose = set(old) | ids_in_history(study.lock), set(loosely(old, then))
-    pairs = zip(now, loosely(now, inputs), strict=True)
-    return np.array([key in exact or alike in loose for key, alike in pairs], dtype=bool)
+    is_same = np.array([alike in loose for alike in loosely(now, inputs)], dtype=bool)
+    return is_same | np.array([key in exact for key in now], dtype=bool), is_same
 
 
 def _comparable(column: Column) -> Array:

@@ -46,13 +46,13 @@ def _text_of(path: Path) -> str:
 
 
 def read_record(protocol: Protocol) -> list[Entry]:
-    """The latest entry under each name, in the order of their periods if all have one."""
-    path, entries = path_of_record(protocol), {}
-    for number, line in enumerate(_text_of(path).split("\n"), start=1):
-        if line.strip():
-            entry = _entry(line, path, number)
-            entries[entry.name] = entry
-    found = list(entries.values())
+    """Each candidate's latest entry under each name, in the order of their periods if all have one."""
+    path = path_of_record(protocol)
+    lines = enumerate(_text_of(path).split("\n"), start=1)
+    entries = sorted(
+        (_entry(line, path, number) for number, line in lines if line.strip()), key=lambda own: own.time
+    )
+    found = list({(own.name, own.candidate): own for own in entries}.values())
     return sorted(found, key=lambda own: own.last_day or "") if all(own.last_day for own in found) else found
 
 
@@ -64,7 +64,7 @@ def _entry(line: str, path: Path, number: int) -> Entry:
                 Problem("a later release wrote this line", "upgrade benchmark", str(path), number)
             )
         entry = Entry(**found | {"actual_to_expected": Interval.from_json(found["actual_to_expected"])})
-        if isinstance(entry.name, str) and _is_whole(entry):
+        if _is_whole(entry):
             return entry
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
@@ -77,8 +77,16 @@ def _entry(line: str, path: Path, number: int) -> Entry:
 
 def _is_whole(entry: Entry) -> bool:
     scores = [score for own in entry.scores.values() for score in own.values() if score is not None]
-    are_texts = all(isinstance(own, str) for own in (*entry.findings, entry.candidate, entry.last_day or ""))
-    return are_texts and all(isinstance(own, int | float) for own in (*scores, *entry.stability.values()))
+    are_texts = all(
+        isinstance(own, str)
+        for own in (*entry.findings, entry.name, entry.time, entry.candidate, entry.last_day or "")
+    )
+    is_answer = entry.requirement_met in (None, True, False)
+    return (
+        are_texts
+        and is_answer
+        and all(isinstance(own, int | float) for own in (*scores, *entry.stability.values()))
+    )
 
 
 def add_to_record(protocol: Protocol, entry: Entry) -> None:

@@ -61,6 +61,7 @@ def _notes(study: Study, asked: list[str], names: list[str]) -> list[str]:
         notes.append(f"Left out, for want of predictions for the training records: {listed(left_out)}.")
     if elsewhere := [name for name in names if study.candidates.is_external(name)]:
         notes.append(
-            f"Not refitted, and perhaps fitted elsewhere on the records that are scored: {listed(elsewhere)}."
+            f"The outside predictions in {listed(elsewhere)} are not refitted, "
+            "and may have been fitted on the records that are scored."
         )
     return notes

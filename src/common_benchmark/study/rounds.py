@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -56,6 +56,9 @@ class Rounds:
     higher_is_better: bool
     overlap: float = 0.0  # see Redraws; the windows of a backtest score different records
     notes: Sequence[str] = ()
+    # Where every draw scores the same periods: how far `compare`'s interval of each against each reaches,
+    # either way.
+    least_reaches: Mapping[str, Mapping[str, Sequence[float] | None]] = field(default_factory=dict)
 
     @property
     def ranked(self) -> list[Round]:
@@ -85,10 +88,11 @@ class Rounds:
             gaps = self._scores(name) - self._scores(best)
             gaps = 0.0 - gaps if self.higher_is_better else gaps
             value = float(gaps.mean())
-            if len(gaps) < 2:
+            least = self.least_reaches.get(name, {}).get(best, (0, 0))
+            if len(gaps) < 2 or least is None:
                 return Interval(value)
             reach = Spread((1 / len(gaps) + self.overlap) * gaps.var(ddof=1), len(gaps) - 1).reach(miss / 2)
-            return Interval(value, value - reach, value + reach)
+            return Interval(value, value - max(reach, least[0]), value + max(reach, least[1]))
 
         return [
             Summary(name, mean, sum(own.best == name for own in self.rounds), difference(name))

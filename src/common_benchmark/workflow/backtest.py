@@ -72,7 +72,13 @@ def backtest(
         replace(own, first_day=str(window.first), last_day=str(window.last))
         for own, window in zip(refitted.rounds, found, strict=True)
     ]
-    notes = refitted.notes
+    notes = [
+        f"The window from {own.first} leaves out "
+        f"{counted(own.cut_off, 'record')} whose outcomes run into test."
+        for own in found
+        if own.cut_off
+    ]
+    notes += refitted.notes
     if len(found) < windows:
         notes = [
             f"The records allow only {counted(len(found), 'window')} of {length}. "

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..analysis.findings.audit import audit_study
-from ..analysis.findings.drift import Shift
 from ..analysis.findings.gathering import leading_first, on_predictions
 from ..analysis.findings.monitored import shifts_of, unknown_inputs
+from ..analysis.findings.predictions import wild
 from ..cohort.strata import date_text
 from ..core.failure import Failure
 from ..core.parallel import cores
@@ -25,7 +25,7 @@ from ..running.run import Run
 from ..scoring.amounts import ActualToExpected
 from ..scoring.intervals import pairing_of
 from ..sources.database import Database
-from ..study.arrivals import Arrivals, arrivals_in, scorable_in
+from ..study.arrivals import LATER_PERIODS, Arrivals, arrivals_in, scorable_in
 from ..study.holdout import Holdout
 from ..study.judging import Judgement, judge
 from ..study.loading import read_study
@@ -74,13 +74,16 @@ def monitor(
         watch = _Watch(study, used, files, database)
         scorable = scorable_in(files, study, locked, arrivals, frozen, database)
         judgement = watch.judged(scorable) if isinstance(scorable, Holdout) else None
-        shifts, warnings = watch.shifts(arrivals, must_predict=judgement is None)
-    name = used.model.name
+        rates, warnings = watch.rates(arrivals, must_predict=judgement is None)
+    name, shifts = used.model.name, list(shifts_of(study, used.model, arrivals.inputs, rates))
+    on_scores = on_predictions(study, judgement) if judgement else []
+    if rates is not None and not any(own.kind == "wild" and own.candidate == name for own in on_scores):
+        on_scores += wild(study, name, rates, replace(arrivals.inputs, exposure=None), arrivals.index)
     findings = leading_first(
         name,
         (shift.finding("the new records", name) for shift in shifts if shift.is_drift),
         (own for own in audit_study(study).findings if own.kind in ("leak", "proxy")),
-        on_predictions(study, judgement) if judgement else (),
+        on_scores,
     )
     found = (
         concluded(study, judgement, findings) if judgement else unscored(study, name, findings, str(scorable))
@@ -91,6 +94,17 @@ def monitor(
             f"Outcome windows that end by today, {frozen}, count as complete. "
             "If the data was drawn earlier, give --freeze-date."
         )
+    if frozen > date.today():
+        warnings.append(
+            f"The freeze date, {frozen}, has not come yet, "
+            "so outcomes that are still running count as complete."
+        )
+    if arrivals.altered:
+        left_out = (
+            f"{counted(arrivals.altered, 'record')} with an id that is in the lock, "
+            "and other predictors than there"
+        )
+        found = replace(found, limits=[f"Left out: {left_out}; {LATER_PERIODS}.", *found.limits])
     result = Monitoring(**vars(found), arrived=len(arrivals.inputs), stability=shifts)
     notice = used.notice
     if record is not None:
@@ -132,7 +146,7 @@ class _Watch:
                 results[name] = Failure(f"{problem.cause} ({problem.place})", problem.fix)
         return judge(study, holdout, results, study.resamples.in_use, used.model.name)
 
-    def shifts(self, arrivals: Arrivals, must_predict: bool) -> tuple[list[Shift], list[str]]:
+    def rates(self, arrivals: Arrivals, must_predict: bool) -> tuple[Array | None, list[str]]:
         """With the warnings on the records. A model that fails has no score to drift."""
         study, model, rates = self.study, self.used.model, None
         try:
@@ -149,10 +163,7 @@ class _Watch:
                 f"Drift is not checked in the score or in {listed(gone)}, "
                 "which the model reads and the protocol no longer has."
             )
-        # New records are taken to cluster as the study's do.
-        share = study.cohort.cluster_count(study.unsealed) / max(len(study.unsealed), 1)
-        clusters = max(round(len(arrivals.inputs) * share), 1)
-        return list(shifts_of(study, model, arrivals.inputs, rates, clusters)), warnings
+        return rates, warnings
 
 
 def _what_was_left_out(arrivals: Arrivals, scored: int) -> Iterator[str]:

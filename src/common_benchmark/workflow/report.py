@@ -14,7 +14,7 @@ from ..protocol.types import BASELINE
 from ..report.comparison import PLACES
 from ..report.conclusion import concluded
 from ..report.elements import Element, Text
-from ..report.monitoring import trend_elements
+from ..report.monitoring import latest_in_words, trend_elements
 from ..report.page import Page
 from ..report.partitioning import partitioning
 from ..report.sections import (
@@ -44,7 +44,8 @@ def write_report(
             Problem("the report's name must end in .html", "give a name such as report.html", str(output))
         )
     study = open_study(protocol, options)
-    stated, compared = study.protocol, run_comparison(study)
+    stated, signed, record = study.protocol, study.lock.signed, read_record(study.protocol)
+    compared = run_comparison(study)
     shown = latest_result(study.lock)
     findings = findings_on_validation(study, compared, shown["look"] if shown else None)
     comparison, changed = (
@@ -60,13 +61,15 @@ def write_report(
     page = Page(list(study.candidates.learners))
     libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
     contents: dict[str, Iterable[Element]] = {
-        "Conclusion": conclusion_section(comparison, tested),
+        "Conclusion": conclusion_section(
+            comparison, tested, latest_in_words(record, signed["result"]["selected"] if signed else None)
+        ),
         "Protocol": protocol_section(study),
         "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
         "Scores": scores_section(comparison),
         "Test": scores_section(tested.result) if tested.result else [],
         "Stability": stability_section(study, compared.runs),
-        "Monitoring": trend_elements(read_record(stated)),
+        "Monitoring": trend_elements(record),
         "Accuracy": accuracy_section(study, compared, comparison),
         **{f"Model: {name}": model_section(study, name, model, train) for name, model in models.items()},
         "Training data": exploration_section(study, train),

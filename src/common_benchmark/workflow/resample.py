@@ -7,7 +7,8 @@ from ..partitions.split import VALIDATION
 from ..partitions.units import Units
 from ..report.stability import Stability
 from ..scoring.catalog import primary_metric
-from ..study.comparing import holdout_of
+from ..scoring.verdict import Verdict
+from ..study.comparing import holdout_of, run_comparison
 from ..study.loading import read_study
 from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options, as_names
@@ -37,7 +38,8 @@ def resample(
             raise InvalidInput(
                 stated.problem(("partitions",), "there are no training records to draw again", "add train")
             )
-        holdout_of(study)
+        holdout_of(study)  # raises if there is nothing to compare on
+        least_reaches = {}
         # A column may have been drawn up so that no record's history holds a held-out outcome.
         if study.is_out_of_time or (
             study.cohort.history and not (stated.partitions.is_random or stated.partitions.group)
@@ -46,6 +48,7 @@ def resample(
                 study.resamples.compared[-1], study.cohort.clusters, stated.partitions.seed, repeats
             )
             notes.append(KEEPS_SIDES)
+            least_reaches = _reaches_of(run_comparison(study, as_names(only)).judgement.verdict)
         else:
             units, is_scored = (
                 Units(reading, study.cohort.take(rows)),
@@ -56,6 +59,26 @@ def resample(
         study, {f"draw {i}": own for i, own in enumerate(redraws.resamples, start=1)}, as_names(only)
     )
     higher_is_better = primary_metric(stated).higher_is_better
-    rounds = Rounds("resample", refitted.rounds, higher_is_better, redraws.overlap, [*notes, *refitted.notes])
+    rounds = Rounds(
+        "resample",
+        refitted.rounds,
+        higher_is_better,
+        redraws.overlap,
+        [*notes, *refitted.notes],
+        least_reaches,
+    )
     rounds.keep(study)
     return Stability.of(study, rounds, refitted.failures)
+
+
+def _reaches_of(verdict: Verdict) -> dict[str, dict[str, tuple[float, float] | None]]:
+    def reaches(name: str, other: str) -> tuple[float, float] | None:
+        gap = verdict.difference(name, other)
+        return (
+            (gap.value - gap.low, gap.high - gap.value)
+            if gap and gap.low is not None and gap.high is not None
+            else None
+        )
+
+    names = list(verdict.predictions)
+    return {name: {other: reaches(name, other) for other in names if other != name} for name in names}

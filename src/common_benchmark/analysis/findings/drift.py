@@ -1,12 +1,13 @@
 """Predictors, or a model's score, that are spread differently than they were in train."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from ...core.records import Array, Category, Column, Inputs
+from ...core.json_form import NOT_IN_JSON
+from ...core.records import Array, Category, Column, Inputs, is_missing
 from .finding import Finding
 from .skill import MOST_RECORDS
 
@@ -20,6 +21,9 @@ class Shift:
     column: str
     index: float  # of population stability
     is_drift: bool
+    blanks: tuple[float, float] = field(
+        default=(0, 0), metadata=NOT_IN_JSON
+    )  # their shares, before and after
 
     @classmethod
     def of(cls, name: str, before: Column, after: Column, evidence: float) -> Self:
@@ -29,7 +33,12 @@ class Shift:
         index = float((second - first) @ np.log(second / first))
         # Between two samples of one population, the index is a chi-square over the sample size.
         by_chance = (len(first) + 6 * np.sqrt(2 * len(first))) * 2 / evidence
-        return cls(name, index, bool(index > max(DRIFT, by_chance)))
+        return cls(
+            name,
+            index,
+            bool(index > max(DRIFT, by_chance)),
+            (float(is_missing(before).mean()), float(is_missing(after).mean())),
+        )
 
     def finding(self, place: str, candidate: str | None = None) -> Finding:
         size = f"(stability index {self.index:.2f}; over {DRIFT} is large)"
@@ -40,6 +49,8 @@ class Shift:
             )
             return Finding("drift", None, message, candidate)
         message = f"{self.column} is distributed differently in {place} than in train {size}."
+        if abs(self.blanks[1] - self.blanks[0]) > 0.05:
+            message += " It is blank in {1:.0%} of the records, against {0:.0%}.".format(*self.blanks)
         return Finding("drift", self.column, f"{message} Check that it is recorded the same way.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.words import counted
+from ...scoring.decisions import Precision
 from ...scoring.evidence import Evidence
 from ...scoring.intervals import pairing_of
 from ...scoring.metric import RankMetric
@@ -19,7 +20,7 @@ LARGEST = 5
 
 def few_records(study: Study, judgement: Judgement) -> Iterator[Finding]:
     """The first that holds, as each explains the next."""
-    for check in (_clusters, _events, _losses, _periods):
+    for check in (_clusters, _events, _flagged, _losses, _periods):
         if message := check(study, judgement):
             yield Finding("few_records", None, message)
             return
@@ -61,7 +62,22 @@ def _events(study: Study, judgement: Judgement) -> str:
     return (
         f"Of the {len(records):,} scored outcomes, "
         f"{f'only {count}' if count else 'none'} {'are' if count > 1 else 'is'} "
-        f"{what}. So few can hardly tell the candidates apart: score more records."
+        f"{what}. So few can hardly tell the candidates apart. "
+        "If no outcome is missing from the data, score more records."
+    )
+
+
+def _flagged(study: Study, judgement: Judgement) -> str:
+    metric, predicted = judgement.verdict.metric, judgement.verdict.predictions.get(judgement.selected or "")
+    if (
+        not isinstance(metric, Precision)
+        or predicted is None
+        or (count := int(metric.flagged(predicted).sum())) >= FEW_EVENTS
+    ):
+        return ""
+    return (
+        f"The precision of {judgement.selected} rests on {counted(count, 'flagged record')}. "
+        "Lower the threshold, or use pr_auc."
     )
 
 

@@ -101,15 +101,18 @@ def _fewest_that_give(
     target: Array, columns: Mapping[str, Column], block: Array, are_classes: bool
 ) -> list[str]:
     def suffice(names: Sequence[str]) -> bool:
-        predicted = fit.predicted(names)
-        if are_classes:
-            return _order_of_classes(target, predicted) >= TOO_WELL_ORDERED
-        return explained(*_tamed(target, predicted)) >= TOO_WELL_TOGETHER
+        return is_all_but_exact(target, fit.predicted(names), are_classes)
 
     fit = WeightedSum(columns, target, block)
     if not (columns and suffice(names := fit.strongest_first())):
         return []
     return next(names[:count] for count in range(1, len(names) + 1) if suffice(names[:count]))
+
+
+def is_all_but_exact(target: Array, predicted: Array, are_classes: bool) -> bool:
+    if are_classes:
+        return _order_of_classes(target, predicted) >= TOO_WELL_ORDERED
+    return explained(*_tamed(target, predicted)) >= TOO_WELL_TOGETHER
 
 
 def _tamed(target: Array, predicted: Array) -> tuple[Array, Array]:

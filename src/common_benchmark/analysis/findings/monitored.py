@@ -31,15 +31,15 @@ def unknown_inputs(study: Study, model: PortableModel) -> list[str]:
     )
 
 
-def shifts_of(
-    study: Study, model: PortableModel, new: Inputs, rates: Array | None, clusters: int
-) -> Iterator[Shift]:
+def shifts_of(study: Study, model: PortableModel, new: Inputs, rates: Array | None) -> Iterator[Shift]:
     """`rates` are the model's for the new records, if it could give them."""
     inputs, train, validation = study.cohort.records.inputs, study.train, study.split.rows(VALIDATION)
     # With no train, the outside model is known only by the records that it was compared on.
     before = train if len(train) else validation
     if not len(before):
         return
+    # New records are taken to cluster as the study's do.
+    clusters = max(len(new) * study.cohort.cluster_count(before) / len(before), 1)
     yield from predictor_shifts(inputs.take(before), new, min(clusters, study.cohort.cluster_count(before)))
     if rates is None or unknown_inputs(study, model):
         return

@@ -6,22 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
+from ...cohort.index import RecordIndex
 from ...core.numerals import number
-from ...core.records import Array, Records
+from ...core.records import Array, Inputs
 from ...core.words import counted
-from ...protocol.types import BASELINE
+from ...protocol.types import BASELINE, OutcomeKind
 from ...scoring.calibration import CalibrationSlope
 from ...scoring.evidence import Evidence
 from ...scoring.intervals import pairing_of
-from ...scoring.metric import LossMetric, RatioMetric
+from ...scoring.metric import LossMetric, Observed, RatioMetric
 from ...scoring.verdict import Verdict
 from ...study.judging import Judgement
 from ...study.study import Study
 from .finding import Finding
+from .leaks import is_all_but_exact
+from .skill import FEWEST_RECORDS
 
 BY_CHANCE = 0.001
 MATTERS_OF_MEAN, MATTERS_OF_SPREAD = 0.05, 0.25  # a miss matters beyond the smaller of these shares
-SLOPES = (0.8, 1.25)
+SLOPES, HARDLY_RELATED = (0.8, 1.25), 0.25
 
 
 class Shortfall(RatioMetric):
@@ -36,6 +39,50 @@ class Shortfall(RatioMetric):
 def _miss_that_matters(y: Array, share: Array) -> float:
     size, spread = float(share @ np.abs(y)), float(share @ (y - share @ y) ** 2) ** 0.5
     return min(MATTERS_OF_MEAN * size, MATTERS_OF_SPREAD * spread)
+
+
+def wild(study: Study, name: str, predicted: Array, inputs: Inputs, index: RecordIndex) -> Iterator[Finding]:
+    """Further outside train's outcomes than their range is wide. It takes no outcome of these records."""
+    train = Observed.of(study.cohort.records).take(study.train)
+    if predicted.ndim > 1 or not len(train.outcome) or not np.ptp(train.outcome):
+        return
+    judged = predicted
+    if train.exposure is not None:  # a larger risk may well cost more
+        judged = predicted * np.minimum(
+            train.exposure.max() / (1 if inputs.exposure is None else inputs.exposure), 1
+        )
+    low, high = float(train.outcome.min()), float(train.outcome.max())
+    beyond = np.maximum(judged - high, low - judged)
+    if count := int((beyond > high - low).sum()):
+        furthest = int(beyond.argmax())
+        yield Finding(
+            "wild",
+            None,
+            f"{name} predicts {number(predicted[furthest])} for the "
+            f"record on line {index.line_of(int(inputs.ids[furthest]))}, "
+            f"where train's outcomes run from {number(low)} to "
+            f"{number(high)} ({counted(count, 'such prediction')} in all). "
+            "Look for extreme predictor values; a log or a cap in the formula tames them.",
+            name,
+        )
+
+
+def _inside_its_domain(predicted: Array, kind: OutcomeKind) -> Array:
+    """A rounded score can be exactly 0 or 1, which has no logarithm."""
+    inner = predicted[(predicted > 0) & ((predicted < 1) | (kind == "count"))]
+    if kind == "number" or not len(inner):
+        return predicted
+    return np.clip(predicted, inner.min() / 2, (1 + inner.max()) / 2 if kind == "binary" else None)
+
+
+def _what_is_wrong(slope: float) -> str:
+    if slope < 0:
+        return "run the wrong way: the high ones go with low outcomes"
+    if slope < HARDLY_RELATED:
+        return "hardly relate to the outcomes"
+    if slope < 1:
+        return "are too spread out: the high ones are too high beside the low ones"
+    return "are too flat: the high ones are too low beside the low ones"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +106,7 @@ class PredictionChecks:
             *self._balance(name, predicted),
             *self._calibration(name, predicted),
         ]
-        return [*found, *self._below_baseline(name)]
+        return [*self._leak(name, predicted), *found, *self._below_baseline(name)]
 
     def _balance(self, name: str, predicted: Array) -> Iterator[Finding]:
         records, evidence, units = (
@@ -84,6 +131,7 @@ class PredictionChecks:
                 float(observed.weight @ predicted),
             )
             size = f"{abs(predicted_total / total - 1):.0%} " if total > 0 <= observed.outcome.min() else ""
+            what += ", by weight," if self.study.protocol.task.weight else ""
             cure = " If it has loadings, rebase: true takes them out." if self._can_be_rebased(name) else ""
             yield Finding(
                 "balance",
@@ -104,11 +152,15 @@ class PredictionChecks:
     def _calibration(self, name: str, predicted: Array) -> Iterator[Finding]:
         if predicted.ndim > 1:
             return
-        scorer = CalibrationSlope(kind=self.study.protocol.task.kind).on(self.evidence.observed)
+        kind = self.study.protocol.task.kind
+        scorer, predicted = (
+            CalibrationSlope(kind=kind).on(self.evidence.observed),
+            _inside_its_domain(predicted, kind),
+        )
         if (line := scorer.line(predicted)) is None or SLOPES[0] <= line.slope <= SLOPES[1]:
             return
         # On a straight line, a loading alone tilts the slope. That is a matter of balance.
-        is_linear = scorer.metric.kind == "number" and scorer.mean > 0
+        is_linear = kind == "number" and scorer.mean > 0
         if (
             is_linear
             and SLOPES[0] <= line.slope * (scorer.share @ scorer.scaled(predicted)) / scorer.mean <= SLOPES[1]
@@ -119,12 +171,7 @@ class PredictionChecks:
         size = float(scorer.share @ np.abs(corrections - scorer.share @ corrections))
         slope = pairing_of(scorer, self.evidence).own(predicted, BY_CHANCE)
         if slope and slope.excludes(1) and 2 * size > _miss_that_matters(scorer.y, scorer.share):
-            fault = (
-                "spread out: the high ones are too high"
-                if line.slope < 1
-                else "flat: the high ones are too low"
-            )
-            message = f"The predictions of {name} are too {fault} beside the low ones."
+            message = f"The predictions of {name} {_what_is_wrong(line.slope)}."
             yield Finding(
                 "calibration",
                 None,
@@ -132,32 +179,21 @@ class PredictionChecks:
                 name,
             )
 
-    @cached_property
-    def _train(self) -> Records:
-        return self.study.cohort.records.only(()).take(self.study.train)
-
     def _wild(self, name: str, predicted: Array) -> Iterator[Finding]:
-        """Further outside train's outcomes than their range is wide."""
-        train, holdout = self._train, self.judgement.holdout
-        if predicted.ndim > 1 or not len(train) or not np.ptp(train.outcome):
+        holdout = self.judgement.holdout
+        return wild(self.study, name, predicted, holdout.records.inputs, holdout.cohort.index)
+
+    def _leak(self, name: str, predicted: Array) -> Iterator[Finding]:
+        """The audit sees only predictors, and outside predictions may have been made with the outcome in
+        hand.
+        """
+        records = self.judgement.holdout.records
+        if not self.study.candidates.is_external(name) or len(records) < FEWEST_RECORDS:
             return
-        judged, exposure = predicted, holdout.records.inputs.exposure
-        if exposure is not None and train.inputs.exposure is not None:  # a larger risk may well cost more
-            judged = predicted * np.minimum(train.inputs.exposure.max() / exposure, 1)
-        low, high = float(train.outcome.min()), float(train.outcome.max())
-        beyond = np.maximum(judged - high, low - judged)
-        if count := int((beyond > high - low).sum()):
-            furthest = int(beyond.argmax())
-            line = holdout.cohort.index.line_of(int(holdout.records.inputs.ids[furthest]))
-            yield Finding(
-                "wild",
-                None,
-                f"{name} predicts {number(predicted[furthest])} for the record on line {line}, "
-                "where train's outcomes run "
-                f"from {number(low)} to {number(high)} ({counted(count, 'such prediction')} in all). "
-                "Look for extreme predictor values; a log or a cap in the formula tames them.",
-                name,
-            )
+        actual, expected = (self.evidence.observed.rates(own).T for own in (records.outcome, predicted))
+        if is_all_but_exact(actual, expected, are_classes=bool(records.classes)):
+            message = f"The predictions of {name} are the outcomes almost exactly."
+            yield Finding("leak", None, f"{message} Check that they were made before those were known.", name)
 
     def _below_baseline(self, name: str) -> Iterator[Finding]:
         verdict = self.verdict

@@ -3,14 +3,17 @@
 from collections.abc import Collection, Iterator
 
 from ...core.numerals import number
+from ...protocol.types import BASELINE
 from ...study.rounds import METHODS, Rounds
 from ...study.study import Study
 from .finding import Finding
 
+MATTERS = 0.02  # of the lead over the baseline
+
 
 def unstable(study: Study, selected: str, rivals: Collection[str]) -> Iterator[Finding]:
     for method, noun in METHODS.items():
-        rounds = Rounds.last(study, method, {selected, *rivals})
+        rounds = Rounds.last(study, method, {selected, BASELINE, *rivals})
         if rounds is None or rounds.best in (None, selected):
             continue
         summaries = {own.name: own for own in rounds.summaries()}
@@ -19,6 +22,8 @@ def unstable(study: Study, selected: str, rivals: Collection[str]) -> Iterator[F
             continue
         # A simpler candidate is selected in the knowledge that another may score a little better.
         is_behind = study.protocol.evaluation.select == "best" and best.wins > own.wins
+        baseline = summaries[BASELINE].difference if BASELINE in summaries else None
+        is_behind &= not baseline or own.difference.value > MATTERS * baseline.value
         if is_behind or own.difference.excludes(0):
             surely = "beyond chance" if own.difference.excludes(0) else "which could be chance"
             yield Finding(
