@@ -1,6 +1,8 @@
 import copy
 import io
 import json
+import os
+import socket
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -46,7 +48,7 @@ def cli(*arguments):
 
 
 def process(*arguments, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
@@ -163,3 +165,12 @@ class Study:
         return pd.DataFrame(
             {**cohort.index.ids_at(records.inputs.ids), **columns, "outcome": records.outcome}
         )
+
+
+def needs_posix(what):
+    return pytest.mark.skipif(os.name != "posix", reason=f"needs POSIX for {what}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -12,8 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
@@ -25,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import common_benchmark as benchmark
 
 from .helpers import Study, policies
+from .oracles import sm, smf
 
 # With only 200 training records, no chart takes a sample of them.
 TABLE = policies(600).assign(part=np.where(np.arange(600) % 3, "validation", "train"))

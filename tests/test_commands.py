@@ -1,16 +1,15 @@
-"""audit, diff, export, predict, monitor, explore and init, and the forms of output."""
+"""audit, diff, export, predict, monitor and explore, and the forms of output."""
 
 import io
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
-import yaml
 
 import common_benchmark as benchmark
 
-from .helpers import RANDOM, cli, policies, process
+from .helpers import RANDOM, policies, process
+from .oracles import smf
 
 DATA, LARGE = policies(), policies(4000)
 USUAL = {"x": "number", "z": "number", "region": "category"}
@@ -237,35 +236,6 @@ def test_explore_describes_train(study):
         np.linalg.eigvalsh(train[["x", "z", "twin"]].corr())[-1] / 3
     )
     assert "z is 999" in found["oddities"][0] and "rare (1)" in found["oddities"][1]
-
-
-def test_init_writes_a_protocol_that_works(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table = LARGE[["id", "x", "region", "exposure", "claims", "cost"]].assign(
-        customer_id=LARGE.holder,
-        Email=LARGE.holder + "@example.org",
-        Gender=np.where(LARGE.w > 1, "F", "M"),
-        start="2024-01-31",
-        region=LARGE.region.mask(LARGE.id == 7, "NORTH"),
-        **{"size: m² #": LARGE.z.astype(str).mask(LARGE.id == 3, "N/A")},
-    )
-    table.to_csv("my data.csv", index=False)
-    assert cli("init", "my data.csv", "--outcome", "Claims").code == 0
-    text = (tmp_path / "protocol.yaml").read_text()
-    written = yaml.safe_load(text)
-    assert written["task"] == {"outcome": "claims", "kind": "count", "exposure": "exposure"}
-    assert (
-        list(written["predictors"]) == ["x", "region", "size: m² #"]
-        and written["predictors"]["size: m² #"] == "number"
-    )
-    assert written["withheld"] == {"cost": "late", "Email": "personal", "Gender": "protected"}
-    assert (written["data"]["id"], written["partitions"]["group"]) == ("id", "customer_id")
-    assert "known at prediction time?" in text and "# prediction_time: start" in text
-    assert [cli(command).code for command in ("validate", "split", "compare")] == [0, 0, 0]
-    assert (
-        cli("init", "my data.csv", "--outcome", "cost").code == 2
-        and (tmp_path / "protocol.yaml").read_text() == text
-    )
 
 
 def test_forms_of_output(study):

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-import statsmodels.api as sm
 from scipy import special, stats
 from sklearn import metrics
 
 from common_benchmark.scoring.ranks import Ks, PrAuc
 
 from .helpers import cli, policies
+from .oracles import sm
 
 DATA = policies(3000).assign(
     chance=lambda d: special.expit(1.5 * d.x + 0.3 * d.noise).round(2).clip(0.01, 0.99)

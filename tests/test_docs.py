@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from common_benchmark.features.functions.catalog import FUNCTIONS
 from common_benchmark.protocol.schema import load_schema
 from common_benchmark.scoring.catalog import METRICS
 
-from .helpers import RANDOM, ROOT, cli, policies
+from .helpers import RANDOM, ROOT, cli, needs_posix, policies, process
 
 ON_PATH = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 COMMANDS = typer.main.get_command(app).commands
@@ -42,18 +43,15 @@ def test_tutorial_output_is_real(samples):
         for step in block.split("$ ")[1:]
     ]
     assert len(steps) == 10
+    folder = samples / "protocols" / "tutorial"
     for command, _, expected in (step.partition("\n") for step in steps):
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=samples / "protocols" / "tutorial",
-            env=ON_PATH,
-            capture_output=True,
-            text=True,
-        )
-        assert doctest.OutputChecker().check_output(expected, done.stdout + done.stderr, doctest.ELLIPSIS), (
-            done.stdout
-        )
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            printed = (folder / arguments[0]).read_text(encoding="utf-8")
+        else:
+            done = process(*arguments, cwd=folder)
+            printed = (done.out + done.err).replace(os.sep, "/")
+        assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
 
 
 def test_tutorial_has_the_right_answers():
@@ -140,12 +138,16 @@ def test_links_lead_somewhere():
             assert (path.parent / target).exists(), f"{path.name}: {target}"
 
 
-def test_version_and_completion():
-    assert cli("--version").out.split()[1] in (ROOT / "CHANGELOG.md").read_text()
+def test_the_version_is_in_the_changelog():
+    assert cli("--version").out.split()[1] in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+
+
+@needs_posix("bash")
+def test_completion():
     asking = {"_BENCHMARK_COMPLETE": "complete_bash", "COMP_WORDS": "benchmark ex", "COMP_CWORD": "1"}
     assert subprocess.run(
         "benchmark", env=ON_PATH | asking, capture_output=True, text=True
-    ).stdout.split() == ["explore", "explain", "export"]
+    ).stdout.split() == ["extract", "explore", "explain", "export"]
 
 
 FIT = """
@@ -157,6 +159,7 @@ new[["id", "prediction"]].to_csv(f"{sys.argv[1]}/challenger.csv", index=False)
 """
 
 
+@needs_posix("sh")
 def test_gate_through_a_refresh(study):
     every = policies(1600).assign(premium=lambda d: 10 + 0.2 * d.x)
     own = study(every[:1200], partitions=RANDOM, evaluation=None, candidates=None)
@@ -180,15 +183,27 @@ def test_gate_through_a_refresh(study):
 
 
 def test_wheel_works_outside_the_checkout(samples):
+    pytest.importorskip("hatchling")
     target = samples / "installed"
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, ROOT],
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-deps",
+            "--no-build-isolation",
+            "--target",
+            target,
+            ROOT,
+        ],
         check=True,
         capture_output=True,
     )
     script = (
         "import sys, common_benchmark as b; b.split(sys.argv[1]); b.write_report(sys.argv[1]); "
-        "print(b.__file__)"
+        "b.init(example=True); print(b.__file__)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, "protocols/tutorial/metric.yaml"],

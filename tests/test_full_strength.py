@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy import optimize
 from sklearn import metrics
 
 from .helpers import RANDOM, policies
+from .oracles import sm
 
 TREES = {model: {"model": model} for model in ("tree", "forest", "boosting")}
 
@@ -263,7 +263,8 @@ IMPORTS = """
 import sys, threading
 from common_benchmark.cli.main import run
 def note(event, details):
-    if event == "import" and threading.current_thread() is not threading.main_thread():
+    is_codec = event == "import" and details[0].startswith("encodings.")  # which imports nothing more
+    if event == "import" and not is_codec and threading.current_thread() is not threading.main_thread():
         print("imported on a thread:", details[0], file=sys.stderr)
 sys.addaudithook(note)
 sys.exit(run(sys.argv[1:]))

@@ -5,15 +5,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
 from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, LogisticRegression
-from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from common_benchmark.models.linear.quadratic import Penalty, Quadratic
 
 from .helpers import policies
+from .oracles import influence, sm, smf
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DATA = policies(1000)
@@ -206,7 +204,7 @@ def test_tests_and_inflation_match_statsmodels(study):
     z = next(c for c in found["coefficients"] if c["term"] == "z")
     assert z["p_value"] == pytest.approx(oracle.pvalues["z"])
     assert z["vif"] == pytest.approx(
-        variance_inflation_factor(oracle.model.exog, oracle.model.exog_names.index("z"))
+        influence.variance_inflation_factor(oracle.model.exog, oracle.model.exog_names.index("z"))
     )
     assert [found["fit"][key] for key in ("aic", "bic", "adjusted_r2")] == pytest.approx(
         [oracle.aic, oracle.bic, oracle.rsquared_adj]

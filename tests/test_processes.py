@@ -2,10 +2,8 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,11 +13,11 @@ from itertools import count
 import pandas as pd
 import pytest
 
-from .helpers import COMMAND, RANDOM, policies, process
+from .helpers import COMMAND, RANDOM, free_port, needs_posix, policies, process
 
 # Runs a command, and dies for real just before its n-th step that makes a write last.
 DYING = """
-import os, signal, sys
+import os, sys
 from common_benchmark.cli.main import run
 left = int(sys.argv[1])
 def mortal(function):
@@ -27,7 +25,7 @@ def mortal(function):
         global left
         left -= function is not real_replace or ".lock" in str(arguments[0])
         if left < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         return function(*arguments)
     return call
 real_replace = os.replace
@@ -45,7 +43,7 @@ def deaths(own, *command):
         done = subprocess.run(
             [sys.executable, "-c", DYING, str(step), *command, own.path], capture_output=True
         )
-        if done.returncode != -signal.SIGKILL:
+        if done.returncode != 9:
             assert done.returncode == 0 and step > 3
             return
         yield done
@@ -82,10 +80,14 @@ def test_kill_loses_no_look(study):
     assert seen == {0, 1}
 
 
-def test_full_disk_leaves_the_lock_whole(study):
-    def with_room(size):
-        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+def with_room(size):
+    import resource
 
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+
+
+@needs_posix("a limit on the size of files")
+def test_full_disk_leaves_the_lock_whole(study):
     table = "id,x,y\n" + "".join(f"{i},{i % 7},{i % 5}\n" for i in range(60))
     own = study(table, predictors={"x": "number"}, partitions=RANDOM)
     own.ok("split")
@@ -121,14 +123,14 @@ def test_runs_at_once_do_not_mix(study):
 
 # An estimator that notes each fit, and can kill the process that fits it, once.
 WITNESS = """
-import os, pathlib, signal
+import os, pathlib
 class Witness:
     def __init__(self, folder, name): self.folder, self.name = pathlib.Path(folder), name
     def fit(self, x, y):
         with (self.folder / "fits").open("a") as file: file.write(self.name)
         if (self.folder / f"kill-{self.name}").exists():
             (self.folder / f"kill-{self.name}").unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         self.mean = y.mean()
     def predict(self, x): return self.mean + x[:, 0]
 """
@@ -168,12 +170,6 @@ def test_cache_refits_only_what_it_must(study):
         entry.write_bytes(content[: len(content) // 2] if number % 2 else content)
     assert fits() == "aBc"
     assert own.predictions().equals(expected)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def test_cluster_gives_the_same_scores_also_when_a_worker_dies(study, tmp_path):
@@ -221,6 +217,7 @@ def test_clear_error_when_no_scheduler_answers(study):
     assert done.code == 2 and "no Dask scheduler answers" in done.err and "Traceback" not in done.err
 
 
+@needs_posix("a pseudo-terminal")
 def test_progress_shows_on_a_terminal_and_interrupt_is_quiet(study):
     own = study(
         policies(20_000), candidates={"slow": {"model": "boosting", "trees": 100_000, "learning_rate": 0.001}}
@@ -242,6 +239,29 @@ def test_progress_shows_on_a_terminal_and_interrupt_is_quiet(study):
     assert b"Fitting" in shown and b"Traceback" not in os.read(ours, 99_999)
 
 
+INTERRUPTED = """
+import _thread, sys, threading, time
+from common_benchmark.cli.main import main
+def interrupt():
+    while "lightgbm" not in sys.modules:
+        time.sleep(0.05)
+    time.sleep(1)
+    _thread.interrupt_main()  # as Ctrl-C does on Windows, where it wakes no thread that waits
+threading.Thread(target=interrupt, daemon=True).start()
+main()
+"""
+
+
+def test_ctrl_c_breaks_into_a_fit_on_any_system(study):
+    slow = {"model": "boosting", "trees": 100_000, "learning_rate": 0.001}
+    own = study(policies(20_000), candidates={"slow": slow, "slower": slow | {"leaves": 64}})
+    own.ok("split")
+    done = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED, "compare", own.path], capture_output=True, timeout=120
+    )
+    assert done.returncode == 130 and b"Traceback" not in done.stderr
+
+
 def test_kill_during_final_or_save_leaves_the_old_model_or_the_new(study):
     own = study(candidates={"glm": {"model": "glm", "formula": "x"}})
     own.ok("split")
@@ -252,9 +272,10 @@ def test_kill_during_final_or_save_leaves_the_old_model_or_the_new(study):
     new = own.edit(candidates={"glm": {"model": "glm"}}).run("predict", "--candidate", "glm", data).out
     assert {own.run("predict", data).out for _ in deaths(own, "final", "--again", "why")} == {old, new}
     died = subprocess.run([sys.executable, "-c", DYING, "0", "save", saved, own.path], capture_output=True)
-    assert died.returncode == -signal.SIGKILL and saved.read_bytes() == old_file
+    assert died.returncode == 9 and saved.read_bytes() == old_file
 
 
+@needs_posix("a limit on the size of files")
 def test_full_disk_leaves_the_old_export_whole(study):
     own = study(partitions=RANDOM | {"train": 0.1, "test": 0.7})
     own.ok("split")
@@ -262,12 +283,12 @@ def test_full_disk_leaves_the_old_export_whole(study):
     before = {path.name: path.read_bytes() for path in (own.folder / "out").iterdir()}
     own.edit(partitions=RANDOM | {"train": 0.1, "test": 0.7, "seed": 2}).ok("split", "--relock", "why")
     own.ok("explore")  # so that the records come from the cache, and the export is what meets the limit
-    room = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))  # noqa: E731
-    failed = process("export", own.folder / "out", own.path, preexec_fn=room)
+    failed = process("export", own.folder / "out", own.path, **with_room(5000))
     assert failed.code == 2 and "test.csv" in failed.text
     assert {path.name: path.read_bytes() for path in (own.folder / "out").iterdir()} == before
 
 
+@needs_posix("a SIGTERM that can be caught")
 def test_being_told_to_end_leaves_no_copy_of_the_data(study):
     own = study(pd.concat([policies(2000)] * 100), data={"id": None})
     (scratch := own.folder / "scratch").mkdir()

@@ -86,6 +86,9 @@ VARIANTS = {
     "0 and 1": saved(truth=lambda value: "01"[value]),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "rows reversed": "".join([CLEAN.splitlines(True)[0], *CLEAN.splitlines(True)[:0:-1]]),
+    "spaces before quotes": CLEAN.replace(',"', ', "'),
+    "more spaces before quotes": CLEAN.replace(',"', ',   "'),
+    "seven decimals in a time": saved(day=lambda d: f"{d} 00:00:00.0000000"),
     "another column": CLEAN.replace("\n", ",note\n"),
 }
 
@@ -270,3 +273,67 @@ def test_an_odd_number_far_down_the_file_is_read_as_one_near_the_top(study, writ
         assert "data.csv:2502" in own.refused()
     else:
         assert own.seen().x[2500] == pytest.approx(value or float("nan"), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("marker", "written"), [(-999, "-999.0"), (-999, "-999.00"), ("-999.0", "-999"), (9999, "9.999e3")]
+)
+def test_a_number_that_marks_a_missing_value_matches_however_it_is_written(study, marker, written):
+    assert one_column(study, [written, "2.5"], "number", missing=[marker]).seen().x.isna().tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_dollars_settle_that_a_comma_is_for_thousands(study):
+    assert one_column(study, ["$1,043", "$12"], "number").seen().x.tolist() == [1043, 12]
+
+
+def test_the_last_day_that_databases_know(study):
+    own = one_column(study, ["9999-12-31 23:59:59.9999999", "9999-12-31", "1900-01-01"], "date")
+    days = [(day - date(1970, 1, 1)).days for day in (date.max, date.max, date(1900, 1, 1))]
+    assert own.seen().x.tolist() == pytest.approx([days[0] + 1, *days[1:]], abs=1e-4)
+    assert own.ok("split")["lock"] == "written"
+
+
+def with_notes(note, rows=9000):
+    return "id,note,x,y\n" + "".join(f'{i},"{note}",{i % 7},{i % 5}\n' for i in range(rows))
+
+
+ONLY_X = {"predictors": {"x": "number"}, "partitions": {"method": "random", "train": 1}}
+
+
+def test_notes_of_many_lines_are_read(study):
+    own = study(with_notes("a line, of a long note about the claim, with 2 commas\n" * 25), **ONLY_X)
+    assert own.seen().x.tolist() == [i % 7 for i in range(9000)]
+
+
+@pytest.mark.parametrize("row", [0, 20000, 39998])
+def test_a_quote_that_is_never_closed_loses_no_rows_in_silence(study, row):
+    lines = [f"{i},{i % 7},{i % 5},note" for i in range(40000)]
+    lines[row] = lines[row].replace("note", '"note')
+    said = study("id,x,y,note\n" + "\n".join(lines) + "\n", **ONLY_X).refused()
+    assert "never closed" in said and f"data.csv:{row + 2}:" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (lambda: with_notes("a", 3) + f'9,"{"a" * 3_000_000}",1,1\n', "data.csv:5: this row is over 2 MB"),
+        (lambda: "id,x,y" + ",c" * 10_000_000 + "\n1,2,3\n", "data.csv:1: this row is over 2 MB"),
+        (lambda: "id,x,y" + ",c" * 30_000 + "\n1,2,3\n", "the limit is 20,000"),
+        (
+            lambda: with_notes("a", 3) + f"{'9' * 200_000},a,1,1\n",
+            "data.csv:5: this record's id is over 1,000",
+        ),
+    ],
+)
+def test_input_past_a_limit_is_told_the_limit(study, text, said):
+    assert said in study(text(), **ONLY_X).refused()
+
+
+def test_a_header_without_a_name_for_the_row_names(study):
+    said = study(
+        "x,y\n" + "".join(f"r{i},{i},{i % 3}\n" for i in range(9)), data={"id": None}, **ONLY_X
+    ).refused()
+    assert "data.csv:1: the header lacks one name" in said

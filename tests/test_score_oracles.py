@@ -5,14 +5,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
 from scipy import special, stats
 from sklearn import metrics
 
 from common_benchmark.study.holdout import Holdout
 
 from .helpers import Study, policies
+from .oracles import sm, smf
 
 CANDIDATES = {"small": {"model": "glm", "formula": "z"}, "glm": {"model": "glm"}}
 NAMES = ["baseline", *CANDIDATES]

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
 from scipy import stats
 
 import common_benchmark as benchmark
@@ -11,6 +10,7 @@ from benchmarks.redrawing import resample_coverage
 from common_benchmark.study import refitting
 
 from .helpers import RANDOM, policies
+from .oracles import smf
 
 DAYS = np.random.default_rng(3).integers(0, 1461, 4000)
 DATA = policies(4000).assign(start=pd.Timestamp("2019-01-01") + pd.to_timedelta(DAYS, "D"))

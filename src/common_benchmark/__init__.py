@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .workflow.explain import explain
     from .workflow.explore import explore
     from .workflow.export import export
+    from .workflow.extract import extract
     from .workflow.final import final
     from .workflow.init import init
     from .workflow.load_model import load_model
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BenchmarkError", "InvalidInput", "LockError", "Options", "audit", "backtest", "compare", "diff",
-    "explain", "explore", "export", "final", "init", "load_model", "monitor", "predict", "resample", "save",
-    "schema", "split", "tariff", "validate", "write_report",
+    "explain", "explore", "export", "extract", "final", "init", "load_model", "monitor", "predict",
+    "resample", "save", "schema", "split", "tariff", "validate", "write_report",
 ]  # fmt: skip
 
 

@@ -2,12 +2,39 @@
 
 import re
 
-ID_WORDS = {"id", "key", "ref", "uuid", "casenum", "idpol"}
-OWNER_WORDS = {
-    "policy", "pol", "claim", "case", "customer", "client", "member", "account", "patient", "lic",
-    "policyholder", "household",
-}  # fmt: skip
-NUMBER_WORDS = {"no", "num", "number", "nr"}
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ID_WORDS = _words("id key ref uuid casenum idpol rownames")
+OWNERS = _words("policyholder customer client member patient subject household person respondent participant")
+OWNER_WORDS = OWNERS | _words("policy pol claim case account lic loan contract")
+NUMBER_WORDS = _words("no num number nr")
+TIME_WORDS = _words(
+    "year yr years time date period wave visit month quarter qtr week day t round season occasion"
+)
+SPAN_WORDS = _words(
+    "age hour hours days weeks months"
+)  # since some start, so they can count a person's records
+CODE_WORDS = _words("postcode zip zipcode code")
+PERSONAL_WORDS = _words(
+    "name surname firstname lastname email phone telephone "
+    "mobile address ssn dob birth birthdate iban passport"
+)
+PROTECTED_WORDS = _words(
+    """gender sex clmsex race ethnicity ethnic religion nationality citizenship disability marital married
+    maritl marr maried eth ethn pregnant pregnancy"""
+)
+# As the name of a flag. A count of white cells is no such thing.
+PROTECTED_FLAGS = _words(
+    """female male fem woman women man black white nonwhite hispanic hisp hispan latino asian afam minority
+    native immigrant foreignborn disabled muslim catholic jewish protestant gay veteran divorced widowed"""
+)
+SIZE_WORDS = _words(
+    """expo duration holders insured policies population pop service pyears personyears earned offset risk
+    atrisk followup years months days"""
+)
 
 
 def words_in(name: str) -> set[str]:
@@ -16,5 +43,20 @@ def words_in(name: str) -> set[str]:
 
 def is_named_as_id(name: str) -> bool:
     words = words_in(name)
-    is_owner_number = words & OWNER_WORDS and words & NUMBER_WORDS  # as in policy_no
-    return bool(words & ID_WORDS or is_owner_number) or name.lower() in ("policyholder", "customer")
+    # As in policy_no, and not num_claim, which counts.
+    is_owner_number = (
+        words & OWNER_WORDS
+        and re.search(rf"({'|'.join(NUMBER_WORDS)})$", name.lower())
+        and words & NUMBER_WORDS
+    )
+    return bool(words & ID_WORDS or is_owner_number) or name.lower() in OWNERS
+
+
+def is_named_as_protected_flag(name: str) -> bool:
+    """Such as female or is_black, and not a longer name that has the word in it."""
+    words = words_in(name) - {name.lower()} or {name.lower()}
+    return len(words) <= 2 and bool(words & PROTECTED_FLAGS)
+
+
+def is_named_as_exposure(name: str) -> bool:
+    return any(word.startswith("expos") for word in words_in(name))

@@ -113,20 +113,47 @@ def benchmark(
     """
 
 
+def _text_option(metavar: str, about: str) -> Any:
+    return typer.Option(metavar=metavar, help=about)
+
+
 @app.command()
 def init(
-    data: Annotated[str, typer.Argument(help="A CSV, Parquet or .xlsx file.")],
-    outcome: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    output: Annotated[str, typer.Option(metavar="FILE", help="The protocol to write.")] = DEFAULT,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding.")] = "utf-8",
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an .xlsx file.")] = None,
+    data: Annotated[str | None, typer.Argument(help="A data file, or a folder of them.")] = None,
+    outcome: Annotated[str | None, _text_option("COLUMN", "The column to predict.")] = None,
+    example: Annotated[
+        bool, typer.Option("--example", help="Write a sample and its protocol instead.")
+    ] = False,
+    output: Annotated[str, _text_option("FILE", "The protocol to write.")] = DEFAULT,
+    kind: Annotated[str | None, _text_option("NAME", "number, count, binary or multiclass.")] = None,
+    group: Annotated[str | None, _text_option("COLUMN", "The key of a customer with several rows.")] = None,
+    exposure: Annotated[str | None, _text_option("COLUMN", "What the outcome is a total over.")] = None,
+    encoding: Annotated[str, _text_option("NAME", "The file's encoding.")] = "utf-8",
+    sheet: Annotated[str | None, _text_option("NAME", "The sheet of a workbook.")] = None,
+    delimiter: Annotated[str | None, _text_option("MARK", "One of , ; | and tab.")] = None,
+    decimal: Annotated[str | None, _text_option("MARK", "The decimal mark.")] = None,
+    date_format: Annotated[str | None, _text_option("FORMAT", "Such as %d/%m/%Y.")] = None,
+    missing: Annotated[list[str] | None, _text_option("TEXT", "It means missing. Repeatable.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a first protocol for a data file.
 
     Example: benchmark init claims.csv --outcome cost
     """
-    _run("init", as_json, Form.table, data, outcome, output=output, encoding=encoding, sheet=sheet)
+    _run(
+        "init", as_json, Form.table, data, outcome, example=example, output=output,
+        kind=kind, group=group, exposure=exposure, encoding=encoding, sheet=sheet,
+        delimiter=delimiter, decimal=decimal, date_format=date_format, missing=missing or (),
+    )  # fmt: skip
+
+
+@app.command()
+def extract(protocol: ProtocolFile = DEFAULT, as_json: Json = False) -> None:
+    """Draw the protocol's data from a database.
+
+    Example: benchmark extract policies.yaml
+    """
+    _run("extract", as_json, Form.table, protocol)
 
 
 @app.command()
@@ -417,6 +444,6 @@ def schema(as_json: Json = False) -> None:
 
     Example: benchmark schema > protocol.schema.json
     """
-    import json
+    from .output import print_json
 
-    print(json.dumps(api.schema(), indent=2))
+    print_json(api.schema())

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from ..core.libraries import skip_optional_imports
+from ..core.libraries import lacks_system_library, skip_optional_imports, system_library_advice
 from .commands import app
 
 FAULT_IN_PROGRAM, INTERRUPTED = 70, 130
@@ -39,6 +39,8 @@ def run(arguments: Sequence[str]) -> int:
                 (Problem(error.strerror, "check the free space and the permissions", error.filename),),
                 2,
             )
+        elif lacks_system_library(error) and isinstance(error, ImportError):
+            problems, code = (Problem(str(error), system_library_advice()),), 2
         elif os.environ.get("BENCHMARK_DEBUG"):
             raise
         else:

@@ -1,6 +1,8 @@
 """Results to standard output; progress, warnings and errors to standard error."""
 
+import errno
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,8 +14,26 @@ from ..report.result import Result
 from ..report.terminal import new_console, say, show
 
 
+@contextmanager
+def _reader_may_leave() -> Iterator[None]:
+    """A reader such as `head` takes what it wants and closes the pipe. That changes no exit code."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    with _reader_may_leave():
+        print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def _csv_of(result: Result) -> str:
+    text = result.csv() if hasattr(result, "csv") else as_csv(result.main_table())
+    return "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
 
 
 def print_result(result: Result, as_json: bool, form: str | None) -> None:
@@ -21,13 +41,13 @@ def print_result(result: Result, as_json: bool, form: str | None) -> None:
         say(new_console(stderr=True), result.notice)
     if as_json:
         return print_json(result.to_json())
-    if form == "csv":
-        sys.stdout.write(result.csv() if hasattr(result, "csv") else as_csv(result.main_table()))
-    elif form == "markdown":
-        sys.stdout.write(as_markdown(result.elements()))
-    else:
-        show(new_console(), result.elements())
-    sys.stdout.flush()
+    with _reader_may_leave():
+        if form == "csv":
+            sys.stdout.write(_csv_of(result))
+        elif form == "markdown":
+            sys.stdout.write(as_markdown(result.elements()))
+        else:
+            show(new_console(), result.elements())
     for warning in result.warnings:
         say(new_console(stderr=True), warning, "warning: ", lead_style="yellow")
     return None

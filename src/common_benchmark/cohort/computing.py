@@ -77,7 +77,7 @@ def evaluate(plan: Plan, scope: Scope, key: Key, wanted: ColumnType) -> tuple[Va
 
 def _type_of(frame: Frame, sql: str) -> ResultType:
     in_sql = frame.database.rows(f"DESCRIBE {frame.query(sql)}")[0][1]
-    return RESULT_TYPES.get(in_sql.split("_")[0], "number")
+    return RESULT_TYPES.get(in_sql.replace("_", " ").split()[0], "number")
 
 
 def _store(frame: Frame, sql: Sql, type_: ColumnType) -> list[str]:

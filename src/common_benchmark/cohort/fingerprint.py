@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.digests import digest_of, digest_of_file
-from ..core.problems import Key
+from ..core.digests import digest_of
+from ..core.problems import Fault, Key
 from ..core.records import Array, Category, Column
 from ..core.words import folded
 from ..protocol.types import ColumnType, Protocol
+from ..sources.folders import digest_of_source
 from ..sources.typed import TypedTable
 from ..sources.values import fetch
 from .events import event_uses
@@ -178,7 +179,7 @@ def file_digest(
     as_read = {table.origin.file: table.digest for table in tables}
     types = {folded(name): (spec.type, spec.format) for name, spec in protocol.columns.items()}
     try:
-        contents = [{**vars(file), "path": as_read.get(file) or digest_of_file(file.path)} for file in files]
-    except OSError:
+        contents = [{**vars(file), "path": as_read.get(file) or digest_of_source(file)} for file in files]
+    except (OSError, Fault):
         return None
     return digest_of([parts, types, *contents])[:32]

@@ -69,7 +69,7 @@ def _look_up(spec: ColumnSpec, now: Periods, history: History) -> tuple[str, Arr
     if (is_unclear := links != rivals).any():
         origin, row = past.table.origin, int(is_unclear.argmax())
         cause = (
-            f"this record and the one on line {origin.line_of(int(links[row]))} have the same "
+            f"this record and the one on {origin.place_of(int(links[row]))} have the same "
             f"{listed(spec.by)} and end together, so the previous record is not clear"
         )
         raise InvalidInput(origin.problem(int(rivals[row]), cause, "add a column to by"))

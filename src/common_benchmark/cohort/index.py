@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.failure import Failure
-from ..core.problems import Problem
+from ..core.problems import InvalidInput, Problem
 from ..core.records import Array
 from ..core.stored import Stored
 from ..core.words import counted, shown
-from ..sources.text_table import Origin
+from ..sources.origin import Origin
 from .columns import Columns
 
 ROW_ID = "row"
+LONGEST_ID = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +34,19 @@ class RecordIndex(Stored):
     def keys_at(self, positions: Array) -> list[tuple[str, ...]]:
         return list(zip(*self.ids_at(positions).values(), strict=True))
 
-    def line_of(self, position: int) -> int:
-        return self.origin.line_of(int(self.file_rows[position]))
+    def place_of(self, position: int, with_file: bool = False) -> str:
+        return self.origin.place_of(int(self.file_rows[position]), with_file)
 
     def problem(self, position: int, cause: str, fix: str) -> Problem:
         return self.origin.problem(int(self.file_rows[position]), cause, fix)
 
-    def with_example(self, failure: Failure, file: str) -> str:
+    def with_example(self, failure: Failure) -> str:
         """A failure in words, with the line of its example."""
         if failure.record is None:
             return str(failure)
-        line = self.line_of(failure.record)
-        return str(Failure(f"{failure.cause}, such as line {line} of {file}", failure.fix))
+        return str(
+            Failure(f"{failure.cause}, such as {self.place_of(failure.record, with_file=True)}", failure.fix)
+        )
 
 
 def index_of(columns: Columns) -> RecordIndex:
@@ -53,6 +55,10 @@ def index_of(columns: Columns) -> RecordIndex:
         numbers = np.array(list(map(str, range(1, frame.size + 1))), dtype=object)
         return RecordIndex(origin, {ROW_ID: numbers}, np.arange(frame.size))
     texts = frame.add(*(f"coalesce({columns.text(name)}, '')" for name in names))
+    too_long = " OR ".join(f"strlen({text}) > {LONGEST_ID}" for text in texts)
+    if (row := frame.totals(f"min({frame.row}) FILTER ({too_long})")[0]) is not None:
+        cause = f"this record's id is over {LONGEST_ID:,} bytes long, which is the limit"
+        raise InvalidInput(origin.problem(row, cause, "shorten it, or name another column as the id"))
     # Shorter first puts 2 before 10 without taking ids for numbers.
     order = ", ".join(f"strlen({text}), {text}" for text in texts)
     query = f"{frame.query(f'{frame.row} AS row', *texts)} ORDER BY {order}, row"
@@ -77,6 +83,5 @@ def repeated_ids(index: RecordIndex) -> list[Problem]:
         return []
     first = int(as_next.argmax())
     value = ", ".join(shown(texts[first]) for texts in index.ids.values())
-    line = index.origin.line_of(int(index.file_rows[first]))
-    cause = f"the id {value} is also on line {line} ({counted(as_next.sum(), 'repeat')} in all)"
+    cause = f"the id {value} is also on {index.place_of(first)} ({counted(as_next.sum(), 'repeat')} in all)"
     return [index.problem(first + 1, cause, "remove the repeats, or add a column to data.id")]

@@ -7,9 +7,11 @@ from ..core.problems import Fault, InvalidInput, Key, Problem, stop_on
 from ..core.words import shown, suggestion
 from ..protocol.types import ColumnType, DataFile
 from ..sources.database import Database
+from ..sources.formats.base import Wanted
 from ..sources.layout import Layout
 from ..sources.marks import Marks
-from ..sources.text_table import Origin, TextTable, load_table
+from ..sources.origin import Origin
+from ..sources.text_table import TextTable, load_table
 from ..sources.totals import total_row_problems
 from ..sources.typed import TypedTable, with_types
 from .plan import Plan, Use
@@ -78,11 +80,19 @@ def open_columns(
     may_be_empty: bool = False,
 ) -> TextTable:
     """Load those of the columns that the file has. `key` is where the protocol names the file, if it does."""
+    names, layout = list(dict.fromkeys(use.name for use in uses)), plan.layouts and plan.layouts.records
+    types = {
+        name: plan.types.get(name) or (own.type if layout and (own := layout.of(name)) else None)
+        for name in names
+    }
+    if not file.path.exists() and any(own.path == file.path for own in plan.protocol.data.extracts):
+        fix = f"draw it from the database with `benchmark extract {plan.protocol.source.path}`"
+        raise InvalidInput(plan.protocol.problem(key, f"there is no file {file.path} yet", fix))
     try:
         return load_table(
             database,
             file,
-            list(dict.fromkeys(use.name for use in uses)),
+            Wanted(names, types=types),
             numbers_in=numbers_in,
             may_be_empty=may_be_empty,
         )

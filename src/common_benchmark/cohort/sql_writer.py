@@ -29,6 +29,7 @@ FUNCTIONS = (MAY_BE_INFINITE - OPERATORS) | _words(
     date_diff datediff date_sub date_add last_day make_date strftime strptime
     to_years to_quarters to_months to_weeks to_days to_hours to_minutes to_seconds"""
 )
+JOINS_TEXTS = _words("concat ||")
 CASE_BLIND = _words("lower upper ~~* !~~*")
 TYPES = {
     **dict.fromkeys(("int", "integer", "bigint", "smallint", "int4", "int8"), "INTEGER"),
@@ -68,6 +69,16 @@ class Sql:
 def _any(*conditions: str) -> str:
     given = list(dict.fromkeys(filter(None, conditions)))
     return f"({' OR '.join(given)})" if given else ""
+
+
+def _as_text(sql: str, node: Node) -> str:
+    """Numbers are doubles, and DuckDB would write 49 as 49.0."""
+    if (
+        node.get("function_name", "").lower() in JOINS_TEXTS
+        or node.get("literal", {}).get("kind") == "STRING"
+    ):
+        return sql
+    return f"regexp_replace(({sql})::VARCHAR, if(typeof({sql}) = 'DOUBLE', '\\.0$', '^'), '')"
 
 
 class SqlWriter:
@@ -165,6 +176,8 @@ class SqlWriter:
                 f"a cast to {written} is not allowed here", "cast to int, double, varchar, boolean or date"
             )
         cast, child = "TRY_CAST" if node.get("try_cast") else "CAST", self.write(node["child"])
+        if TYPES[written] == "VARCHAR" and not self.as_written:
+            return Sql(_as_text(child.value, node["child"]), child.trouble)
         value = f"{cast}({child.value} AS {TYPES[written]})"
         unfit = {"DOUBLE": f"NOT isfinite({value})"} | dict.fromkeys(
             ("DATE", "TIMESTAMP"), f"year({value}) < 1000"
@@ -176,6 +189,8 @@ class SqlWriter:
         arguments = [argument["expression"] for argument in node.get("arguments", ())]
         if name == "log":
             raise Fault("log is base 10 in SQL and natural in formulas", "write ln or log10")
+        if name == "!":
+            raise Fault("! does not mean not here", "write not, as in not commercial")
         if name not in FUNCTIONS | OPERATORS or node.get("filter") or node.get("distinct"):
             raise Fault(
                 f"the function {name} is not allowed in an expression",
@@ -189,7 +204,7 @@ class SqlWriter:
         if name == "replace":
             self.count_growth(arguments[1:])
         self.ignores_case |= name in CASE_BLIND
-        sql = self.combine(arguments, lambda parts: self.call(name, parts))
+        sql = self.combine(arguments, lambda parts: self.call(name, parts, arguments))
         return Sql(
             sql.value, _any(sql.trouble, f"NOT isfinite({sql.value})" if name in MAY_BE_INFINITE else "")
         )
@@ -203,7 +218,11 @@ class SqlWriter:
             fix = "replace one constant text by another, or use case when ... then ... end"
             raise Fault("replace could make this text over 100 times as long", fix)
 
-    def call(self, name: str, parts: list[str]) -> str:
+    def call(self, name: str, parts: list[str], arguments: list[Node]) -> str:
+        if name in JOINS_TEXTS and not self.as_written:
+            parts = list(map(_as_text, parts, arguments))
+        if name == "//" and len(parts) == 2 and not self.as_written:
+            return f"floor({parts[0]} / {parts[1]})"  # between doubles, DuckDB's own would just divide
         if name in OPERATORS:
             return f"({parts[0]} {name} {parts[1]})" if len(parts) == 2 else f"({name} {', '.join(parts)})"
         call = (

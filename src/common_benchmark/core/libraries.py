@@ -42,11 +42,27 @@ def load(name: str) -> Any:
     with _one_at_a_time, _as_if_absent(OPTIONAL_IMPORTS.get(name, ()) if _skips_optional_imports else ()):
         try:
             return import_module(name)
-        except OSError as error:
+        except (OSError, ImportError) as error:
+            if not lacks_system_library(error):
+                raise
             raise Failure(
-                f"{name} needs the system's OpenMP library ({error})",
-                "install it with `apt-get install libgomp1`, `dnf install libgomp` or `brew install libomp`",
+                f"{name} needs a library of the system ({error})", system_library_advice()
             ) from None
+
+
+def lacks_system_library(error: Exception) -> bool:
+    return isinstance(error, OSError) or (isinstance(error, ImportError) and "DLL load failed" in str(error))
+
+
+def system_library_advice() -> str:
+    if sys.platform == "win32":
+        return (
+            "install the Microsoft Visual C++ Redistributable for x64, "
+            "as with `winget install Microsoft.VCRedist.2015+.x64`"
+        )
+    if sys.platform == "darwin":
+        return "install OpenMP with `brew install libomp`"
+    return "install OpenMP with `apt-get install libgomp1` or `dnf install libgomp`"
 
 
 def installed_versions(names: Collection[str] = FITTING_LIBRARIES) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+SECONDS_DEAF = 0.1
 _this_thread = local()
 
 
@@ -54,11 +55,13 @@ def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         for thread in threads:
             thread.start()
         for thread in threads:
-            thread.join()
+            while thread.is_alive():  # on Windows, Ctrl-C does not break into an endless wait
+                thread.join(SECONDS_DEAF)
     except BaseException as interruption:
         errors[-1] = interruption
         raise
-    free_cores.acquire()
+    while not free_cores.acquire(timeout=SECONDS_DEAF):
+        pass
     if errors:
         raise errors[min(errors)]
     return [results[position] for position in range(len(items))]

@@ -94,7 +94,20 @@ class Builder:
             )
             for name, entry in section.get("events", {}).items()
         }
-        return types.Data(self.file(section), section.get("about", ""), self.names(section.get("id")), events)
+        sections: dict[Key, Section] = {("data",): section}
+        sections |= {("data", "events", name): entry for name, entry in section.get("events", {}).items()}
+        extracts = [
+            types.Extract((*key, "extract"), self.file(own).path, **own["extract"])
+            for key, own in sections.items()
+            if "extract" in own
+        ]
+        return types.Data(
+            self.file(section),
+            section.get("about", ""),
+            self.names(section.get("id")),
+            events,
+            tuple(extracts),
+        )
 
     def specs(self) -> dict[str, types.ColumnSpec]:
         specs: dict[str, types.ColumnSpec] = {}

@@ -1,13 +1,14 @@
 """Checks across a protocol's sections that need no data."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import assert_never
 
 from ..core.problems import Key, Problem
 from ..core.words import listed, suggestion
 from .times import Duration
-from .types import BASELINE, Bounds, ColumnSpec, ColumnType, OutcomeKind, Protocol
+from .types import BASELINE, EXTRACT_ENDINGS, Bounds, ColumnSpec, ColumnType, OutcomeKind, Protocol
 
 KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
 OUTCOME_TYPES: dict[OutcomeKind, tuple[ColumnType, ...]] = {
@@ -23,6 +24,7 @@ SUITED_TYPES: dict[str, tuple[ColumnType, ...]] = {
     "format": ("date",),
     "events": ("number",),
 }
+QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 ADD_WINDOW = "add task.prediction_time and task.horizon"
 ROLE_TYPES: dict[str, ColumnType] = {
     "exposure": "number",
@@ -34,7 +36,7 @@ ROLE_TYPES: dict[str, ColumnType] = {
 
 def section_problems(protocol: Protocol) -> list[Problem]:
     found = [fault for spec in protocol.columns.values() for fault in _declared(protocol, spec)]
-    for check in (_task, _timing, _roles, _partitions, _evaluation, _requirement):
+    for check in (extract_faults, _task, _timing, _roles, _partitions, _evaluation, _requirement):
         found += check(protocol)
     return [protocol.problem(*fault) for fault in found]
 
@@ -90,6 +92,29 @@ def _events(protocol: Protocol, spec: ColumnSpec, name: str) -> Iterator[KeyedFa
         yield key, "dated events need a dated task", ADD_WINDOW
     elif events.known and not spec.window and not protocol.eligibility.freeze_date:
         yield key, "nothing says by when an event must be known", "add eligibility.freeze_date"
+
+
+def extract_faults(protocol: Protocol) -> Iterator[KeyedFault]:
+    extracts = protocol.data.extracts
+    for extract in extracts:
+        key, name = extract.key, extract.path.name.lower()
+        if not re.fullmatch(
+            r"[A-Za-z_]\w*", extract.connection
+        ):  # it may hold a password, so it is not quoted
+            fix = "put the URL in a variable such as WAREHOUSE_URL, and give that name, with no $ or %"
+            yield (*key, "connection"), "this is not the name of an environment variable", fix
+        if not name.endswith(EXTRACT_ENDINGS) or set("*?").intersection(name):
+            yield (
+                (*key[:-1], "path"),
+                "extract writes one Parquet or CSV file",
+                "give a name such as policies.parquet",
+            )
+        elif sum(other.path == extract.path for other in extracts) > 1:
+            yield (*key[:-1], "path"), "two queries would write this file", "give each its own"
+        bare = QUOTED_OR_COMMENT.sub(" ", extract.query).strip().rstrip("; \n")
+        if ";" in bare or not re.match(r"[\s(]*(select|with|values|table)\b", bare, re.IGNORECASE):
+            cause = "this is not a single query, and extract changes nothing in a database"
+            yield (*key, "query"), cause, "write one statement that starts with select or with"
 
 
 def _task(protocol: Protocol) -> Iterator[KeyedFault]:

@@ -24,7 +24,7 @@ SHAPES = {
     "month first": r"(?P<m>[0-9]{1,2})[-/.] ?(?P<d>[0-9]{1,2})[-/.] ?(?P<y>[0-9]{4}|[0-9]{2})",
     "day and month name": r"(?P<d>[0-9]{1,2})[-/. ]*(?P<m>[a-z]{3,9})[-/., ]*(?P<y>[0-9]{4}|[0-9]{2})",
     "month name and day": r"(?P<m>[a-z]{3,9})[-. ]+(?P<d>[0-9]{1,2})[-, ]+(?P<y>[0-9]{4}|[0-9]{2})",
-    "eight digits": r"(?P<y>(?:19|20)[0-9]{2})(?P<m>[0-9]{2})(?P<d>[0-9]{2})",
+    "eight digits": r"(?P<y>(?:19|20)[0-9]{2}|9999(?=1231))(?P<m>[0-9]{2})(?P<d>[0-9]{2})",
 }
 PATTERNS = {name: re.compile(shape, re.IGNORECASE) for name, shape in SHAPES.items()}
 CODES = {
@@ -144,7 +144,8 @@ def _split_clock(text: str) -> _Written:
     hours = int(match["h"])
     if match["half"]:
         hours = hours % 12 + (12 if match["half"].upper() == "PM" else 0)
-    clock = timedelta(hours=hours, minutes=int(match["m"]), seconds=float(match["s"] or 0))
+    # Cut at a microsecond. Rounded, the seven nines at the end of a database's day would begin the next.
+    clock = timedelta(hours=hours, minutes=int(match["m"]), seconds=float((match["s"] or "0")[:9]))
     if (zone := (match["zone"] or "").replace(":", ""))[:1] in ("+", "-"):
         clock -= timedelta(hours=int(zone[:3]), minutes=int(zone[0] + (zone[3:] or "0")))
     return _Written(text, match["day"], clock, bool(zone))
@@ -164,7 +165,7 @@ def _read_with(value: _Written, date_format: str) -> tuple[datetime | None, bool
     if "%" not in date_format:
         date_format = re.sub("|".join(CODES), lambda code: CODES[code[0]], date_format.upper().split(" H")[0])
     if re.search("%[HI]", date_format):  # the format reads the time of day itself
-        value = _Written(value.text, value.text)
+        value = _Written(value.text, re.sub(r"(:[0-9]{2}\.[0-9]{6})[0-9]+", r"\1", value.text))
     try:
         moment = datetime.strptime(value.day, date_format) + value.clock
         if moment.tzinfo:

@@ -10,7 +10,7 @@ from ..core.problems import stop_on
 from .build import Builder
 from .schema import schema_faults
 from .source import Source
-from .types import DataFile, Protocol
+from .types import WORKBOOK_ENDINGS, DataFile, Protocol
 
 READING_KEYS = ("decimal", "date_format", "encoding", "sheet", "missing")
 # What the schema asks of every protocol, and predicting does not use.
@@ -85,7 +85,7 @@ def with_files(protocol: Protocol, data: DataFile, event_files: Mapping[str, Dat
 
 
 def _read_like(old: DataFile, new: DataFile) -> DataFile:
-    sheet = old.sheet if new.path.suffix.lower() in (".xlsx", ".xlsm") else None
+    sheet = old.sheet if new.path.suffix.lower() in WORKBOOK_ENDINGS else None
     return replace(
         new,
         decimal=old.decimal,

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.problems import InvalidInput, Key, Problem
+from ..core.problems import InvalidInput, Key, Problem, stop_on
 from .build import Builder
-from .checks import section_problems
+from .checks import extract_faults, section_problems
+from .excerpt import UNUSED
 from .schema import schema_faults
 from .source import as_number, read_source
 from .types import PARTITIONS, Protocol
@@ -108,3 +109,20 @@ def _mend(document: dict[str, Any], key: Key) -> Key:
         else:
             parent.pop(key[-1], None)
     return key if key == ("evaluation",) else _scope(key)
+
+
+def extracts_in(path: Path) -> Protocol:
+    """With its `data` alone, as the rest may wait until there is a file to look at."""
+    document, source, problems = read_source(path)
+    if not isinstance(document, dict):
+        return draft_protocol(path).finish()
+    kept = {key: own for key, own in document.items() if key == "data"}
+    document = {**UNUSED, "task": {"outcome": "any", "kind": "number"}, **kept}
+    faults = schema_faults(document)
+    problems += [
+        source.problem(key, fault.cause, fault.fix) for key, found in faults.items() for fault in found
+    ]
+    stop_on(_in_order(problems, path))
+    protocol = Builder(document, source).protocol()
+    stop_on(protocol.problem(*fault) for fault in extract_faults(protocol))
+    return protocol

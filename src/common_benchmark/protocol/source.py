@@ -20,6 +20,16 @@ from .schema import Schema, load_schema, resolved, types_of
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 50
+DATA_ENDINGS = (".csv", ".gz", ".parquet", ".xlsx", ".xls", ".sas7bdat", ".xpt", ".dta")
+STANDARD_TAG = "tag:yaml.org"
+NO_BANG = (
+    "YAML reads a leading ! as a tag",
+    "write not, as in not commercial; put quotes around text that starts with !",
+)
+BACKSLASHES = (
+    "a backslash starts an escape inside double quotes",
+    "use 'single quotes' or none; in a path, forward slashes work too",
+)
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -36,7 +46,7 @@ class Source:
 def read_source(path: Path) -> tuple[Any, Source, list[Problem]]:
     text = _read_text(path)
     try:
-        _check_size(text, path)
+        _check_events(text, path)
         root = yaml.compose(text, Loader=LOADER)
     except yaml.YAMLError as error:
         raise InvalidInput(_syntax_problem(error, text, path)) from None
@@ -47,6 +57,9 @@ def read_source(path: Path) -> tuple[Any, Source, list[Problem]]:
 
 
 def _read_text(path: Path) -> str:
+    if path.suffix.lower() in DATA_ENDINGS:
+        fix = "give the protocol's path; where a command takes both, the data comes first"
+        raise InvalidInput(Problem("this is a data file, where the protocol belongs", fix, str(path)))
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MOST_BYTES + 1)
@@ -61,14 +74,17 @@ def _read_text(path: Path) -> str:
     return text.replace("\u00a0", " ")
 
 
-def _check_size(text: str, path: Path) -> None:
-    """Add up what aliases would expand to, without expanding them."""
+def _check_events(text: str, path: Path) -> None:
+    """Refuse tags, and add up what aliases would expand to, without expanding them."""
     size = len(text.encode())
     anchor_sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and where it starts
     # A text that is too long already is not parsed: the first event of a stand-in refuses it.
     for event in yaml.parse(text if size <= MOST_BYTES else "~", Loader=LOADER):
         assert event.start_mark and event.end_mark
+        # YAML would drop the sign and keep the rest, which turns a rule into its opposite.
+        if not (getattr(event, "tag", None) or STANDARD_TAG).startswith(STANDARD_TAG):
+            raise InvalidInput(Problem(*NO_BANG, str(path), event.start_mark.line + 1))
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, event.start_mark.index + size))
             anchor_sizes[event.anchor] = MOST_BYTES  # an alias inside its own anchor never ends
@@ -92,7 +108,12 @@ def _syntax_problem(error: yaml.YAMLError, text: str, path: Path) -> Problem:
     lines = text.split("\n")
     if "nesting depth" in cause:
         return Problem("the protocol is nested over 50 deep", "shorten it", str(path), line + 1)
-    if "\t" in lines[min(line, len(lines) - 1)]:
+    written, doing = lines[min(line, len(lines) - 1)], f"{getattr(error, 'context', '')} {cause}"
+    if "\\" in written and re.search("escape|hex", doing):
+        cause, fix = BACKSLASHES
+    elif re.search(r"[:-]\s+!", written):
+        cause, fix = NO_BANG
+    elif "\t" in written:
         cause, fix = "a tab is used for indentation", "indent with spaces"
     else:
         fix = "check the indentation, and put quotes around text that has : # [ { or starts with a sign"
@@ -119,7 +140,9 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, schema.get("items", {}), (*key, i)) for i, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
-        if "\0" in node.value:
+        if key[-1:] == ("path",) and node.style == '"' and not node.value.isprintable():
+            self.problems.append(self._problem(node, key, *BACKSLASHES))
+        elif "\0" in node.value:
             self.problems.append(self._problem(node, key, "the text has a null character", "remove it"))
         return _scalar(node.value.replace("\0", ""), not node.style, schema)
 

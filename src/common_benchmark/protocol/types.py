@@ -15,6 +15,8 @@ from .times import Duration
 
 PARTITIONS = ("train", "validation", "test")
 BASELINE = "baseline"
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+EXTRACT_ENDINGS = (".parquet", ".pq", ".csv", ".csv.gz")
 
 ColumnType = Literal["number", "category", "date", "boolean"]
 OutcomeKind = Literal["number", "count", "binary", "multiclass"]
@@ -34,6 +36,16 @@ class DataFile(Stored):
     encoding: str = "utf-8"
     sheet: str | None = None
     missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Extract:
+    """How a file is drawn from a database."""
+
+    key: Key
+    path: Path
+    connection: str  # the name of an environment variable
+    query: str
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,7 @@ class Data:
     about: str = ""
     id: tuple[str, ...] = ()
     events: Mapping[str, Events] = field(default_factory=dict)
+    extracts: tuple[Extract, ...] = ()
 
 
 @dataclass(frozen=True)

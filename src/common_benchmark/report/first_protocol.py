@@ -4,13 +4,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from ..analysis.guesses import Role
-from ..analysis.sketch import Sketch
+from ..analysis.guessing.roles import Guess, Role
+from ..analysis.guessing.series import TimeSeries
+from ..analysis.guessing.sketch import Sketch
+from ..cohort.strata import date_text
+from ..core.numerals import in_full
 from ..core.words import listed
 from .formatting import printable
 
 # With fewer, a validation partition is too small to tell models apart, so they are compared out of fold.
-ENOUGH_FOR_VALIDATION = 2000
+ENOUGH_FOR_VALIDATION, ENOUGH_GROUPS = 2000, 100
 USUAL_METRICS = {
     "number": ("rmse", "mae, r2"),
     "count": ("poisson_deviance", "rmse, gini, actual_to_expected"),
@@ -19,20 +22,29 @@ USUAL_METRICS = {
     "gamma": ("gamma_deviance", "rmse, mae, actual_to_expected"),
     "tweedie": ("tweedie_deviance(1.5)", "rmse, gini, actual_to_expected"),
 }
+# Where one class has nearly all the records, every model has the baseline's error rate.
+FOR_RARE_CLASSES = {"binary": "auc, pr_auc, actual_to_expected", "multiclass": "auc, pr_auc"}
 FAMILIES = {None: "", "gamma": ", family: gamma", "tweedie": ", family: tweedie, power: 1.5"}
+PERIOD = "benchmark_period"
 NOTES: dict[Role, str] = {
     "id": "Likely id",
     "group": "Likely group",
     "exposure": "Likely exposure",
+    "time": "Split by time, as the records are a series",
     "late": "Withheld, as they give the outcome away",
-    "protected": "Withheld as protected",
+    "protected": "Withheld as protected, which is a guess that may miss some",
     "personal": "Withheld as personal",
     "unused": "Left out",
 }
 
 
 def _quoted(text: str) -> str:
-    is_plain = re.fullmatch(r"[\w./][\w./ -]*", text) and not text.endswith(" ") and text.lower() != "null"
+    is_plain = (
+        re.fullmatch(r"[\w./][\w./ -]*", text)
+        and text != "."
+        and not text.endswith(" ")
+        and text.lower() != "null"
+    )
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
 
 
@@ -55,7 +67,7 @@ def protocol_text(sketch: Sketch, data_path: str) -> str:
         f"name: {_quoted(sketch.file.path.name.split('.')[0] or 'study')}",
         f"question: {_quoted(f'Which model best predicts {sketch.outcome}?')}",
     ]
-    others = (_task, _predictors, _withheld, _partitions, _evaluation, _candidates)
+    others = (_task, _eligibility, _predictors, _withheld, _partitions, _evaluation, _candidates)
     sections = [head, _data(sketch, data_path), *(section(sketch) for section in others)]
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
@@ -68,16 +80,29 @@ def _data(sketch: Sketch, path: str) -> Iterator[str]:
     file = sketch.file
     yield "data:"
     yield _line(f"path: {_quoted(path)}")
-    if file.encoding != "utf-8":
-        yield _line(f"encoding: {_quoted(file.encoding)}")
-    if file.sheet:
-        yield _line(f"sheet: {_quoted(file.sheet)}")
+    settings = {
+        "encoding": None if file.encoding == "utf-8" else file.encoding,
+        "sheet": file.sheet,
+        "delimiter": "tab" if file.delimiter == "\t" else file.delimiter,
+        "decimal": file.decimal,
+        "date_format": file.date_format,
+    }
+    yield from (_line(f"{key}: {_quoted(value)}") for key, value in settings.items() if value)
     if file.missing:
         yield _line(f"missing: {_listing(file.missing)}", "these look like markers of a missing value")
     ids = [_line(f"id: {_quoted(name)}", guess.why) for name, guess in sketch.having("id").items()]
     yield from ids or [_line("# id: COLUMN", "none found, so a record is known by its row number")]
-    if levels := sketch.levels.get(sketch.outcome):
-        yield _line(f"columns: {{{_quoted(sketch.outcome)}: {_with_levels(levels)}}}")
+    columns = {sketch.outcome: _with_levels(levels)} if (levels := sketch.levels.get(sketch.outcome)) else {}
+    if (series := sketch.series) and not series.is_date:
+        time = '"' + series.column.replace('"', '""') + '"'
+        sql = (
+            f"case when {time} < {in_full(series.validation_from)} then 'train' when "
+            f"{time} < {in_full(series.test_from)} then 'validation' else 'test' end"
+        )
+        columns[PERIOD] = f"{{type: category, sql: {_quoted(sql)}}}"
+    if columns:
+        yield _line("columns:")
+        yield from (_line(f"  {_quoted(name)}: {entry}") for name, entry in columns.items())
 
 
 def _task(sketch: Sketch) -> Iterator[str]:
@@ -91,10 +116,22 @@ def _task(sketch: Sketch) -> Iterator[str]:
     yield _line("# record: one policy", "what is one row?")
     if sketch.kind in ("number", "count"):
         yield _line("# units: dollars")
-    if dates := [name for name, guess in sketch.guesses.items() if guess.type == "date"]:
+    if (series := sketch.series) and series.is_date:
+        yield _line(f"prediction_time: {_quoted(series.column)}", "the records are a series in time")
+        yield _line(f"horizon: {series.step}", "the usual step from one to the next")
+    elif dates := [name for name, guess in sketch.guesses.items() if guess.type == "date"]:
         question = f"when is the prediction made? Dates here: {', '.join(dates)}"
         yield _line(f"# prediction_time: {_quoted(dates[0])}", question)
         yield _line("# horizon: 12 months", "with these two, add eligibility.freeze_date")
+
+
+def _eligibility(sketch: Sketch) -> Iterator[str]:
+    if sketch.series and sketch.series.is_date:
+        yield "eligibility:"
+        yield _line(
+            f"freeze_date: {sketch.series.freeze_date}",
+            "when was the data drawn? This counts every outcome as complete",
+        )
 
 
 def _predictors(sketch: Sketch) -> Iterator[str]:
@@ -112,30 +149,55 @@ def _predictors(sketch: Sketch) -> Iterator[str]:
 
 
 def _withheld(sketch: Sketch) -> Iterator[str]:
-    if withheld := sketch.having("late", "protected", "personal"):
-        yield "withheld:"
-        for name, guess in withheld.items():
-            yield _line(f"{_quoted(name)}: {guess.role}", guess.why)
+    yield (
+        "# Which columns are protected is a guess, "
+        "from names and levels. Check it against the law that binds you:"
+    )
+    yield "# add any that is missing, and move to predictors any that you may use."
+    withheld = sketch.having("late", "protected", "personal")
+    withheld |= {
+        name: Guess("personal", own.type, "looks personal")
+        for name, own in sketch.guesses.items()
+        if own.is_personal
+    }
+    yield "withheld:" if withheld else "# withheld: {COLUMN: protected}"
+    for name, guess in withheld.items():
+        yield _line(f"{_quoted(name)}: {guess.role}", guess.why)
 
 
 def _partitions(sketch: Sketch) -> Iterator[str]:
     yield "partitions:"
+    yield from _in_time(sketch.series) if sketch.series else _at_random(sketch)
+
+
+def _in_time(series: TimeSeries) -> Iterator[str]:
+    why = "at random, a model could read a record off its neighbours"
+    if not series.is_date:
+        yield from (_line("method: column", why), _line(f"column: {PERIOD}"))
+        return
+    yield _line("method: time", why)
+    yield _line(f"validation_from: {date_text(series.validation_from)}")
+    yield _line(f"test_from: {date_text(series.test_from)}", "sealed until `benchmark final`")
+
+
+def _at_random(sketch: Sketch) -> Iterator[str]:
     yield _line("method: random")
     groups = [_line(f"group: {_quoted(name)}", guess.why) for name, guess in sketch.having("group").items()]
     yield from groups or [_line("# group: COLUMN", "does one customer or policy have several rows?")]
     if sketch.kind in ("binary", "multiclass"):
         yield _line(f"stratify: {_quoted(sketch.outcome)}")
-    if sketch.records >= ENOUGH_FOR_VALIDATION:
+    if sketch.records >= ENOUGH_FOR_VALIDATION and sketch.groups >= ENOUGH_GROUPS:
         yield _line("train: 0.6")
         yield _line("validation: 0.2")
     else:
-        yield _line("train: 0.8", "few records, so models are compared out of fold")
+        yield _line("train: 0.8", "too few for validation, so models are compared out of fold")
     yield _line("test: 0.2", "sealed until `benchmark final`")
     yield _line("seed: 1")
 
 
 def _evaluation(sketch: Sketch) -> Iterator[str]:
     primary, secondary = USUAL_METRICS[sketch.family or sketch.kind]
+    secondary = FOR_RARE_CLASSES.get(sketch.kind, secondary) if sketch.is_rare else secondary
     yield "evaluation:"
     yield _line(f"primary: {primary}")
     yield _line(f"secondary: [{secondary}]")

@@ -7,11 +7,13 @@ from ..analysis.effects import importances, partial_dependence
 from ..analysis.inference import Inference
 from ..cohort.strata import display_bands
 from ..core.records import Records
-from ..core.words import listed
+from ..core.words import counted, listed
 from ..models.base import Fitted
 from ..models.linear.fitted import LinearFit
 from ..models.trees.tree import GrownTree
 from ..partitions.lock import LedgerLine, Lock
+from ..protocol.types import Protocol
+from ..sources.extracting import Drawn
 from ..study.comparing import Compared
 from ..study.rounds import METHODS, Rounds
 from ..study.study import Study
@@ -76,8 +78,35 @@ def protocol_section(study: Study) -> list[Element]:
     parts = {"data": f"The records come from {data.file.path.name}. {data.about}", **in_words(study.protocol)}
     return [
         *(element for part, words in parts.items() for element in (Heading(part.capitalize()), Text(words))),
+        *_extracts(study.protocol),
         _ledger(study.lock),
     ]
+
+
+def _extracts(protocol: Protocol) -> Iterator[Element]:
+    files = [protocol.data.file.path, *(own.file.path for own in protocol.data.events.values())]
+    queries = {own.path: own.query.strip() for own in protocol.data.extracts}
+    for path in files:
+        if drawn := Drawn.of(path):
+            said = (
+                f"{path.name} was drawn from a database at {drawn.time[:16].replace('T', ' ')} UTC, "
+                f"with {counted(drawn.records, 'row')}."
+            )
+            said += (
+                " The protocol's query has changed since."
+                if queries.get(path, drawn.query) != drawn.query
+                else ""
+            )
+            yield from (
+                Heading(f"Query of {path.name}"),
+                Text(f"{said} The query was:"),
+                Bullets([drawn.query]),
+            )
+        elif path in queries:
+            yield Text(
+                f"{path.name} is not as `benchmark extract` wrote it, "
+                "so it may not come from the protocol's query."
+            )
 
 
 def _ledger(lock: Lock) -> Table:

@@ -1,5 +1,6 @@
 """Blocks for a terminal."""
 
+import errno
 import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
@@ -22,8 +23,14 @@ WRAPPED_WIDTH = 30  # the narrowest that a column of long texts is made
 PLAIN_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which here means no."""
+        raise BrokenPipeError(errno.EPIPE, "the reader has left")
+
+
 def new_console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def as_terminal_text(elements: Sequence[Element]) -> str:

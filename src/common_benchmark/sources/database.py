@@ -36,6 +36,7 @@ class Database:
         )
         self.connection.execute(
             f"SET enable_progress_bar = false; SET allowed_directories = [{literal(self.folder)}];"
+            "SET TimeZone = 'UTC'; SET Calendar = 'gregorian';"  # and not those of the machine
             "SET enable_external_access = false"
         )
 

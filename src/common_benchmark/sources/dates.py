@@ -10,7 +10,7 @@ from .layout import ColumnLayout
 from .text_column import Converted, TextColumn
 from .values import Value
 
-ISO = r"[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
+ISO = r"([129]\d{3}|0001)-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 DAY_NUMBER = r"\d{5}(\.\d+)?"
 ENOUGH_DIGITS = re.compile(r"\d.*\d\d|\d\d.*\d")
 

@@ -10,6 +10,7 @@ from ..core.words import folded
 
 DELIMITERS = (",", ";", "\t", "|")
 LINES_SEARCHED = 200
+LONGEST_ROW = 2_000_000  # as in DuckDB
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,9 @@ class Header(Stored):
         return cls(tuple(" ".join(cell.split()) for cell in cells), delimiter, last_line)
 
 
-def cells_of(lines: Iterable[str], delimiter: str) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def find_header(lines: list[str], wanted: Collection[str], delimiter: str | None) -> Header | None:

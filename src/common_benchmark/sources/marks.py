@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from .formats import format_of
 from .layout import ColumnLayout, Layout
-from .text_table import Origin
+from .origin import Origin
 
 MARK_BESIDE = {";": ",", ",": "."}  # the delimiter
 
@@ -25,7 +24,7 @@ class Marks:
         delimiter = origin.header.delimiter
         if layout is None:
             return cls(origin.file.decimal, {}, in_doubt=MARK_BESIDE.get(delimiter) == ",")
-        if format_of(origin.file).has_own_types:
+        if origin.has_own_types:
             return cls(None, {}, in_doubt=False)
         known = {name: _known_mark(layout.of(name), layout.delimiter, delimiter) for name in names}
         return cls(None, known, in_doubt=None in known.values())

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.records import MISSING_LEVEL, Category
 from ..core.words import listed, shown
+from .database import literal
 from .flaws import BadValue, flaws_where
 from .layout import ColumnLayout, Layout
 from .marks import Marks
@@ -30,6 +31,8 @@ SHAPES = {
 }
 ONE_MARK = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+# Where these come before the amount, a comma parts thousands. R$ and the like may not.
+IN_POINT_CURRENCY = re.compile(r"(?:(?<![A-Z])\$|US\$|[£¥₹])\s*[-+(]?\s*\d")
 STATE_THE_MARK = 'say which is the decimal mark: add decimal: "." or decimal: "," beside the path'
 AS_THE_STUDY = "save this file with the delimiter and the decimal mark of the study's file"
 
@@ -55,6 +58,15 @@ def read_number(text: str) -> tuple[dict[str, float], str]:
             if np.isfinite(value):
                 readings[mark] = -value if signs in ("-", "()") else value
     return readings, unit
+
+
+def without_markers(value: Value, missing: Sequence[str]) -> Value:
+    """A marker that is a number means missing however the file writes it."""
+    readings = [set(read_number(marker.strip())[0].values()) for marker in missing]
+    numbers = [f"{literal(own.pop())}::DOUBLE" for own in readings if len(own) == 1]
+    if not numbers:
+        return value
+    return Value(f"CASE WHEN {value.sql} NOT IN ({', '.join(numbers)}) THEN {value.sql} END", "number")
 
 
 def looks_numeric(column: TextColumn) -> bool:
@@ -165,7 +177,7 @@ def _choose_mark(style: NumberStyle, file_marks: set[str], in_doubt: bool, is_ne
     if len(file_marks) == 1:
         return _Choice(next(iter(file_marks)))
     for text in style.undecided():
-        if "," in text or file_marks or in_doubt:
+        if ("," in text and not IN_POINT_CURRENCY.search(text)) or file_marks or in_doubt:
             return _Choice(".", _ambiguous(style, text, "", AS_THE_STUDY if is_new else STATE_THE_MARK))
     return _Choice(None if in_doubt else ".")
 

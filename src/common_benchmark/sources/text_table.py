@@ -1,46 +1,32 @@
 """A file of any format as a table of trimmed text."""
 
 import csv
+import re
+import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import duckdb
 
 from ..core.digests import digest_of_file
 from ..core.problems import Fault, InvalidInput, Problem
 from ..core.scratch import removed_afterwards
-from ..core.stored import Stored
 from ..core.words import folded, listed, shown, suggestion
 from ..protocol.types import DataFile
 from .database import Database, Frame, literal
+from .folders import digest_of_parts, parts_of, values_in_name
 from .formats import format_of
-from .formats.base import CLEANERS, Staged
+from .formats.base import CLEANERS, Staged, Wanted
 from .header import Header
+from .origin import Origin
 from .values import Value, text_of
 
 ROWS_TRIED = 1000
-
-
-@dataclass(frozen=True)
-class Origin(Stored):
-    """Enough to find a record's line again. Lines are counted only when a message needs one."""
-
-    file: DataFile
-    header: Header
-    has_a_line_each: bool = False
-
-    def line_of(self, row: int) -> int:
-        if self.has_a_line_each:
-            return self.header.last_line + 1 + row
-        return format_of(self.file).line_of(self.file, self.header, row)
-
-    def problem(self, row: int | None, cause: str, fix: str) -> Problem:
-        """At a record's line, or with no row, at the header."""
-        line = self.header.last_line if row is None else self.line_of(row)
-        return Problem(cause, fix, str(self.file.path), line or None)
 
 
 @dataclass(frozen=True)
@@ -50,21 +36,58 @@ class TextTable:
     texts: dict[str, str]  # for each wanted name that the file has, its SQL
     digest: str  # of the bytes that were read
     numbers: dict[str, str]  # the columns that were read straight into numbers
+    may_have_errors: bool  # of a spreadsheet
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """A table with a column cN for each position that was wanted."""
+
+    origin: Origin
+    table: str
+    positions: dict[str, int]
+    digest: str
+    may_have_errors: bool
+    numbers: Collection[int] = ()
 
 
 def load_table(
     database: Database,
     file: DataFile,
-    wanted: Collection[str],
-    every: bool = False,
+    wanted: Wanted,
     path_advice: str = "a path in a protocol starts from the protocol's folder",
     numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
     may_be_empty: bool = False,
 ) -> TextTable:
-    """Load the wanted columns, or with `every`, all of them. Raises Fault if the file cannot be opened.
+    """Load the wanted columns of a file, or of several. Raises Fault if one cannot be opened.
 
     `numbers_in` names columns whose text is not needed if every value in them is a plain number.
     """
+    with _errors_explained(file, path_advice):
+        parts = parts_of(file)
+    loaded = (
+        _load_parts(database, file, parts, wanted)
+        if parts
+        else _load(database, file, wanted, path_advice, numbers_in)
+    )
+    frame, positions = Frame(database, loaded.table), loaded.positions
+    if not (frame.size or may_be_empty):
+        raise InvalidInput(
+            loaded.origin.problem(None, "there are no records below the header", "check the file")
+        )
+    texts = {name: f"{loaded.table}.c{position}" for name, position in positions.items()}
+    as_numbers = {name: texts[name] for name, position in positions.items() if position in loaded.numbers}
+    texts |= {name: text_of(Value(sql, "number")) for name, sql in as_numbers.items()}
+    return TextTable(loaded.origin, frame, texts, loaded.digest, as_numbers, loaded.may_have_errors)
+
+
+def _load(
+    database: Database,
+    file: DataFile,
+    wanted: Wanted,
+    path_advice: str,
+    numbers_in: Callable[[Origin], Collection[str]] = lambda _: (),
+) -> _Loaded:
     folder = database.folder / database.new_name()
     with _errors_explained(file, path_advice), removed_afterwards(folder):
         folder.mkdir()
@@ -72,25 +95,76 @@ def load_table(
         digest = digest_of_file(folder / "copy")
         staged = format_of(file).stage(database, file, wanted, folder / "copy")
         origin = Origin(file, staged.header)
-        positions = _positions(origin, [name for name in origin.header.names if name] if every else wanted)
+        positions = _positions(origin, wanted)
         numbers = {positions[name] for name in numbers_in(origin) if name in positions}
-        cleaned = _cleaned(staged, set(positions.values()), file.missing)
+
+        def stored(rows: Staged) -> tuple[str, set[int]]:
+            return _store(database, _cleaned(rows, set(positions.values()), file.missing), numbers)
+
         try:
-            table, numbers = _store(database, cleaned, numbers)
-        except duckdb.InvalidInputException:
-            if staged.repair is None:
+            table, numbers = stored(staged)
+        except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+            if not staged.repair:
                 raise
-            staged.repair()
-            table, numbers = _store(database, cleaned, numbers)
-    frame = Frame(database, table)
-    if not (frame.size or may_be_empty):
-        raise InvalidInput(origin.problem(None, "there are no records below the header", "check the file"))
-    texts = {name: f"{table}.c{position}" for name, position in positions.items()}
-    as_numbers = {name: texts[name] for name, position in positions.items() if position in numbers}
-    texts |= {name: text_of(Value(sql, "number")) for name, sql in as_numbers.items()}
-    return TextTable(
-        replace(origin, has_a_line_each=staged.lines == frame.size), frame, texts, digest, as_numbers
+            table, numbers = stored(replace(staged, relation=staged.repair()))
+    origin = replace(origin, has_a_line_each=staged.lines == Frame(database, table).size)
+    return _Loaded(origin, table, positions, digest, staged.may_have_errors, numbers)
+
+
+def _load_parts(database: Database, file: DataFile, parts: Mapping[str, Path], wanted: Wanted) -> _Loaded:
+    """One below the other, with their columns matched by name."""
+    table, header, positions = database.new_name(), None, dict[str, int]()
+    origins, digests, rows, may_have_errors = [], {}, 0, False
+    for name, path in parts.items():
+        own = _load(database, replace(file, path=path), wanted, "check the path")
+        known = set(map(folded, own.origin.header.names))
+        added = {
+            column: value for column, value in values_in_name(name).items() if folded(column) not in known
+        }
+        own_header = replace(own.origin.header, names=(*own.origin.header.names, *added))
+        if header is None:
+            header, positions = own_header, _positions(Origin(file, own_header), wanted)
+            columns = ", ".join(f"c{position} VARCHAR" for position in sorted(set(positions.values())))
+            database.connection.execute(f"CREATE TABLE {table} (label VARCHAR, {columns})")
+        _check_alike(replace(own.origin, header=own_header), header, next(iter(parts)))
+        cells = {folded(column): f"nullif({literal(value)}, '')" for column, value in added.items()}
+        cells |= {folded(column): f"c{position}" for column, position in own.positions.items()}
+        listing = (cells[folded(header.names[position])] for position in sorted(set(positions.values())))
+        ((count,),) = database.rows(
+            f"INSERT INTO {table} SELECT {', '.join(['label', *listing])} FROM {own.table}"
+        )
+        database.connection.execute(f"DROP TABLE {own.table}")
+        origins.append((rows, own.origin))
+        digests[name], rows, may_have_errors = (
+            own.digest,
+            rows + count,
+            may_have_errors or own.may_have_errors,
+        )
+    assert header
+    return _Loaded(
+        Origin(file, header, parts=tuple(origins)),
+        table,
+        positions,
+        digest_of_parts(digests),
+        may_have_errors,
     )
+
+
+def _check_alike(origin: Origin, first: Header, first_name: str) -> None:
+    own, expected = (
+        {folded(name): name for name in header.names if name} for header in (origin.header, first)
+    )
+    faults = [
+        *(f"lacks the column {shown(name)}" for key, name in expected.items() if key not in own),
+        *(f"has a further column {shown(name)}" for key, name in own.items() if key not in expected),
+        # Under other regional settings, 1.234 would be another number.
+        *(["has another delimiter"] if origin.header.delimiter != first.delimiter else []),
+    ]
+    if faults:
+        fix = "save all the files alike, or give a pattern that leaves this one out"
+        raise InvalidInput(
+            origin.problem(None, f"unlike {first_name}, this file {listed(faults, most=3)}", fix)
+        )
 
 
 def _store(database: Database, cleaned: str, numbers: set[int]) -> tuple[str, set[int]]:
@@ -128,19 +202,19 @@ def _errors_explained(file: DataFile, path_advice: str) -> Iterator[None]:
         neighbours = [path.name for path in islice(file.path.parent.glob("*"), 1000)]
         fix = suggestion(file.path.name, neighbours, path_advice)
         raise Fault(f"there is no file {file.path}", fix) from None
-    except (OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error, duckdb.Error, zipfile.BadZipFile, ParseError) as error:
         cause = getattr(error, "strerror", None) or str(error).split("\n")[0]
         raise Fault(
             f"cannot read {file.path}: {cause}", "check that it is whole, and that its ending fits"
         ) from None
 
 
-def _positions(origin: Origin, wanted: Collection[str]) -> dict[str, int]:
+def _positions(origin: Origin, wanted: Wanted) -> dict[str, int]:
     by_fold: dict[str, list[int]] = {}
     for position, name in enumerate(origin.header.names):
         by_fold.setdefault(folded(name), []).append(position)
     positions = {}
-    for name in wanted:
+    for name in filter(None, origin.header.names) if wanted.and_others else wanted.names:
         found = by_fold.get(folded(name), [])
         found = [position for position in found if origin.header.names[position] == name] or found
         if len(found) > 1:
@@ -163,7 +237,7 @@ def _cleaned(staged: Staged, kept: set[int], missing: Collection[str]) -> str:
 
     def cell(position: int) -> str:
         value = text(position)
-        for marker in ("", *missing):
+        for marker in ("", *_spellings(missing)):
             value = f"nullif({value}, {literal(marker.strip())})"
         return f"{value} AS c{position}"
 
@@ -174,3 +248,16 @@ def _cleaned(staged: Staged, kept: set[int], missing: Collection[str]) -> str:
     # The first cell nearly always settles it, and is much quicker to test.
     is_filled = f"CASE WHEN {text(0)} <> '' THEN true ELSE {any_filled} END"
     return f"SELECT {', '.join([*map(cell, kept), label])} FROM {staged.relation} WHERE {is_filled}"
+
+
+def _spellings(markers: Collection[str]) -> list[str]:
+    """In a column with blanks, pandas writes -999 as -999.0.
+
+    A column of numbers also matches them by value.
+    """
+    whole = [
+        match[1]
+        for marker in markers
+        if (match := re.fullmatch(r"\s*(-?(?:0|[1-9]\d*))(?:\.0{1,2})?\s*", marker))
+    ]
+    return list(dict.fromkeys([*markers, *(own + ending for own in whole for ending in ("", ".0"))]))

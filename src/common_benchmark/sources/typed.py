@@ -11,11 +11,12 @@ from ..core.records import MISSING_LEVEL, Array
 from ..core.words import counted, folded, listed
 from ..protocol.types import ColumnSpec, ColumnType
 from .booleans import as_boolean, looks_boolean
+from .cell_errors import without_errors
 from .dates import as_date
 from .flaws import BadValue, Flaw, quoted
 from .layout import ColumnLayout, Layout
 from .limits import within_limits
-from .numbers import as_numbers, looks_numeric, read_number
+from .numbers import as_numbers, looks_numeric, read_number, without_markers
 from .text_column import Converted, TextColumn
 from .text_table import TextTable
 from .values import Value
@@ -36,7 +37,7 @@ class TypedTable(TextTable):
         return [*map(self.problem, self.unclear.values()), *map(self.problem_of, self.flaws)]
 
     def problem(self, bad: BadValue) -> Problem:
-        return self.origin.problem(bad.row, f"{bad.column}: {bad.cause}", bad.fix)
+        return self.origin.problem(bad.row, f"{bad.column}: {bad.cause}", bad.fix, bad.column)
 
     def problem_of(self, flaw: Flaw, rows: Array | None = None) -> Problem:
         return self.problem(self.example_of(flaw, rows))
@@ -76,7 +77,7 @@ class TypedTable(TextTable):
         fits = np.array([level == MISSING_LEVEL or bool(read_number(level)[0]) for level in words.levels])
         row = int((~fits[words.codes]).argmax())
         value = quoted(words.levels[words.codes[row]], name in self.personal)
-        return f"; {name} is text, as line {self.origin.line_of(row)} of the data holds {value}"
+        return f"; {name} is text, as {self.origin.place_of(row)} of the data holds {value}"
 
 
 def with_types(
@@ -92,6 +93,10 @@ def with_types(
 
     A column that the file lacks is missing throughout. In those of `any_case`, levels may differ in case.
     """
+    flaws: list[Flaw] = []
+    for name in [name for name in table.texts if name not in table.numbers] if table.may_have_errors else ():
+        text, errors = without_errors(table.frame, name, table.texts[name])
+        table, flaws = replace(table, texts=table.texts | {name: text}), flaws + errors
     known = {name: own for name in types if layout and (own := layout.of(name))}
     types = {name: type_ or (known[name].type if name in known else None) for name, type_ in types.items()}
     columns = {
@@ -102,8 +107,11 @@ def with_types(
         if name in table.texts
     }
     numeric = [column for name, column in columns.items() if _may_be_number(column, types[name])]
-    converted = as_numbers(numeric, table, layout)
-    flaws = [flaw for own in converted.values() for flaw in own.flaws]
+    converted = {
+        name: replace(own, value=without_markers(own.value, table.origin.file.missing))
+        for name, own in as_numbers(numeric, table, layout).items()
+    }
+    flaws += [flaw for own in converted.values() for flaw in own.flaws]
     values = {name: Value("NULL", type_ or "number") for name, type_ in types.items()}
     for name, column in columns.items():
         spec = specs.get(name) if specs else None
@@ -125,7 +133,7 @@ def with_types(
     layouts = {folded(name): own.layout or ColumnLayout(own.value.type) for name, own in converted.items()}
     learned = Layout(table.origin.header.delimiter, layouts)
     found = values, flaws, unclear, zoned, personal, unquoted, learned
-    return TypedTable(table.origin, table.frame, table.texts, table.digest, table.numbers, *found)
+    return TypedTable(table.origin, table.frame, table.texts, table.digest, table.numbers, False, *found)
 
 
 def _may_be_number(column: TextColumn, type_: ColumnType | None) -> bool:

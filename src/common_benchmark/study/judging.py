@@ -242,8 +242,8 @@ def _undefined_scores(holdout: Holdout, verdict: Verdict) -> Iterator[tuple[str,
         for metric in (metric for metric, score in scores.items() if score is None):
             scorer = verdict.scorers[metric]
             if len(outside := scorer.undefined(verdict.predictions[name])):
-                line = holdout.cohort.index.line_of(int(holdout.records.inputs.ids[outside[0]]))
-                where = f"{counted(len(outside), 'record')}, such as line {line}"
+                place = holdout.cohort.index.place_of(int(holdout.records.inputs.ids[outside[0]]))
+                where = f"{counted(len(outside), 'record')}, such as {place}"
                 yield (
                     name,
                     f"{metric} is undefined: the prediction or the outcome is outside its domain in {where}",

@@ -13,6 +13,7 @@ from ..core.records import Array
 from ..core.words import counted, listed
 from ..protocol.types import Candidate, DataFile, Protocol
 from ..sources.database import Database
+from ..sources.formats.base import Wanted
 from ..sources.text_table import load_table
 from ..sources.typed import with_types
 from ..sources.values import text_of
@@ -70,7 +71,9 @@ def _read(
         list(cohort.index.ids),
         prediction_names(cohort.records.classes, cohort.records.outcome.ndim > 1),
     )
-    written = load_table(database, replace(file, date_format=protocol.data.file.date_format), [*ids, *names])
+    written = load_table(
+        database, replace(file, date_format=protocol.data.file.date_format), Wanted([*ids, *names])
+    )
     if absent := [name for name in [*ids, *names] if name not in written.texts]:
         raise Fault(
             f"{file.path.name} has no column {listed(absent, 'or')}",

@@ -79,7 +79,7 @@ class ModelInUse:
             except Failure as failure:
                 row, cause = failure.record, f"{model.name} cannot predict: {failure.cause}"
                 raise CandidateError(reading.table.origin.problem(row, cause, failure.fix)) from None
-            warnings = list(range_warnings(model.ranges, inputs, protocol, reading.table.origin.line_of))
+            warnings = list(range_warnings(model.ranges, inputs, protocol, reading.table.origin.place_of))
             warnings += [f"{model.name}: {note}." for note in stand_in_notes(model.fitted.stand_ins(inputs))]
         return Predicted(
             reading, inputs, values, [*warnings, *([] if study else reading.inspection.warnings)]

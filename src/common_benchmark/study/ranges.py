@@ -70,14 +70,13 @@ def _as_resaved(level: str) -> str:
 
 
 def range_warnings(
-    ranges: Mapping[str, Range], inputs: Inputs, protocol: Protocol, line_of: Callable[[int], int]
+    ranges: Mapping[str, Range], inputs: Inputs, protocol: Protocol, place_of: Callable[[int], str]
 ) -> Iterator[str]:
     """`inputs.ids` are rows of the file."""
     for name, own in ranges.items():
         for what, found, treatment in own.strangers(inputs.columns[name], protocol.type_of(name) == "date"):
             if found.any():
-                first = line_of(int(inputs.ids[found].min()))
+                first = place_of(int(inputs.ids[found].min()))
                 yield (
-                    f"{name} {what} in {counted(int(found.sum()), 'record')} "
-                    f"(first on line {first}){treatment}."
+                    f"{name} {what} in {counted(int(found.sum()), 'record')} (first on {first}){treatment}."
                 )

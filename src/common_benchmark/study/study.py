@@ -117,7 +117,7 @@ class Study:
         return CandidateError(self.protocol.problem(("candidates", name), f"it failed: {self.why(failure)}"))
 
     def why(self, failure: Failure) -> str:
-        return self.cohort.index.with_example(failure, self.protocol.data.file.path.name)
+        return self.cohort.index.with_example(failure)
 
 
 def cache_of(protocol: Protocol, options: Options) -> Cache:

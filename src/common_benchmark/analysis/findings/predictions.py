@@ -59,7 +59,7 @@ def wild(study: Study, name: str, predicted: Array, inputs: Inputs, index: Recor
             "wild",
             None,
             f"{name} predicts {number(predicted[furthest])} for the "
-            f"record on line {index.line_of(int(inputs.ids[furthest]))}, "
+            f"record on {index.place_of(int(inputs.ids[furthest]))}, "
             f"where train's outcomes run from {number(low)} to "
             f"{number(high)} ({counted(count, 'such prediction')} in all). "
             "Look for extreme predictor values; a log or a cap in the formula tames them.",

@@ -10,21 +10,21 @@ import numpy as np
 from ...core.problems import BenchmarkError, Fault
 from ...core.records import Array, Category, Records, is_missing
 from ...core.words import folded
-from ...features.cells import row_hashes
 from ...scoring.evidence import Clusters
 from ...sources.database import Database
+from ...sources.formats.base import Wanted
 from ...sources.text_table import load_table
 from ...study.study import Study
+from ..keys import DATE_LIKE, correlation_within, rows_with_labels
 from ..names import is_named_as_id
 from .finding import Finding
-from .skill import FEWEST_RECORDS, MOST_RECORDS, WeightedSum, as_target, blocks_of
+from .skill import FEWEST_RECORDS, WeightedSum, as_target, blocks_of
 
 FEWEST_VALUES, FEWEST_VALUES_IF_NAMED = 30, 10
 MOST_RECORDS_EACH, MOST_RECORDS_EACH_LEVEL = 30, 10  # on average; a category is meant to repeat
 MOST_OTHER_COLUMNS = 50
 CROSSING = 0.05  # of the later records
 SHARED, BEYOND_CHANCE = 0.03, 4.0  # a share of the outcome's variance, and standard errors
-DATE = r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([ T].*)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def repeats(study: Study, earlier: Array, later: Array, names: tuple[str, str]) 
     units = study.cohort.clusters[rows] if study.protocol.partitions.group else rows
     for labels in _labels_in(study):
         values = labels.values[rows]
-        kept = _with_whole_values(values)
+        kept = rows_with_labels(values)
         codes = np.unique(values[kept], return_inverse=True)[1]
         if len(kept) and _look_like_ids(codes, labels) and _cross(codes, is_later[kept]):
             records = study.cohort.records.take(rows[kept])
@@ -60,15 +60,6 @@ def repeats(study: Study, earlier: Array, later: Array, names: tuple[str, str]) 
             "A flexible model can recognize them, which flatters it, and the "
             f"intervals are too narrow. Keep them together with group: {name} under partitions.",
         )
-
-
-def _with_whole_values(values: Array) -> Array:
-    """Of many records, some values with all of theirs."""
-    given = np.flatnonzero(~np.isnan(values))
-    if (values[given] % 1).any():
-        return given[:0]
-    draws = row_hashes([values[given]]) % np.uint64(1000)
-    return given[draws < 1000 * MOST_RECORDS / max(len(given), 1)]
 
 
 def _look_like_ids(codes: Array, labels: Labels) -> bool:
@@ -87,7 +78,7 @@ def _cross(codes: Array, is_later: Array) -> bool:
 def _shared_variation(records: Records, column: str, codes: Array, units: Array) -> float:
     """Of what the other predictors leave, or 0 if it could be chance."""
     target, unit = as_target(records.outcome if records.classes else records.rate), Clusters(units).index
-    share, error = _correlation(target - target.mean(axis=1, keepdims=True), codes, unit)
+    share, error = correlation_within(target - target.mean(axis=1, keepdims=True), codes, unit)
     if not share > error:  # which spares a fit for most columns
         return 0.0
     others = {name: own for name, own in records.inputs.columns.items() if name != column}
@@ -95,30 +86,8 @@ def _shared_variation(records: Records, column: str, codes: Array, units: Array)
         others[column] = records.inputs.exposure
     others = dict(list(others.items())[: len(records) // 10])
     residuals = target - WeightedSum(others, target, blocks_of(unit)).predicted(list(others))
-    share, error = _correlation(residuals, codes, unit)
+    share, error = correlation_within(residuals, codes, unit)
     return share if share > BEYOND_CHANCE * error else 0.0
-
-
-def _correlation(residuals: Array, codes: Array, unit: Array) -> tuple[float, float]:
-    """Between records of different units that have one value, and its standard error if there is none.
-
-    A measure such as age tells as much of the next value's records, and an id does not. So that is taken off.
-    """
-    cells, cell = np.unique(codes * (unit.max() + 1) + unit, return_inverse=True)
-    value = cells // (unit.max() + 1)
-
-    def over_pairs(amounts: Array) -> Array:
-        """From an amount for each cell: the sums of their products within values, and between neighbours."""
-        sums = np.bincount(value, amounts)
-        return np.array([(sums @ sums - amounts @ amounts) / 2, sums[1:] @ sums[:-1]])
-
-    pairs, variance = over_pairs(np.bincount(cell)), float((residuals**2).mean(axis=1).sum())
-    if not (pairs.all() and variance):
-        return 0.0, 0.0
-    sums = [np.bincount(cell, row) for row in residuals]
-    within, between = np.sum([over_pairs(own) for own in sums], axis=0) / pairs / variance
-    errors = np.sqrt(np.maximum([over_pairs(own**2) for own in sums], 0)).sum(axis=0) / pairs / variance
-    return float(within - max(between, 0)), float(np.hypot(*errors))
 
 
 def _labels_in(study: Study) -> Iterator[Labels]:
@@ -140,12 +109,12 @@ def _labels_beside(study: Study) -> list[Labels]:
     if not (names := _idle_columns(study)):
         return []
     with Database() as database:
-        table = load_table(database, protocol.data.file, names)
+        table = load_table(database, protocol.data.file, Wanted(names))
         if table.frame.size != len(index):
             return []
         rows, found = index.file_rows[study.cohort.records.inputs.ids], []
         for name, text in table.texts.items():
-            is_label = f"{text} <> 'NA' AND NOT regexp_full_match({text}, '{DATE}')"
+            is_label = f"{text} <> 'NA' AND NOT regexp_full_match({text}, '{DATE_LIKE}')"
             as_number = f"coalesce(TRY_CAST(replace({text}, ',', '.') AS DOUBLE), hash({text}) >> 11)"
             values = table.frame.numbers(f"CASE WHEN {is_label} THEN {as_number} END")[rows]
             found.append(Labels(name, np.where(np.isfinite(values), values, np.nan), is_named_as_id(name)))

@@ -1,6 +1,5 @@
 """Draw a Chart as inline SVG."""
 
-# Matplotlib would import these only as it draws, and so on several threads at once.
 import re
 import warnings
 from collections.abc import Mapping
@@ -8,16 +7,12 @@ from io import StringIO
 from threading import Lock
 from typing import Any
 
-import matplotlib.backends.backend_agg
-import matplotlib.backends.backend_svg  # noqa: F401
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from ...core.numerals import number
 from ..formatting import printable
+from . import library
 from .chart import Chart, Series
 
 INK, FAINT, GREY = "#1f2933", "#e4e7eb", "#7b8794"
@@ -73,7 +68,7 @@ def _short(text: str, most: int) -> str:
 
 
 def draw(chart: Chart, colours: Mapping[str, str]) -> str:
-    with _one_at_a_time, rc_context(STYLE), warnings.catch_warnings():
+    with _one_at_a_time, library.styles.context(["default", STYLE]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the browser has the glyphs that the measuring font lacks
         text = StringIO()
         no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -81,7 +76,7 @@ def draw(chart: Chart, colours: Mapping[str, str]) -> str:
     return _minified(text.getvalue())
 
 
-def _figure(chart: Chart, colours: Mapping[str, str]) -> Figure:
+def _figure(chart: Chart, colours: Mapping[str, str]) -> library.Figure:
     """Laid out by hand, in inches: measuring the tick labels would take longer than drawing the chart."""
     labels = [_short(tick, 30 if chart.sideways else 16) for tick in chart.ticks]
     longest = LETTER * max((len(text) + 0.25 * sum(map(str.isupper, text)) for text in labels), default=0)
@@ -89,7 +84,7 @@ def _figure(chart: Chart, colours: Mapping[str, str]) -> Figure:
     left = longest + 0.25 if chart.sideways else 0.75
     bottom = 0.5 + (0.6 * longest - 0.05 if slanted else 0)
     height = bottom + (0.19 * len(labels) + 0.2 if chart.sideways else 2.15)
-    figure = Figure((WIDTH, height))
+    figure = library.Figure((WIDTH, height))
     axes = figure.add_axes(
         (left / WIDTH, bottom / height, 1 - (left + 0.2) / WIDTH, 1 - (bottom + 0.08) / height)
     )
@@ -172,9 +167,9 @@ def _mark_axes(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> Non
 
 def _mark_numbers(axis: Any, is_log: bool) -> None:
     if not is_log:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(_tick))
-    axis.set_minor_locator(NullLocator())
+        axis.set_major_locator(library.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(library.FuncFormatter(_tick))
+    axis.set_minor_locator(library.NullLocator())
 
 
 def _draw_guides(axes: Any, chart: Chart) -> None:

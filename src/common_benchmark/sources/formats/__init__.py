@@ -1,20 +1,26 @@
 """The format of a file, by the ending of its name."""
 
-from ...protocol.types import DataFile
+from ...protocol.types import WORKBOOK_ENDINGS, DataFile
 from .base import Format
 from .data_frame import DataFrame, FrameFile
 from .delimited import Delimited, Gzipped
-from .excel import Excel
 from .parquet import Parquet
+from .sas import Sas, SasTransport
+from .stata import Stata
 from .unsupported import Unsupported
+from .workbook import Workbook
 
 FORMATS: dict[str, Format] = {
     ".gz": Gzipped(),
     ".parquet": Parquet(),
     ".pq": Parquet(),
-    ".xlsx": Excel(),
-    ".xlsm": Excel(),
-    **dict.fromkeys((".xls", ".xlsb", ".ods", ".zip", ".sas7bdat", ".rds"), Unsupported()),
+    **dict.fromkeys(WORKBOOK_ENDINGS, Workbook()),
+    ".sas7bdat": Sas(),
+    ".xpt": SasTransport(),
+    ".dta": Stata(),
+    **dict.fromkeys(
+        (".zip", ".7z", ".rds", ".rdata", ".rda", ".sav", ".feather", ".sqlite", ".db"), Unsupported()
+    ),
 }
 
 

@@ -1,22 +1,21 @@
 """CSV and its kin, plain or compressed."""
 
-import csv
 import gzip
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from ...core.problems import Fault, InvalidInput, Problem
-from ...core.words import counted
 from ...protocol.types import DataFile
 from ..database import Database, literal
-from ..header import LINES_SEARCHED, Header, cells_of, find_header
-from .base import CLEANERS, Format, Staged
+from ..header import LINES_SEARCHED, Header, find_header
+from .base import CLEANERS, Format, Staged, Wanted
+from .rows import RaggedRows, lines_of, records_in
 
 CHUNK = 1 << 20  # characters
+MOST_COLUMNS = 20_000
 
 
 class Delimited(Format):
@@ -25,57 +24,46 @@ class Delimited(Format):
 
     def open(self, file: DataFile, wanted: Collection[str]) -> IO[str]:
         if file.sheet:
-            raise Fault("sheet applies to an .xlsx file", "remove sheet")
+            raise Fault("sheet applies to a workbook", "remove sheet")
         encoding = "utf-8-sig" if file.encoding.lower() in ("utf-8", "utf8") else file.encoding
         return self.decode(file.path, encoding)
 
     def decode(self, path: Path, encoding: str) -> IO[str]:
         return path.open(encoding=encoding)
 
-    def stage(self, database: Database, file: DataFile, wanted: Collection[str], copy: Path) -> Staged:
-        """Write the lines below the header as plain UTF-8, and note which cleaners they need."""
-        source, plain = replace(file, path=copy), copy.with_suffix(".plain")
-        with self.open(source, wanted) as text, plain.open("w", encoding="utf-8", newline="") as out:
-            head = list(islice(text, LINES_SEARCHED))
-            header = find_header(head, wanted, self.delimiter(file))
-            if header is None:
-                raise InvalidInput(Problem("the file is empty", "check the path", str(file.path), 1))
-            cleaners, line_ends, last = set[str](), 0, "\n"
+    def stage(self, database: Database, file: DataFile, wanted: Wanted, copy: Path) -> Staged:
+        """Write the lines below the header as plain UTF-8, and note what they need."""
+        plain = copy.with_suffix(".plain")
+        with (
+            self.open(replace(file, path=copy), wanted.names) as text,
+            plain.open("w", encoding="utf-8", newline="") as out,
+        ):
+            head = list(islice(lines_of(text, file.path), LINES_SEARCHED))
+            header = _header(head, wanted.names, self.delimiter(file), file.path)
+            cleaners, line_ends, last, has_hash, has_padded_quote = set[str](), 0, "\n", False, False
             for chunk in chain(["".join(head[header.last_line :])], iter(lambda: text.read(CHUNK), "")):
                 out.write(chunk)
                 cleaners |= {sql for sql in CLEANERS.keys() - cleaners if CLEANERS[sql](chunk)}
-                line_ends, last = line_ends + chunk.count("\n"), chunk[-1:] or last
-        repair = partial(self._square, source, header, plain, str(file.path))
-        return Staged(header, _read_csv(plain, header), cleaners, repair, line_ends + (last != "\n"))
+                has_hash = has_hash or "#" in chunk
+                has_padded_quote = has_padded_quote or ('"' in chunk and '  "' in last + chunk)
+                line_ends, last = line_ends + chunk.count("\n"), (last + chunk[-2:])[-2:]
+
+        def squared() -> str:
+            """In parallel, DuckDB can lose its way among quoted line breaks. In series, it misses an open
+            quote, so the rows are checked first.
+            """
+            RaggedRows(plain, header, file.path).square(square := copy.with_suffix(".square"))
+            return _read_csv(square, header, parallel=False)
+
+        lines = line_ends + (last[-1] != "\n")
+        if has_padded_quote:  # DuckDB would keep the quotes after a second space
+            return Staged(header, squared(), cleaners, None, has_hash, lines)
+        return Staged(header, _read_csv(plain, header, parallel=True), cleaners, squared, has_hash, lines)
 
     def line_of(self, file: DataFile, header: Header, row: int) -> int:
         with self.open(file, header.names) as text:
-            lines = (line for line, _ in _records(text, header))
+            lines = (line for line, _ in records_in(islice(text, header.last_line, None), header))
             return next(islice(lines, row, None), 0)
-
-    def _square(self, file: DataFile, header: Header, copy: Path, name: str) -> None:
-        """Write the copy again without blank rows and trailing delimiters, or say which row is ragged."""
-        width = len(header.names)
-        named = max(i for i, title in enumerate(header.names) if title or not i) + 1
-        line = header.last_line
-        with self.open(file, header.names) as text, copy.open("w", encoding="utf-8", newline="") as out:
-            writer = csv.writer(out, delimiter=header.delimiter, lineterminator="\n")
-            try:
-                for line, cells in _records(text, header):
-                    if len(cells) < named or any(map(str.strip, cells[width:])):
-                        cause = f"this row has {counted(len(cells), 'cell')}, and the header has {named}"
-                        fix = (
-                            "remove the row if it is a note; else mend it, "
-                            f"with quotes around cells that hold {header.delimiter!r}"
-                        )
-                        raise InvalidInput(Problem(cause, fix, name, line))
-                    # An open quote in the last cell swallows the rows below, yet this row looks whole.
-                    if "\n" in cells[-1] and cells[-1].count(header.delimiter) >= named - 1:
-                        raise csv.Error
-                    writer.writerow([*cells, *[""] * width][:width])
-            except csv.Error:
-                cause = "a quote that opens on or just after this line is never closed"
-                raise InvalidInput(Problem(cause, "close or remove the quote", name, line)) from None
 
 
 class Gzipped(Delimited):
@@ -83,17 +71,16 @@ class Gzipped(Delimited):
         return gzip.open(path, "rt", encoding=encoding)
 
 
-def _read_csv(copy: Path, header: Header) -> str:
+def _header(head: list[str], wanted: Collection[str], delimiter: str | None, name: Path) -> Header:
+    if (header := find_header(head, wanted, delimiter)) is None:
+        raise InvalidInput(Problem("the file is empty", "check the path", str(name), 1))
+    if len(header.names) > MOST_COLUMNS:
+        cause = f"the header has {len(header.names):,} columns, and the limit is {MOST_COLUMNS:,}"
+        raise InvalidInput(Problem(cause, "save only the columns that you need", str(name), header.last_line))
+    return header
+
+
+def _read_csv(copy: Path, header: Header, parallel: bool) -> str:
     columns = {f"c{i}": "VARCHAR" for i in range(len(header.names))}
-    dialect = f"delim = {literal(header.delimiter)}, quote = '\"', escape = '\"'"
+    dialect = f"delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', parallel = {parallel}"
     return f"read_csv({literal(copy)}, columns = {columns}, header = false, auto_detect = false, {dialect})"
-
-
-def _records(text: IO[str], header: Header) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its first line."""
-    reader = cells_of(islice(text, header.last_line, None), header.delimiter)
-    reader_line = 0
-    for cells in reader:
-        if any(cell.strip().strip("\x1a") for cell in cells):
-            yield header.last_line + reader_line + 1, cells
-        reader_line = reader.line_num

@@ -6,22 +6,25 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.records import Array, Category, Column, Inputs, Records, is_missing
-from ..protocol.types import ColumnType, OutcomeKind
-from .findings.leaks import leaks
-from .names import ID_WORDS, is_named_as_id, words_in
+from ...core.records import Array, Category, Column, Inputs, Records, is_missing
+from ...core.words import folded
+from ...protocol.types import ColumnType, OutcomeKind
+from ..names import (
+    CODE_WORDS,
+    ID_WORDS,
+    PERSONAL_WORDS,
+    PROTECTED_WORDS,
+    is_named_as_id,
+    is_named_as_protected_flag,
+    words_in,
+)
 
-Role = Literal["predictor", "id", "group", "exposure", "late", "protected", "personal", "unused"]
+Role = Literal["predictor", "id", "group", "exposure", "time", "late", "protected", "personal", "unused"]
 SkewedFamily = Literal["gamma", "tweedie"]
 
-PERSONAL_WORDS = {
-    "name", "surname", "firstname", "lastname", "email", "phone", "telephone", "mobile", "address", "ssn",
-    "dob", "birth", "birthdate", "iban", "passport",
-}  # fmt: skip
-PROTECTED_WORDS = {"gender", "sex", "clmsex", "race", "ethnicity", "religion", "nationality", "disability"}
-CODE_WORDS = {"postcode", "zip", "zipcode", "code"}
+SEXES = ({"male", "female"}, {"man", "woman"}, {"men", "women"})
+RACES = {"asian", "hispanic", "caucasian", "african american", "latino"}
 MOST_LEVELS = 100
-FEWEST_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Guess:
     role: Role
     type: ColumnType
     why: str = ""
+    is_personal: bool = False  # though it is the group
 
 
 def given_values(column: Column) -> Array:
@@ -36,13 +40,15 @@ def given_values(column: Column) -> Array:
     return values[~is_missing(column)]
 
 
-def guess_kind(column: Column) -> OutcomeKind:
+def guess_kind(column: Column, exposure: Array | None = None) -> OutcomeKind:
     values = given_values(column)
     if len(np.unique(values)) == 2:
         return "binary"
     if isinstance(column, Category):
         return "multiclass"
-    return "count" if (values >= 0).all() and not (values % 1).any() and values.mean() < 10 else "number"
+    # Over a large exposure, a count is large too. An amount would not come out at 1 or 2.
+    is_small = values.mean() < 10 or (exposure is not None and np.isin(values, (1, 2, 3, 4, 5)).mean() > 0.02)
+    return "count" if (values >= 0).all() and not (values % 1).any() and is_small else "number"
 
 
 def guess_family(column: Column, kind: OutcomeKind) -> SkewedFamily | None:
@@ -63,7 +69,7 @@ class _Clues:
         self.name, self.words, self.type = name, words_in(name), type_
         self.records, self.values = len(column), given_values(column)
         self.distinct = len(np.unique(self.values))
-        self.is_complete = len(self.values) == self.records
+        self.levels = set(map(folded, column.present().levels)) if isinstance(column, Category) else set()
         self.is_whole = type_ == "number" and not (self.values % 1).any()
 
     def has_over(self, levels: int) -> bool:
@@ -71,6 +77,13 @@ class _Clues:
 
     def looks_personal(self) -> bool:
         return bool(self.words & PERSONAL_WORDS) and self.has_over(self.records // 4)
+
+    def looks_protected(self) -> bool:
+        is_flag = self.distinct == 2 and is_named_as_protected_flag(self.name)
+        has_such_levels = (
+            any(own <= self.levels for own in SEXES) or len(self.levels & (RACES | {"black"})) > 1
+        )
+        return bool(self.words & PROTECTED_WORDS) or is_flag or has_such_levels
 
     def looks_like_id(self) -> bool:
         if self.distinct < self.records:
@@ -82,17 +95,14 @@ class _Clues:
         can_label = self.is_whole or self.type == "category"
         return can_label and is_named_as_id(self.name) and self.has_over(self.records // 10)
 
-    def looks_like_exposure(self) -> bool:
-        is_named = any(word.startswith("expo") and not word.startswith("export") for word in self.words)
-        return is_named and self.type == "number" and self.values.min() >= 0
 
-
-def guess_role(name: str, column: Column, type_: ColumnType, kind: OutcomeKind) -> Guess:
+def guess_role(name: str, column: Column, type_: ColumnType) -> Guess:
+    """From the column alone. The group, the time and the exposure take the others to tell."""
     clues = _Clues(name, column, type_)
     if clues.looks_personal():
         return Guess("personal", type_, "looks personal")
-    if clues.words & PROTECTED_WORDS:
-        return Guess("protected", type_, "often protected by law; move it to predictors if you may use it")
+    if clues.looks_protected():
+        return Guess("protected", type_, "looks like a trait that the law often protects")
     if clues.distinct < 2:
         return Guess("unused", type_, "constant or empty")
     if type_ == "date":
@@ -100,13 +110,7 @@ def guess_role(name: str, column: Column, type_: ColumnType, kind: OutcomeKind) 
     if clues.looks_like_id():
         return Guess("id", type_, "every value is different")
     if clues.looks_like_repeated_id():
-        can_group = clues.is_complete and clues.distinct >= FEWEST_GROUPS
-        why = f"looks like an id that repeats ({clues.distinct:,} values)"
-        return Guess("group" if can_group else "unused", type_, why)
-    if clues.looks_like_exposure():
-        return Guess(
-            "exposure" if kind in ("number", "count") else "predictor", type_, "looks like an exposure"
-        )
+        return Guess("unused", type_, f"looks like an id that repeats ({clues.distinct:,} values)")
     return _as_predictor(clues)
 
 
@@ -120,14 +124,18 @@ def _as_predictor(clues: _Clues) -> Guess:
     return Guess("predictor", type_)
 
 
-def likely_leaks(columns: Mapping[str, Column], outcome: Column) -> set[str]:
-    rows = np.flatnonzero(~is_missing(outcome))
+def as_records(columns: Mapping[str, Column], outcome: Column, exposure: Array | None = None) -> Records:
+    """Those with an outcome, and with an exposure above zero. Their ids are their rows."""
+    rows = np.flatnonzero(~is_missing(outcome) & (True if exposure is None else exposure > 0))
     given = outcome[rows]
     classes: tuple[str, ...] = ()
     if isinstance(given, Category):
         given = given.present()
         classes = given.levels
         given = np.eye(len(classes))[given.codes] if len(classes) > 2 else 1.0 * given.codes
-    inputs = Inputs(rows, {name: column[rows] for name, column in columns.items()})
-    records = Records(inputs, given, np.ones(len(rows)), classes)
-    return {finding.column or "" for finding in leaks(records, clusters=rows)}
+    inputs = Inputs(
+        rows,
+        {name: column[rows] for name, column in columns.items()},
+        None if exposure is None else exposure[rows],
+    )
+    return Records(inputs, given, np.ones(len(rows)), classes)
