@@ -46,8 +46,9 @@ def test_tutorial_output_is_real(samples):
     folder = samples / "protocols" / "tutorial"
     for command, _, expected in (step.partition("\n") for step in steps):
         program, *arguments = shlex.split(command)
-        if program == "cat":
-            printed = (folder / arguments[0]).read_text(encoding="utf-8")
+        if program in ("cat", "grep"):  # which Windows lacks
+            lines = (folder / arguments.pop()).read_text(encoding="utf-8").splitlines(True)
+            printed = "".join(line for line in lines if all(word in line for word in arguments))
         else:
             done = process(*arguments, cwd=folder)
             printed = (done.out + done.err).replace(os.sep, "/")

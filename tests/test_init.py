@@ -168,7 +168,7 @@ def test_markers_of_missing_values_are_proposed():
     )
     protocol = written(table)
     assert protocol["predictors"] == {"x": "number", "z": "number"}
-    assert protocol["data"]["missing"] == [".D", ".R", -999]
+    assert protocol["data"]["missing"] == [".D", ".R", "-999"]
 
 
 def test_a_second_header_is_named():
