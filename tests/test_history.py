@@ -199,3 +199,18 @@ def test_newer_records_need_their_own_events(own):
     assert (
         len(own.ok("predict", quote, "--events", f"claims={own.folder / 'claims.csv'}")["predictions"]) == 1
     )
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("{}", "{}.0"), ("{}.0", "{}")])
+def test_a_key_links_files_with_or_without_a_point(study, ours, theirs):
+    own = study(
+        "id,x\n" + "".join(f"{ours.format(i)},{i % 2}\n" for i in (1, 2, 10)),
+        data={
+            "events": {"claims": {"path": "claims.csv", "key": "id"}},
+            "columns": {"y": {"type": "number", "events": "claims"}},
+        },
+        predictors={"x": "number"},
+        partitions={"method": "random", "train": 1},
+    )
+    own.write("id,amount\n" + "".join(f"{theirs.format(i)},5\n" for i in (1, 10, 10)), "claims.csv")
+    assert own.seen().outcome.tolist() == [1, 0, 2]

@@ -18,7 +18,7 @@ from ..sources.values import Value, fetch, text_of
 from .computing import Derived, Scope, computed
 from .events import EventFile
 from .history import History, can_carry, previous
-from .periods import Periods, interval, joined
+from .periods import Periods, interval, joined, linking
 from .plan import Plan, Use
 
 
@@ -163,7 +163,7 @@ class Columns:
             cause = f"{source} is a {value.type}, not a {spec.type}{self._why_text(source)}"
             raise InvalidInput(self.plan.protocol.problem(spec.key, cause, f"declare the type of {source}"))
         end, start = self.window_end(), self.window_start()
-        return History(Periods(self.table, self.key(spec.by), start, end), value, known_until)
+        return History(Periods(self.table, linking(map(self.text, spec.by)), start, end), value, known_until)
 
     def event_file(self, name: str) -> EventFile:
         if name not in self.event_files:
@@ -171,7 +171,7 @@ class Columns:
         return self.event_files[name]
 
     def _summed(self, name: str, spec: ColumnSpec, file: EventFile, at_window_end: bool) -> Derived:
-        records = Periods(self.table, self.key(file.events.key))
+        records = Periods(self.table, linking(map(self.text, file.events.key)))
         if file.name not in self._unmatched:
             self._unmatched[file.name] = file.check_keys(records)
         # New records bring only the dates that their columns need.

@@ -13,7 +13,7 @@ from ..sources.typed import TypedTable, with_types
 from ..sources.values import Value, text_of
 from .computing import Scope, computed
 from .opening import absent_columns, open_columns
-from .periods import Periods, check_zeros, interval, joined
+from .periods import Periods, check_zeros, interval, linking
 from .plan import Plan, Use, as_text, as_value
 
 
@@ -68,7 +68,7 @@ class EventFile:
 
     def _key(self) -> str:
         table, by_value = self.table, self.plan.is_matched_by_value
-        return joined(text_of(table.values[n]) if by_value(n) else table.texts[n] for n in self.events.key)
+        return linking(text_of(table.values[n]) if by_value(n) else table.texts[n] for n in self.events.key)
 
     def check_keys(self, records: Periods) -> dict[Key, str]:
         """A warning if some events match no record. Raises InvalidInput if one would count twice."""

@@ -30,6 +30,12 @@ def joined(texts: Iterable[str]) -> str:
     return f"({' || chr(31) || '.join(texts)})"
 
 
+def linking(texts: Iterable[str]) -> str:
+    """A key that links two files. pandas writes 7 as 7.0 in any column that has a blank."""
+    whole = "if(ends_with({0}, '.0'), regexp_replace({0}, '^(\\d+)\\.0$', '\\1'), {0})"
+    return joined(map(whole.format, texts))
+
+
 def interval(duration: Duration) -> str:
     return f"(to_months({duration.months}) + to_days({duration.days}))"
 
