@@ -80,6 +80,13 @@ def test_no_other_command_reaches_the_database(drawing, sqlite):
     assert drawing("").ok("split", "--check")["lock"] == "unchanged"
 
 
+def test_a_query_that_was_edited_and_not_run_is_pointed_out(drawing, sqlite):
+    drawing(sqlite).ok("extract")
+    assert not drawing(sqlite).ok("split")["warnings"]
+    own = drawing(sqlite, QUERY + " where y > 1")
+    assert all("has changed since" in own.ok(command)["warnings"][-1] for command in ("validate", "split"))
+
+
 def test_the_report_has_the_query_and_its_time_and_no_url(drawing, url):
     own = drawing(url, "select * from policy where id like 'P%' and region <> '<b>:x'")
     own.edit(predictors={"rate": "number"}).ok("extract")

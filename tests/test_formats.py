@@ -212,6 +212,20 @@ def test_a_file_that_joins_the_folder_breaks_the_lock(locked):
     assert "no file matches" in locked.edit(data={"path": "book/*.tsv"}).refused()
 
 
+@pytest.mark.parametrize(("fitted_on", "given"), [("data.csv", "data.dta"), ("data.dta", "data.csv")])
+def test_codes_are_not_taken_for_unseen_labels_nor_the_reverse(study, fitted_on, given):
+    table = pd.DataFrame({"id": range(12), "x": [1, 2] * 6, "y": np.arange(12.0)})
+    own = study(
+        table, predictors={"x": "category"}, partitions=SECTIONS["partitions"], data={"path": fitted_on}
+    )
+    pyreadstat.write_dta(
+        table, str(own.folder / "data.dta"), variable_value_labels={"x": {1: "low", 2: "high"}}
+    )
+    own.ok("split")
+    said = own.refused("predict", "--candidate", "glm", own.folder / given)
+    assert "codes, such as '1'" in said and "labels, such as 'high'" in said
+
+
 def test_predict_takes_every_format_too(tmp_path):
     own = Study(tmp_path, TABLE, **SECTIONS | {"predictors": {"rate": "number", "region": "category"}})
     own.ok("split")

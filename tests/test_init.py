@@ -114,12 +114,23 @@ def test_a_measure_with_many_values_is_no_key(seed):
     assert "group" not in protocol["partitions"] and len(protocol["predictors"]) == 4
 
 
+MONTHS = pd.period_range("1990-01", periods=400, freq="M")
+
+
 @pytest.mark.parametrize(
-    "times", [pd.date_range("2020-01-01", periods=400), np.arange(400)], ids=["dates", "numbers"]
+    "times",
+    [
+        {"when": pd.date_range("2020-01-01", periods=400)},
+        {"day": np.arange(400)},
+        {"when": MONTHS.astype(str)},
+        {"when": pd.period_range("1920Q1", periods=400, freq="Q").astype(str)},
+        {"year": MONTHS.year, "month": MONTHS.month},
+    ],
+    ids=["dates", "numbers", "months", "quarters", "year and month"],
 )
 def test_a_series_is_split_by_time(times):
     draw = np.random.default_rng(1)
-    written(pd.DataFrame({"day": times, "x": draw.normal(size=400), "y": draw.normal(size=400).cumsum()}))
+    written(pd.DataFrame({**times, "x": draw.normal(size=400), "y": draw.normal(size=400).cumsum()}))
     assert compares()
     parts = pd.read_csv("protocol.lock/partitions.csv").partition
     assert parts.drop_duplicates().tolist() == ["train", "validation", "test"]
@@ -142,13 +153,18 @@ def test_a_count_gets_its_exposure_whatever_it_is_called(size):
 
 
 def test_a_predictor_of_a_count_is_no_exposure():
-    assert "exposure" not in written(LARGE[["x", "z", "claims"]], "claims")["task"]
+    table = LARGE[["x", "z", "claims"]].assign(sun_exposure=LARGE.id % 5)
+    assert "exposure" not in written(table, "claims")["task"]
 
 
 def test_flags_and_levels_of_protected_traits_are_withheld_as_a_guess():
     flag = LARGE.w // 2
     table = LARGE[["x", "y"]].assign(
-        female=flag, is_black=1 - flag, g=np.where(flag, "Male", "Female"), white_cell_count=LARGE.z
+        female=flag,
+        is_black=1 - flag,
+        g=np.where(flag, "Male", "Female"),
+        white_cell_count=LARGE.z,
+        black_box=LARGE.lapsed,
     )
     protocol = written(table)
     assert protocol["withheld"] == dict.fromkeys(["female", "is_black", "g"], "protected")
@@ -164,11 +180,31 @@ def test_a_rare_outcome_gets_metrics_that_can_tell_models_apart():
 def test_markers_of_missing_values_are_proposed():
     table = LARGE[["y"]].assign(
         x=LARGE.x.astype(str).mask(LARGE.id % 9 == 0, ".R").mask(LARGE.id == 5, ".D"),
-        z=LARGE.z.mask(LARGE.id % 7 == 0, -999),
+        z=LARGE.z,
     )
     protocol = written(table)
     assert protocol["predictors"] == {"x": "number", "z": "number"}
-    assert protocol["data"]["missing"] == [".D", ".R", "-999"]
+    assert protocol["data"]["missing"] == [".D", ".R"]
+
+
+def test_a_number_far_from_the_rest_of_its_column_is_missing_there_alone():
+    odd = LARGE.id % 10 == 0
+    table = pd.DataFrame(
+        {
+            "y": LARGE.y.mask(odd, -999),
+            "age": (LARGE.id % 70).mask(odd, 998).mask(LARGE.id == 1, 999),
+            "balance": (LARGE.id * 7) % 3000 - 1500,
+        }
+    )
+    protocol = written(table)
+    assert protocol["predictors"]["balance"] == "number"
+    assert protocol["predictors"]["age"]["sql"] == 'nullif(nullif("age", 998), 999)'
+    assert cli("split", "--json").json["counts"]["eligible"] == 2700
+
+
+def test_numbers_with_a_word_among_them_are_not_called_levels(tmp_path):
+    written(LARGE[["z", "y"]].assign(x=LARGE.x.astype(str).mask(LARGE.id % 20 == 0, "refused")))
+    assert "holds 'refused'; list that under missing" in (tmp_path / "protocol.yaml").read_text()
 
 
 def test_a_second_header_is_named():
@@ -185,9 +221,14 @@ AMOUNTS = "x,y\n" + "".join(f'{i % 7},"{i % 9 + 1},{100 + i}"\n' for i in range(
     [
         (AMOUNTS, "--decimal", "."),
         (
-            "x,y\n" + "".join(f"{i % 7},{'unknown' if i == 3 else i * 1.5}\n" for i in range(60)),
+            "x,day,y\n" + "".join(f"{i % 7 / 2},0{i % 9 + 1}/02/24,{i * 1.5}\n" for i in range(60)),
+            "--date-format",
+            "%d/%m/%y",
+        ),
+        (
+            "x,y\n" + "".join(f"{i % 7},{'refused' if i == 3 else i * 1.5}\n" for i in range(60)),
             "--missing",
-            "unknown",
+            "refused",
         ),
     ],
 )

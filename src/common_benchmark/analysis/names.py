@@ -31,6 +31,7 @@ PROTECTED_FLAGS = _words(
     """female male fem woman women man black white nonwhite hispanic hisp hispan latino asian afam minority
     native immigrant foreignborn disabled muslim catholic jewish protestant gay veteran divorced widowed"""
 )
+FLAG_WORDS = _words("is has was flag ind dummy yn d f i head hh driver applicant borrower insured non")
 SIZE_WORDS = _words(
     """expo duration holders insured policies population pop service pyears personyears earned offset risk
     atrisk followup years months days"""
@@ -53,9 +54,9 @@ def is_named_as_id(name: str) -> bool:
 
 
 def is_named_as_protected_flag(name: str) -> bool:
-    """Such as female or is_black, and not a longer name that has the word in it."""
-    words = words_in(name) - {name.lower()} or {name.lower()}
-    return len(words) <= 2 and bool(words & PROTECTED_FLAGS)
+    """Such as female or is_black, and not black_box."""
+    words = (words_in(name) - {name.lower()} or {name.lower()}) - FLAG_WORDS
+    return bool(words) and words <= PROTECTED_FLAGS
 
 
 def is_named_as_exposure(name: str) -> bool:

@@ -8,7 +8,6 @@ from ..analysis.guessing.roles import Guess, Role
 from ..analysis.guessing.series import TimeSeries
 from ..analysis.guessing.sketch import Sketch
 from ..cohort.strata import date_text
-from ..core.numerals import in_full
 from ..core.words import listed
 from .formatting import printable
 
@@ -25,6 +24,7 @@ USUAL_METRICS = {
 # Where one class has nearly all the records, every model has the baseline's error rate.
 FOR_RARE_CLASSES = {"binary": "auc, pr_auc, actual_to_expected", "multiclass": "auc, pr_auc"}
 FAMILIES = {None: "", "gamma": ", family: gamma", "tweedie": ", family: tweedie, power: 1.5"}
+PLACEHOLDERS = "far from all other values, so taken as missing"
 PERIOD = "benchmark_period"
 NOTES: dict[Role, str] = {
     "id": "Likely id",
@@ -45,6 +45,8 @@ def _quoted(text: str) -> str:
         and not text.endswith(" ")
         and text.lower() != "null"
     )
+    if not is_plain and '"' in text and "'" not in text and text.isprintable():
+        return f"'{text}'"
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
 
 
@@ -57,15 +59,18 @@ def _line(text: str, comment: str = "") -> str:
 
 
 def notes_on(sketch: Sketch) -> list[str]:
-    return [f"{note}: {listed(names)}" for role, note in NOTES.items() if (names := sketch.having(role))]
+    notes = [f"{note}: {listed(names)}" for role, note in NOTES.items() if (names := sketch.having(role))]
+    odd = [f"{listed(numbers)} in {name}" for name, numbers in sketch.placeholders.items()]
+    return notes + ([f"Taken as missing: {listed(odd)}"] if odd else [])
 
 
 def protocol_text(sketch: Sketch, data_path: str) -> str:
     """`data_path` leads from the protocol's folder to the file."""
+    question = f"Which model best predicts {sketch.outcome.rstrip('?')}?"
     head = [
         "version: 1",
-        f"name: {_quoted(sketch.file.path.name.split('.')[0] or 'study')}",
-        f"question: {_quoted(f'Which model best predicts {sketch.outcome}?')}",
+        f"name: {_quoted(sketch.file.path.name.split('.')[0].strip('*?-_') or 'study')}",
+        f"question: {_quoted(question)}",
     ]
     others = (_task, _eligibility, _predictors, _withheld, _partitions, _evaluation, _candidates)
     sections = [head, _data(sketch, data_path), *(section(sketch) for section in others)]
@@ -74,6 +79,17 @@ def protocol_text(sketch: Sketch, data_path: str) -> str:
 
 def _with_levels(levels: Iterable[str]) -> str:
     return f"{{type: category, levels: {_listing(levels)}}}"
+
+
+def _in_sql(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _blanked(name: str, placeholders: list[int]) -> str:
+    sql = _in_sql(name)
+    for number in placeholders:
+        sql = f"nullif({sql}, {number})"
+    return f"{{type: number, sql: {_quoted(sql)}}}"
 
 
 def _data(sketch: Sketch, path: str) -> Iterator[str]:
@@ -93,11 +109,15 @@ def _data(sketch: Sketch, path: str) -> Iterator[str]:
     ids = [_line(f"id: {_quoted(name)}", guess.why) for name, guess in sketch.having("id").items()]
     yield from ids or [_line("# id: COLUMN", "none found, so a record is known by its row number")]
     columns = {sketch.outcome: _with_levels(levels)} if (levels := sketch.levels.get(sketch.outcome)) else {}
+    for name in (sketch.outcome, *sketch.having("exposure")):
+        if name in sketch.placeholders:
+            columns[name] = f"{_blanked(name, sketch.placeholders[name])}  # {PLACEHOLDERS}"
     if (series := sketch.series) and not series.is_date:
-        time = '"' + series.column.replace('"', '""') + '"'
+        time = _in_sql(series.column)
+        first, second = (series.in_sql(cut) for cut in (series.validation_from, series.test_from))
         sql = (
-            f"case when {time} < {in_full(series.validation_from)} then 'train' when "
-            f"{time} < {in_full(series.test_from)} then 'validation' else 'test' end"
+            f"case when {time} < {first} then 'train' when "
+            f"{time} < {second} then 'validation' else 'test' end"
         )
         columns[PERIOD] = f"{{type: category, sql: {_quoted(sql)}}}"
     if columns:
@@ -119,7 +139,9 @@ def _task(sketch: Sketch) -> Iterator[str]:
     if (series := sketch.series) and series.is_date:
         yield _line(f"prediction_time: {_quoted(series.column)}", "the records are a series in time")
         yield _line(f"horizon: {series.step}", "the usual step from one to the next")
-    elif dates := [name for name, guess in sketch.guesses.items() if guess.type == "date"]:
+    elif dates := [
+        name for name, guess in sketch.guesses.items() if (guess.role, guess.type) == ("unused", "date")
+    ]:
         question = f"when is the prediction made? Dates here: {', '.join(dates)}"
         yield _line(f"# prediction_time: {_quoted(dates[0])}", question)
         yield _line("# horizon: 12 months", "with these two, add eligibility.freeze_date")
@@ -142,6 +164,8 @@ def _predictors(sketch: Sketch) -> Iterator[str]:
         if name in sketch.levels:
             why = "the file spells some levels in several ways"
             yield _line(f"{_quoted(name)}: {_with_levels(sketch.levels[name])}", why)
+        elif name in sketch.placeholders and guess.type == "number":
+            yield _line(f"{_quoted(name)}: {_blanked(name, sketch.placeholders[name])}", PLACEHOLDERS)
         else:
             yield _line(f"{_quoted(name)}: {guess.type}", guess.why)
     for name, guess in sketch.having("unused").items():

@@ -13,6 +13,7 @@ from ..core.words import counted
 from ..partitions.lock import Lock
 from ..partitions.split import NAMES, TRAIN, Split
 from ..protocol.types import Protocol
+from ..sources.extracting import stale_extracts
 from .elements import Element, Table, Text
 from .formatting import Shown
 from .result import Result
@@ -104,7 +105,7 @@ def partitioning(
         when_late={name: protocol.columns[name].when_late for name in cohort.late},
         lock="unchanged",
         folder=str(lock.folder),
-        warnings=cohort.warnings + fold_warnings(split),
+        warnings=cohort.warnings + fold_warnings(split) + stale_extracts(protocol.data.extracts),
     )
 
 

@@ -50,6 +50,14 @@ class Drawn:
         return None
 
 
+def stale_extracts(extracts: Iterable[Extract]) -> list[str]:
+    return [
+        f"The query of {own.path.name} has changed since that file was drawn. Run `benchmark extract`."
+        for own in extracts
+        if (drawn := Drawn.of(own.path)) and drawn.query != own.query.strip()
+    ]
+
+
 def draw(extract: Extract, database: Database) -> tuple[Drawn, dict[Path, Content]]:
     """With the files to write, which wait in the database's folder. Raises WarehouseFault."""
     time, rows_file = datetime.now(UTC).isoformat(timespec="seconds"), database.folder / database.new_name()
@@ -73,11 +81,8 @@ def draw(extract: Extract, database: Database) -> tuple[Drawn, dict[Path, Conten
 def _check_names(names: list[str]) -> None:
     keys = list(map(folded, names))
     if repeated := [shown(name) for i, name in enumerate(names) if keys[i] in keys[:i] or not keys[i]]:
-        raise WarehouseFault(
-            "query",
-            f"each column needs a name of its own, and {listed(repeated)} has none",
-            "give it one with as",
-        )
+        cause = f"the query gives more than one column the name {listed(repeated, most=3)}"
+        raise WarehouseFault("query", cause, "give each a name of its own, with as")
 
 
 def _spool(batches: Iterable[Rows], width: int, path: Path) -> tuple[int, list[str]]:

@@ -58,7 +58,9 @@ def queried(extract: Extract) -> Iterator[tuple[list[str], Iterator[Rows]]]:
 
 
 def _batches(result: Any, size: int, url: str) -> Iterator[Rows]:
-    with _explained(url, "query", "the query broke off", "if the cause was the connection, run it again"):
+    with _explained(
+        url, "query", "the query broke off", "mend the query, or if the connection was lost, run it again"
+    ):
         yield from result.partitions(size)
 
 
@@ -75,7 +77,10 @@ def _engine(variable: str, url: str) -> Any:
         fix = 'install this package with its extra, as in pip install ".[sql]"'
         raise WarehouseFault("connection", "SQLAlchemy is not installed", fix) from None
     try:
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        # PostgreSQL's own clients take the short name too.
+        engine = sqlalchemy.create_engine(
+            re.sub("^postgres:", "postgresql:", url), poolclass=sqlalchemy.NullPool
+        )
     except ImportError as error:
         cause = f"the driver {error.name or 'for this database'} is not installed"
         raise WarehouseFault("connection", cause, "install it with pip, or name another in the URL") from None

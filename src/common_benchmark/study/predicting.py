@@ -10,7 +10,7 @@ import numpy as np
 
 from ..cohort.reading import Reading
 from ..core.failure import Failure
-from ..core.problems import BenchmarkError, CandidateError, InvalidInput, Problem
+from ..core.problems import BenchmarkError, CandidateError, InvalidInput, Problem, stop_on
 from ..core.records import Array, Inputs, refuse_records
 from ..protocol.excerpt import protocol_of
 from ..protocol.types import Protocol
@@ -65,6 +65,12 @@ class ModelInUse:
             latest = np.fmax.reduce(np.asarray(reading.columns.fetch(moment or ""))[inputs.ids])
             check_events_are_current(study, reading, files, latest)
         with self._blamed_on_damage(), np.errstate(all="ignore"):
+            fix = "write it as the study's file does; a Stata file gives its value labels"
+            stop_on(
+                reading.table.origin.problem(None, f"{name} {cause}", fix)
+                for name, own in model.ranges.items()
+                if (cause := own.mix_up(inputs.columns[name]))
+            )
             inputs = inputs.with_columns(
                 {name: own.respelt(inputs.columns[name]) for name, own in model.ranges.items()}
             )

@@ -11,7 +11,7 @@ from ..cohort.strata import date_text
 from ..core.numerals import NUMBER
 from ..core.records import MISSING_LEVEL, Array, Category, Column, Inputs, is_missing
 from ..core.stored import Stored
-from ..core.words import counted
+from ..core.words import counted, shown
 from ..protocol.types import Protocol
 from ..sources.limits import loose_spelling
 
@@ -42,6 +42,25 @@ class Range(Stored):
         names = [level if level in known else usual.get(_as_resaved(level), level) for level in column.levels]
         levels, codes = np.unique(np.array(names, dtype=object), return_inverse=True)
         return Category(codes[column.codes], tuple(levels))
+
+    def mix_up(self, column: Column) -> str:
+        """If the fit had labels and these are all codes, or the reverse: that, in words.
+
+        No level would match.
+        """
+        given = set(column.present().levels) - {MISSING_LEVEL} if isinstance(column, Category) else set()
+        known, new = ({bool(NUMBER.fullmatch(level)) for level in own} for own in (self.levels or (), given))
+        if self.levels and known == {False} and new == {True}:
+            return (
+                f"has codes, such as {shown(min(given))}, "
+                f"where the fit had labels, such as {shown(self.levels[0])}"
+            )
+        if self.levels and known == {True} and new == {False} and len(given) > 1:
+            return (
+                f"has labels, such as {shown(min(given))}, "
+                f"where the fit had codes, such as {shown(self.levels[0])}"
+            )
+        return ""
 
     def strangers(self, column: Column, is_date: bool) -> Iterator[tuple[str, Array, str]]:
         """For each way of being unlike the fit: what it is, where, and how it is predicted."""

@@ -2,6 +2,7 @@ from ..cohort.leaks import rule_warnings
 from ..partitions.assign import Assigner
 from ..report.partitioning import counts_of, fold_warnings
 from ..report.review import Review, in_words
+from ..sources.extracting import stale_extracts
 from ..study.opening import opened, read
 from ..study.options import PROTOCOL, Location
 
@@ -24,5 +25,5 @@ def validate(protocol: Location = PROTOCOL, *, data: bool = True) -> Review:
         parts=in_words(stated),
         candidates=list(stated.candidates),
         counts=counts,
-        warnings=warnings,
+        warnings=warnings + (stale_extracts(stated.data.extracts) if data else []),
     )

@@ -15,6 +15,7 @@ MOST_RECORDS, MOST_COLUMNS = 50_000, 100
 FULL_YEARS = (1.0, 12.0, 365.0, 366.0)
 BEYOND_CHANCE = 4.0
 SMALL_COUNT = 5
+SLIPS = 0.02
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def exposure_in(columns: Mapping[str, Column], outcome: Array) -> Exposure | Non
         for name, own in columns.items()
         if not isinstance(own, Category) and np.fmin.reduce(own) >= 0
     }
-    if named := [name for name in sizes if is_named_as_exposure(name)]:
+    if named := [name for name in sizes if _is_so_named(name, sizes[name], outcome)]:
         return Exposure(named[0], "named as an exposure")
     if np.fmin.reduce(outcome) < 0:
         return None
@@ -42,6 +43,12 @@ def exposure_in(columns: Mapping[str, Column], outcome: Array) -> Exposure | Non
     if strengths and strengths[name := max(strengths, key=strengths.__getitem__)] > BEYOND_CHANCE:
         return Exposure(name, "the outcome grows in step with it")
     return None
+
+
+def _is_so_named(name: str, size: Array, outcome: Array) -> bool:
+    """Nothing happens over no exposure, but for a few slips in the data. A score for sun_exposure is none."""
+    happened = np.nan_to_num(outcome) != 0
+    return is_named_as_exposure(name) and np.sum(happened & (size == 0)) <= SLIPS * happened.sum()
 
 
 def _strength(name: str, size: Array, outcome: Array) -> float:

@@ -5,9 +5,11 @@ records.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
+from ...core.numerals import in_full
 from ...core.problems import Problem
 from ...core.records import MISSING_LEVEL, Array, Category
 from ...core.words import shown
@@ -17,8 +19,9 @@ from ..keys import DATE_LIKE
 
 ANYWHERE = {"?", "#N/A", "\\N", "NULL"}
 # SAS and Stata write their special missing values as .A to .Z.
-AMONG_NUMBERS = re.compile(r"n/?a|null|nan|none|-+|\.[a-z_]?", re.IGNORECASE)
-PLACEHOLDERS = (-999, -9999, -99999)
+AMONG_NUMBERS = re.compile(r"n/?a|null|nan|none|unknown|missing|-+|\.[a-z_]?", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"-9{2,}|-?9{2,}[789]")
+FAR = 5  # times as far from zero as any other value on its side
 NUMERIC = 0.9  # of its records, for a column to be one of numbers with a few texts
 
 
@@ -38,23 +41,28 @@ def missing_markers(table: TypedTable, outcome: str) -> tuple[str, ...]:
         found |= levels & (
             ANYWHERE | ({"NA"} if name == outcome and not _are_values(levels - markers) else set())
         )
-    return (*sorted(found), *_placeholders(table))
+    return tuple(sorted(found))
 
 
 def _are_values(texts: set[str]) -> bool:
     return all(read_number(text)[0] or re.fullmatch(DATE_LIKE, text) for text in texts)
 
 
-def _placeholders(table: TypedTable) -> list[str]:
-    """Those that stand far below every other value, in each column that has them."""
-    numbers = [own.sql for own in table.values.values() if own.type == "number"]
-    lowest = table.frame.totals(*(f"min({sql})" for sql in numbers))
+def placeholders_in(values: Array) -> list[int]:
+    """Numbers such as -99, 998 or 999999 that stand far from all others, and so for a missing value."""
     found = []
-    for marker in sorted(set(PLACEHOLDERS).intersection(lowest)):
-        having = [sql for sql, low in zip(numbers, lowest, strict=True) if low is not None and low <= marker]
-        others = table.frame.totals(*(f"min({sql}) FILTER ({sql} NOT IN {PLACEHOLDERS})" for sql in having))
-        found += [str(int(marker))] if all(low is None or low > marker / 10 for low in others) else []
-    return found
+    for side in (1, -1):
+        outward = np.unique(values[values * side > 0] * side)[::-1]
+        odd = list(takewhile(lambda size: PLACEHOLDER.fullmatch(in_full(side * size)), outward[:3]))  # noqa: B023
+        others = values[~np.isin(values * side, odd) & ~np.isnan(values)] * side
+        if odd and len(others) > len(values) / 2 and odd[-1] > FAR * others.max():
+            found += [side * int(size) for size in odd]
+    return sorted(found)
+
+
+def is_mostly_numbers(column: Category) -> bool:
+    some = column.levels[:: 1 + len(column.levels) // 200]
+    return bool(np.mean([bool(read_number(level)[0]) for level in some]) >= NUMERIC)
 
 
 def stray_rows(table: TypedTable, outcome: str) -> Iterator[Problem]:

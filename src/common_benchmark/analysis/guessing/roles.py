@@ -119,7 +119,7 @@ def _as_predictor(clues: _Clues) -> Guess:
     type_: ColumnType = "category" if is_code else clues.type
     if type_ == "category" and clues.has_over(max(clues.records // 5, 10)):
         return Guess("unused", type_, f"{clues.distinct:,} levels; use it with pool() in a formula")
-    if clues.is_whole and 2 < clues.distinct <= 7:
+    if type_ == "number" and clues.is_whole and 2 < clues.distinct <= 7:
         return Guess("predictor", type_, f"{clues.distinct} whole values: a category, if they are codes")
     return Guess("predictor", type_)
 

@@ -21,7 +21,7 @@ from ...sources.values import fetch
 from ..findings.leaks import leaks
 from ..findings.skill import as_target, blocks_of, skill_alone
 from .exposure import Exposure, exposure_in
-from .oddities import missing_markers, stray_rows
+from .oddities import is_mostly_numbers, missing_markers, placeholders_in, stray_rows
 from .panel import panel_key
 from .roles import Guess, Role, SkewedFamily, as_records, given_values, guess_family, guess_kind, guess_role
 from .series import TimeSeries, series_in
@@ -53,6 +53,7 @@ class Sketch:
     series: TimeSeries | None
     guesses: Mapping[str, Guess]
     levels: Mapping[str, list[str]]  # for the columns that spell a level in several ways
+    placeholders: Mapping[str, list[int]]  # for the columns in which some numbers stand for a missing value
 
     def having(self, *roles: Role) -> dict[str, Guess]:
         return {name: guess for name, guess in self.guesses.items() if guess.role in roles}
@@ -90,10 +91,17 @@ def _sketch(table: TypedTable, outcome: str, given: Given) -> Sketch:
     problems = total_row_problems(table, outcome)
     if outcome in unreadable:
         problems.append(table.problem(unreadable[outcome]))
+    # Left out, a date would take the split by time with it.
+    problems += [
+        table.problem(bad)
+        for name, bad in table.unclear.items()
+        if name != outcome and _is_curable(bad, table.origin.file)
+    ]
     stop_on(problems)
     columns = {name: fetch(table.frame, value) for name, value in table.values.items()}
     respelt = _in_one_spelling(columns)
     columns |= respelt
+    placeholders = _blank_placeholders(table, columns)
     observed = columns.pop(outcome)
     _check_outcome(table, outcome, observed)
     kind, guesses = given.kind or guess_kind(observed), _roles(table, columns, unreadable)
@@ -135,10 +143,28 @@ def _sketch(table: TypedTable, outcome: str, given: Given) -> Sketch:
         positive=_positive_class(table, outcome, observed) if kind == "binary" else None,
         family=guess_family(observed, kind),
         guesses=guesses,
+        placeholders=placeholders,
         levels={
             name: [level for level in own.levels if level != MISSING_LEVEL] for name, own in respelt.items()
         },
     )
+
+
+def _is_curable(bad: BadValue, file: DataFile) -> bool:
+    """By an option that has not been given yet."""
+    return ("date_format" in bad.fix and not file.date_format) or ("decimal:" in bad.fix and not file.decimal)
+
+
+def _blank_placeholders(table: TypedTable, columns: dict[str, Column]) -> dict[str, list[int]]:
+    found = {}
+    for name, column in columns.items():
+        is_number = table.values[name].type == "number" and not isinstance(column, Category)
+        if is_number and (odd := placeholders_in(np.asarray(column))):
+            found[name], columns[name] = (
+                odd,
+                np.where(np.isin(np.asarray(column), odd), np.nan, np.asarray(column)),
+            )
+    return found
 
 
 def _in_one_spelling(columns: Mapping[str, Column]) -> dict[str, Category]:
@@ -205,6 +231,10 @@ def _roles(
     guesses, has_id = {}, False
     for name, column in columns.items():
         guess = guess_role(name, column, table.values[name].type)
+        if guess.role == "unused" and isinstance(column, Category) and is_mostly_numbers(column):
+            guess = Guess(
+                "unused", "number", f"not all are numbers{table.why_text(name)}; list that under missing"
+            )
         if bad := unreadable.get(name):
             guess = Guess("unused", guess.type, f"{bad.cause}; {bad.fix}")
         elif guess.role == "id" and has_id:

@@ -18,9 +18,9 @@ FORMATS: dict[str, Format] = {
     ".sas7bdat": Sas(),
     ".xpt": SasTransport(),
     ".dta": Stata(),
-    **dict.fromkeys(
-        (".zip", ".7z", ".rds", ".rdata", ".rda", ".sav", ".feather", ".sqlite", ".db"), Unsupported()
-    ),
+    **dict.fromkeys((".zip", ".7z"), Unsupported("unpack it")),
+    **dict.fromkeys((".rds", ".rdata", ".rda", ".sav", ".feather"), Unsupported("save it as CSV or Parquet")),
+    **dict.fromkeys((".sqlite", ".db"), Unsupported("draw its rows into a file with `benchmark extract`")),
 }
 
 
