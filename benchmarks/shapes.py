@@ -71,7 +71,7 @@ def study_of(folder, shape, size):
         "lasso": {"model": "lasso"},
         "tree": {"model": "tree"},
         "forest": {"model": "forest", "trees": 100, "min_leaf": 20},
-        "boosting": {"model": "boosting", "learning_rate": 0.1, "leaves": 31, "min_leaf": 100},
+        "boosting": {"model": "boosting"},
     }
     return Study(
         folder,

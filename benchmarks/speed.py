@@ -11,6 +11,7 @@ from tests.helpers import ROOT
 
 from . import additive, peers
 from .french import FRENCH, data_file, french, ten_times
+from .scale import large_book
 from .shapes import SHAPES, generate, study_of
 from .timing import BENCHMARK, alone, row, table, timed
 
@@ -154,6 +155,7 @@ SECTIONS = {
     "gam-gap": additive.gap_closed,
     "gam-published": additive.published_split,
     "gam-growth": additive.growth,
+    "book": large_book,
     "commands": commands,
     "candidates": candidates,
 }
@@ -164,6 +166,7 @@ if __name__ == "__main__":
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--data", type=Path, default=Path(), help="the folder with the public data sets")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
+    parser.add_argument("--book", type=int, default=5_000_000, help="records in the large book")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--models", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
     parser.add_argument("--limit", type=int, default=300, help="seconds after which a peer is stopped")

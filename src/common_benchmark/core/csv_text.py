@@ -12,7 +12,6 @@ from .numerals import NUMBER
 from .records import Array, Category
 
 FORMULA_STARTS = "=+-@'"
-NEEDS_CARE = re.compile(rf"""[,"\n\r]|\x1f[{re.escape(FORMULA_STARTS)}]""")
 CsvColumn = Sequence[Any] | Array | Category
 
 
@@ -26,8 +25,19 @@ def unguarded(text: str) -> str:
 
 
 def csv_text(*columns: tuple[str, CsvColumn]) -> str:
-    rows = map(",".join, zip(*(csv_cells(cells) for _, cells in columns), strict=True))
-    return "\n".join([",".join(csv_cells([name for name, _ in columns])), *rows, ""])
+    pieces: list[list[str] | str] = []
+    for position, (_, column) in enumerate(columns, start=1):
+        before, after = "," * (position > 1), "\n" * (position == len(columns))
+        if isinstance(column, Category):  # its few levels can carry the separators
+            levels = np.array([before + level + after for level in csv_cells(column.levels)], dtype=object)
+            pieces.append(levels[column.codes].tolist())
+        else:
+            pieces += [*before, csv_cells(column), *after]
+    size = len(columns[0][1])
+    flat = [""] * (size * len(pieces))
+    for position, piece in enumerate(pieces):
+        flat[position :: len(pieces)] = [piece] * size if isinstance(piece, str) else piece
+    return ",".join(csv_cells([name for name, _ in columns])) + "\n" + "".join(flat)
 
 
 def csv_cells(column: CsvColumn) -> list[str]:
@@ -39,12 +49,18 @@ def csv_cells(column: CsvColumn) -> list[str]:
         texts = [repr(value).removesuffix(".0") if value == value else "" for value in values.tolist()]
         return np.array(texts, dtype=object)[codes].tolist()
     texts = column.tolist() if isinstance(column, np.ndarray) else list(column)
-    if not NEEDS_CARE.search("\x1f" + "\x1f".join(texts)):
+    if not _need_care("\x1f" + "\x1f".join(texts)):
         return texts
     return [
         '"' + text.replace('"', '""') + '"' if re.search('[,"\n\r]', text) else text
         for text in map(guarded, texts)
     ]
+
+
+def _need_care(joined: str) -> bool:
+    """A search for one character is many times as fast as a pattern."""
+    needs_quotes = any(mark in joined for mark in ',"\n\r')
+    return needs_quotes or any(start in joined and "\x1f" + start in joined for start in FORMULA_STARTS)
 
 
 def csv_rows(content: bytes) -> list[list[str]]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from threading import Semaphore, Thread, local
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -65,3 +65,7 @@ def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if errors:
         raise errors[min(errors)]
     return [results[position] for position in range(len(items))]
+
+
+def side_by_side(*works: Callable[[], Any]) -> list[Any]:
+    return each(lambda work: work(), works)

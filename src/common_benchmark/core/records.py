@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -36,7 +37,7 @@ class Category(Stored):
     def present(self) -> "Category":
         """The same values, without the levels that do not occur."""
         occurs = self.counts() > 0
-        levels = tuple(level for level, kept in zip(self.levels, occurs, strict=True) if kept)
+        levels = tuple(compress(self.levels, occurs.tolist()))
         return Category((np.cumsum(occurs) - 1)[self.codes], levels)
 
 

@@ -6,13 +6,16 @@ few look-ups and a few `bincount`s however many columns there are.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ..core.libraries import load
 from ..core.records import Array
 
 MOST_JOINT_CODES = 512
+MANY_DENSE = 12  # from here, one sparse product beats a pass for each
 CHUNK_VALUES = 1 << 17  # what stays in the processor's cache
 
 
@@ -79,7 +82,7 @@ class Design:
             room = (
                 i
                 for i, old in enumerate(coded)
-                if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size)
+                if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size**0.5)
             )
             if new.values is None and (i := next(room, None)) is not None:
                 coded[i] = coded[i].joined(new)
@@ -90,6 +93,10 @@ class Design:
     @property
     def size(self) -> int:
         return self.dense.shape[1]
+
+    def most_levels(self) -> Array:
+        """The largest set of columns of which no record is in two."""
+        return max((part.columns for part in self.coded if part.table is None), key=len, default=np.arange(0))
 
     def arrays(self) -> list[Array]:
         """All that tells one record's row from another's."""
@@ -162,9 +169,9 @@ class Design:
         put(self.dense_columns, self.dense_columns, self._dense_gram(weights))
         for i, part in enumerate(self.coded):
             own = part.weighted(weights)
-            by_code = [part.sums(own), *(part.sums(own * row) for row in self.dense[1:])]
-            put(part.columns, self.dense_columns, part.by_column(np.stack(by_code, axis=1)))
-            squares = by_code[0] if part.values is None else part.sums(part.weighted(own))
+            by_code = self._dense_sums(part, own)
+            put(part.columns, self.dense_columns, part.by_column(by_code))
+            squares = by_code[:, 0] if part.values is None else part.sums(part.weighted(own))
             if part.table is None:
                 gram[part.columns, part.columns] = squares[1:]
             else:
@@ -172,6 +179,19 @@ class Design:
             for other in self.coded[:i]:
                 put(other.columns, part.columns, _crossed(part, other, other.weighted(own)))
         return gram
+
+    def _dense_sums(self, part: _Coded, weights: Array) -> Array:
+        """For each code, the weighted sum of each dense column."""
+        if len(self.dense) < MANY_DENSE:
+            return np.stack(
+                [part.sums(weights), *(part.sums(weights * row) for row in self.dense[1:])], axis=1
+            )
+        entries = weights, part.codes, np.arange(self.size + 1)
+        return load("scipy.sparse").csc_array(entries, shape=(part.count, self.size)) @ self._by_record
+
+    @cached_property
+    def _by_record(self) -> Array:
+        return np.ascontiguousarray(self.dense.T)
 
     def _dense_gram(self, weights: Array) -> Array:
         roots, step = np.sqrt(weights), max(CHUNK_VALUES // len(self.dense), 1024)

@@ -135,6 +135,10 @@ class Learner(ABC):
         """Try values of the open settings on the folds. Only a learner that `is_open` is asked."""
         raise NotImplementedError
 
+    def trial_and_fit(self, records: Records, folds: Folds, metric: Metric) -> "tuple[Trial, Fitted | None]":
+        """With the fit at the chosen settings, if that can be had on the way."""
+        return self.trial(records, folds, metric), None
+
     def settled(self, step: Settings) -> "Learner":
         return replace(self, **step) if step else self  # type: ignore[type-var]
 

@@ -114,7 +114,12 @@ class Tuned(Learner):
         within_folds = (
             (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
         )
-        trials = each(lambda learner: _trial(learner, *within_folds, self.metric), self.inner())
+        fitted, first = None, self.inner()[0]
+        if len(self.options) == 1 and first.is_open and len(rows) == len(records):
+            trial, fitted = first.trial_and_fit(records, folds, self.metric)
+            trials = [trial]
+        else:
+            trials = each(lambda learner: _trial(learner, *within_folds, self.metric), self.inner())
         best = int(np.argmin([trial.loss for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
         if np.isinf(trial.loss):
@@ -131,7 +136,7 @@ class Tuned(Learner):
             )
             curves.insert(0, Curve(self.metric.name, tuple(points), best))
         step = trial.points[trial.chosen].settings | trial.settings
-        fitted = (learner.settled(step) if step else learner).fit(records, folds)
+        fitted = fitted or (learner.settled(step) if step else learner).fit(records, folds)
         return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
 
 

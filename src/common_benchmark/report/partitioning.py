@@ -9,11 +9,11 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.eligibility import Step
 from ..core.records import Array
+from ..core.stored import Stored
 from ..core.words import counted
 from ..partitions.lock import Lock
 from ..partitions.split import NAMES, TRAIN, Split
 from ..protocol.types import Protocol
-from ..sources.extracting import stale_extracts
 from .elements import Element, Table, Text
 from .formatting import Shown
 from .result import Result
@@ -35,7 +35,7 @@ def counts_of(cohort: Cohort, split: Split) -> dict[str, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Partitioning(Result):
+class Partitioning(Result, Stored):
     fingerprint: str
     counts: Mapping[str, int]
     groups: Mapping[str, int]  # in each partition; empty with no group
@@ -105,7 +105,7 @@ def partitioning(
         when_late={name: protocol.columns[name].when_late for name in cohort.late},
         lock="unchanged",
         folder=str(lock.folder),
-        warnings=cohort.warnings + fold_warnings(split) + stale_extracts(protocol.data.extracts),
+        warnings=cohort.warnings + fold_warnings(split),
     )
 
 

@@ -15,6 +15,8 @@ import numpy as np
 from ..core.records import MISSING_LEVEL, Array, Category
 from ..core.scratch import removed_afterwards
 
+FEW_RECORDS = 20_000  # up to here, each further query costs more than the work in it
+
 
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
@@ -109,12 +111,27 @@ class Frame:
     def category(self, text: str) -> Category:
         if text not in self._categories:
             labels = f"coalesce(({text})::VARCHAR, {literal(MISSING_LEVEL)})"
-            name, distinct = self.database.new_name(), self.query(f"DISTINCT {labels}")
-            self.database.connection.execute(f"CREATE TYPE {name}e AS ENUM ({distinct} ORDER BY 1)")
-            levels = self.database.rows(f"SELECT enum_range(NULL::{name}e)")[0][0]
-            codes = self.array(f"enum_code({labels}::{name}e)").astype(np.int32)
-            self._categories[text] = Category(codes, tuple(levels))
+            is_small = self.size <= FEW_RECORDS
+            self._categories[text] = self._coded_here(labels) if is_small else self._coded_by_join(labels)
         return self._categories[text]
+
+    def _coded_here(self, labels: str) -> Category:
+        texts = self.array(labels).tolist()
+        code_of = {level: code for code, level in enumerate(sorted(set(texts)))}
+        return Category(np.array([code_of[text] for text in texts], dtype=np.int32), tuple(code_of))
+
+    def _coded_by_join(self, labels: str) -> Category:
+        connection = self.database.connection
+        distinct = self.database.store(f"{self.query(f'DISTINCT {labels} AS level')} ORDER BY 1")
+        levels = connection.execute(f"FROM {distinct}").fetchnumpy()["level"]
+        records = self.query(f"{self.row} AS row", f"{labels} AS level")
+        found = connection.execute(
+            f"SELECT row, {distinct}.rowid::INTEGER AS code FROM ({records}) JOIN {distinct} USING (level)"
+        ).fetchnumpy()
+        codes = np.empty(self.size, dtype=np.int32)
+        codes[found["row"]] = found["code"]
+        connection.execute(f"DROP TABLE {distinct}")
+        return Category(codes, tuple(levels.tolist()))
 
     def value_at(self, expression: str, row: int) -> Any:
         return self.database.rows(self.query(f"({expression})::VARCHAR", where=f"{self.row} = {row}"))[0][0]

@@ -1,8 +1,12 @@
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ..cohort.fingerprint import file_digest
 from ..cohort.parts import stated_parts
+from ..cohort.plan import Plan
+from ..cohort.reading import Reading
+from ..core.digests import digest_of
 from ..core.problems import InvalidInput, LockError, Problem
 from ..partitions import relock as locking
 from ..partitions import store
@@ -13,8 +17,14 @@ from ..partitions.lock import Lock
 from ..partitions.merging import merged_lock
 from ..partitions.units import Units
 from ..report.partitioning import Partitioning, partitioning
+from ..sources.database import Database
+from ..sources.extracting import stale_extracts
+from ..study.loading import cache_key
 from ..study.opening import opened, read, snapshot_of
-from ..study.options import PROTOCOL, Location
+from ..study.options import PROTOCOL, Location, Options
+from ..study.study import cache_of
+
+WORTH_REMEMBERING = 20_000  # records
 
 
 def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
@@ -31,31 +41,58 @@ def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | N
             )
         )
     with opened(protocol) as (plan, database):
-        reading, cohort = read(plan, database)
-        stated, assigner = plan.protocol, Assigner(reading, cohort)
-        was_merged = relock is not None and _keep_both_branches(stated.lock_folder, relock)
-        while True:
-            old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
-            snapshot = snapshot_of(reading, old)
-            if old and (relock is None or old.fingerprint == snapshot.fingerprint):
-                old.verify(stated, snapshot)
-                locked = old.split(database, cohort)
-                check_history(reading, cohort, locked)
-                result = partitioning(stated, cohort, locked, old, assigner.units.of_record)
-                result = replace(result, lock="merged") if was_merged else result
-                return (
-                    _checked(result, old, assigner.units) if check else _tidied(result, old, assigner.units)
-                )
-            snapshot = replace(snapshot, parts=stated_parts(plan))
-            digest = file_digest(stated, snapshot.parts, reading)
-            new = (
-                locking.relock(assigner, snapshot, digest, old, relock or "")
-                if old
-                else locking.first_lock(assigner, snapshot, digest)
-            )
-            if _write_unless_overtaken(new.lock, old):
-                break
+        result = (relock is None and _remembered(plan)) or _from_the_data(plan, database, check, relock)
+    return replace(result, warnings=[*result.warnings, *stale_extracts(plan.protocol.data.extracts)])
+
+
+def _key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
+    return digest_of("split", cache_key(plan, lock, reading), lock.files.get(GROUPS_FILE))
+
+
+def _remembered(plan: Plan) -> Partitioning | None:
+    """While the files' bytes, the protocol and the lock are those of an earlier split, so is the answer."""
+    cache = cache_of(plan.protocol, Options())
+    if not (cache.folder and cache.folder.is_dir()):
+        return None
+    with suppress(LockError):  # which comes after any fault in the data
+        lock = Lock.of(plan.protocol)
+        if not store.is_unfinished(lock.folder) and (found := cache.get(_key(plan, lock))):
+            return replace(found, folder=str(lock.folder))
+    return None
+
+
+def _remember(result: Partitioning, lock: Lock, reading: Reading) -> None:
+    if len(reading.index) >= WORTH_REMEMBERING:
+        cache_of(reading.protocol, Options()).put(_key(reading.plan, lock, reading), result)
+
+
+def _from_the_data(plan: Plan, database: Database, check: bool, relock: str | None) -> Partitioning:
+    reading, cohort = read(plan, database)
+    stated, assigner = plan.protocol, Assigner(reading, cohort)
+    was_merged = relock is not None and _keep_both_branches(stated.lock_folder, relock)
+    while True:
+        old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
+        snapshot = snapshot_of(reading, old)
+        if old and (relock is None or old.fingerprint == snapshot.fingerprint):
+            old.verify(stated, snapshot)
+            locked = old.split(database, cohort)
+            check_history(reading, cohort, locked)
+            result = partitioning(stated, cohort, locked, old, assigner.units.of_record)
+            if not check and without_personal_hashes(old, assigner.units) is old:
+                _remember(result, old, reading)
+            result = replace(result, lock="merged") if was_merged else result
+            return _checked(result, old, assigner.units) if check else _tidied(result, old, assigner.units)
+        snapshot = replace(snapshot, parts=stated_parts(plan))
+        digest = file_digest(stated, snapshot.parts, reading)
+        new = (
+            locking.relock(assigner, snapshot, digest, old, relock or "")
+            if old
+            else locking.first_lock(assigner, snapshot, digest)
+        )
+        if _write_unless_overtaken(new.lock, old):
+            break
     result = partitioning(stated, cohort, new.split, new.lock, assigner.units.of_record)
+    _remember(result, new.lock, reading)
     if old is None:
         return replace(result, lock="written")
     warnings = list(result.warnings)

@@ -109,7 +109,7 @@ class Staged(Fitted):
 @dataclass(frozen=True)
 class Estimated(Learner):
     learner: Learner
-    libraries = ("scipy.linalg.lapack",)
+    libraries = ("scipy.linalg.lapack", "scipy.sparse")
 
     def inner(self) -> tuple[Learner, ...]:
         return (self.learner,)

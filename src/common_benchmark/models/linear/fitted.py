@@ -146,7 +146,7 @@ def _where_extreme(maximum: Maximum) -> Iterator[str]:
 
 
 def linear_libraries(terms: Sequence[Term], family: Family) -> tuple[str, ...]:
-    needed = ["scipy.linalg.lapack", "scipy.special"]
+    needed = ["scipy.linalg.lapack", "scipy.sparse", "scipy.special"]
     if family.name == "negative_binomial":
         needed.append("scipy.optimize")
     return (*needed, *(name for term in terms for factor in term for name in libraries_of(factor)))

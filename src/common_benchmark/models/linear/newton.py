@@ -5,7 +5,7 @@ import numpy as np
 from ...core.failure import Failure
 from ...core.records import Array
 from .likelihood import Position, Squares
-from .quadratic import Penalty, Quadratic
+from .quadratic import Bordered, Penalty, Quadratic
 
 TIGHT = 1e-19  # the gain still to be had, as a share of the null deviance
 FLAT = 1e-12
@@ -14,6 +14,7 @@ MOST_STEPS = 300
 GENTLE = 0.3  # so small a change in the linear predictor cannot overshoot
 BOLD = 3.0
 AT_THE_BOUND = 1e-9
+MANY_LEVELS = 150
 
 
 class Stuck(Failure):
@@ -45,7 +46,7 @@ class Newton:
         step = (
             self.quadratic.minimum(self.position.beta, self.position.gradient, penalty) - self.position.beta
         )
-        gain = float(step @ (self.quadratic.hessian @ step + penalty.l2 * step))
+        gain = float(step @ (self.quadratic.times(step) + penalty.l2 * step))
         with np.errstate(all="ignore"):
             self._advance(step, gain, penalty)
         return gain
@@ -57,11 +58,11 @@ class Newton:
         may_run_away &= not likelihood.family.is_least_squares
         for _ in range(MOST_STEPS):
             if self.quadratic is None:
-                self.quadratic, fresh = Quadratic(self.position.hessian()), True
+                self.quadratic, fresh = self._expanded(), True
             beta = self.position.beta
             target = self.quadratic.minimum(beta, self.position.gradient, penalty)
             step = target - beta
-            gain = step @ (self.quadratic.hessian @ step + penalty.l2 * step)
+            gain = step @ (self.quadratic.times(step) + penalty.l2 * step)
             if not np.isfinite(gain):
                 raise Stuck
             if isinstance(likelihood, Squares):
@@ -81,6 +82,13 @@ class Newton:
         if last_gain < AS_R_STOPS * likelihood.scale:
             return self.position.beta
         raise Stuck
+
+    def _expanded(self) -> Quadratic:
+        design, hessian = self.likelihood.design, self.position.hessian()
+        levels = design.most_levels()
+        if self.likelihood.rows == 1 and len(levels) >= max(MANY_LEVELS, 0.6 * design.width):
+            return Bordered(hessian, levels)
+        return Quadratic(hessian)
 
     def _leaps(self, beta: Array) -> bool:
         """A rare level can overshoot to where its curvature vanishes, even while the total loss falls."""

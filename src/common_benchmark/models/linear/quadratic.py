@@ -4,6 +4,7 @@ With the signs of the coefficients known it is one linear solve. Along a path th
 active set needs a few solves where coordinate descent needs many sweeps.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,9 @@ class Quadratic:
         self.hessian, self._lapack = hessian, load("scipy.linalg.lapack")
         self._order, self._l2, self._factor = np.arange(0), np.zeros(0), np.zeros((0, 0))
 
+    def times(self, step: Array) -> Array:
+        return self.hessian @ step
+
     def minimum(self, beta: Array, gradient: Array, penalty: Penalty) -> Array:
         """Of the expansion around `beta`, plus the penalty."""
         l1, x = penalty.l1, beta * penalty.free
@@ -44,7 +48,7 @@ class Quadratic:
         shrunk, least_pull = (l1 > 0) | (sides != 0), 1e-10 * np.abs(gradient).max()
         active, sign, settled = penalty.free & ((x != 0) | ~shrunk), np.sign(x), True
         for turn in range(100 + 20 * len(x)):
-            slope = gradient + self.hessian @ (x - beta) + penalty.l2 * x
+            slope = gradient + self.times(x - beta) + penalty.l2 * x
             if settled:
                 pull = np.where(
                     penalty.free & ~active, np.abs(slope) / np.where(l1 > 0, l1, least_pull or 1), 0
@@ -99,15 +103,47 @@ class Quadratic:
             corner, explained = corner - below @ below.T, (below**2).sum(axis=1)
         else:
             explained = np.zeros(len(new))
-        # A little damping keeps a singular Hessian solvable. The next Newton step undoes its effect.
-        for damping in (1e-14, 1e-11, 1e-8, 1e-4, 1):
-            np.fill_diagonal(corner, diagonal * (1 + damping) - explained + 1e-300)
-            try:
-                factor[stays:, stays:] = np.linalg.cholesky(corner)
-            except np.linalg.LinAlgError:
-                continue
-            self._order, self._factor = np.append(old, new), factor
-            return
-        raise Failure(
-            "the fit did not converge: its curvature is not finite; try another link, or rescale the outcome"
-        )
+        factor[stays:, stays:] = _root(corner, diagonal, explained)
+        self._order, self._factor = np.append(old, new), factor
+
+
+class Bordered(Quadratic):
+    """For a Hessian that is diagonal in most of its columns, as it is in the levels of one category.
+
+    Those are eliminated first, so a solve takes time in step with their number, and not with its cube.
+    """
+
+    def __init__(self, hessian: Array, levels: Array) -> None:
+        super().__init__(hessian)
+        self._levels, self._rest = levels, np.setdiff1d(np.arange(len(hessian)), levels)
+        self._diagonal = hessian.diagonal()[levels]
+        self._border, self._corner = hessian[self._rest][:, levels], hessian[np.ix_(self._rest, self._rest)]
+
+    def times(self, step: Array) -> Array:
+        product, levels, rest = np.empty(len(step)), step[self._levels], step[self._rest]
+        product[self._levels] = self._diagonal * levels + rest @ self._border
+        product[self._rest] = self._corner @ rest + self._border @ levels
+        return product
+
+    def _solve(self, active: Array, right: Array, penalty: Penalty) -> Array:
+        is_in, levels = active[self._rest], self._levels
+        rest, border = self._rest[is_in], self._border[is_in]
+        inverse = active[levels] / (self._diagonal + penalty.l2[levels] + 1e-300)
+        scaled, solution = border * inverse, np.zeros(len(right))
+        if len(rest):
+            corner, explained = self._corner[np.ix_(is_in, is_in)], scaled @ border.T
+            root = _root(corner - explained, corner.diagonal() + penalty.l2[rest], explained.diagonal())
+            solution[rest] = self._lapack.dpotrs(root.T, right[rest] - scaled @ right[levels])[0]
+        solution[levels] = inverse * (right[levels] - solution[rest] @ border)
+        return solution
+
+
+def _root(corner: Array, diagonal: Array, explained: Array) -> Array:
+    """A little damping keeps a singular Hessian solvable. The next Newton step undoes its effect."""
+    for damping in (1e-14, 1e-11, 1e-8, 1e-4, 1):
+        np.fill_diagonal(corner, diagonal * (1 + damping) - explained + 1e-300)
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(corner)
+    raise Failure(
+        "the fit did not converge: its curvature is not finite; try another link, or rescale the outcome"
+    )

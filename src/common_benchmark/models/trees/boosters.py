@@ -25,7 +25,7 @@ from ..base import DIRECTIONS, Description, Fitted, Learner
 from ..families import Family
 from ..tuning import FoldScorer, first_enough
 
-ROWS_AT_ONCE = 4000
+ROWS_AT_ONCE, ROWS_FOR_BINS = 4000, 20_000
 MOST_STORED_LEAVES = 100_000  # beyond this, writing the trees down costs more than it saves
 HISTOGRAM_MEGABYTES = 48  # left alone, LightGBM keeps a histogram for every leaf
 MOST_RANKS = 255
@@ -131,7 +131,16 @@ def grow(model: Any, rounds: int) -> None:
 
 
 def dataset(ranking: Ranking, matrix: Array, label: Array, **more: Any) -> Any:
-    # Bins found on a sample would lose a rare flag.
+    if "reference" not in more and len(matrix) > 2 * ROWS_FOR_BINS:
+        # To find bins, LightGBM sorts every column. A sample of its own choosing would lose a rare flag.
+        highest = matrix.max(axis=0)
+        every_rank = np.minimum(np.arange(highest.max() + 1, dtype=matrix.dtype)[:, None], highest)
+        sample = np.vstack([matrix[:: len(matrix) // ROWS_FOR_BINS], every_rank])
+        more["reference"] = _constructed(ranking, sample, np.zeros(len(sample)))
+    return _constructed(ranking, matrix, label, **more)
+
+
+def _constructed(ranking: Ranking, matrix: Array, label: Array, **more: Any) -> Any:
     settings = (
         more["reference"].params if "reference" in more else FIXED | {"bin_construct_sample_cnt": len(label)}
     )

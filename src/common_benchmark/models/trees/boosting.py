@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ...core.parallel import each
+from ...core.parallel import each, side_by_side
 from ...core.records import Array, Records
 from ...core.stored import Stored
 from ...features.cells import find_cells
@@ -35,9 +35,10 @@ from .boosters import (
 
 MOST_TREES = 5000
 LARGER = {"leaves": 31, "min_leaf": 5}
-ENOUGH_HELD_OUT = 20_000
+ENOUGH_HELD_OUT, MANY_RECORDS = 20_000, 200_000
+SLOW_RATE, FEW_TREES = 0.05, 8
 OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
-STRONG_SIGNAL = 0.3  # the share of the held-out deviance that is explained
+STRONG_SIGNAL, LITTLE_NOISE = 0.3, 0.8  # shares of the held-out deviance that are explained
 LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
 
 
@@ -119,7 +120,7 @@ class Boosted(Ensemble):
 @dataclass(frozen=True)
 class Boosting(TreeLearner):
     trees: int | None = None
-    learning_rate: float = 0.05
+    learning_rate: float | None = None
     cuts: Literal["best", "random"] = "best"  # where a split may cut each predictor
     libraries = ("lightgbm",)
 
@@ -128,33 +129,55 @@ class Boosting(TreeLearner):
         return self.trees is None
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        data = _Binned(self, records, folds)
-        grown = _Booster(self, data)
-        grown.grow(self.trees or 0)
-        model = grown.model
-        as_fitted = data.target.rates_of_means(current(model, 0))[data.cells.of_record]
-        text = storable(model, model.num_trees() * model.params["num_leaves"])
-        boosted = Boosted(
-            ranking=data.ranking, models=(text,), trees=model.current_iteration(), target=data.target
-        )
-        return boosted.balanced(self.family, records, as_fitted)
+        booster = _Booster(self, _Binned(self, records, folds))
+        booster.grow_to(self.trees or 0)
+        return booster.fitted(records)
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
+        return self._tried(records, folds, metric, False)[0]
+
+    def trial_and_fit(self, records: Records, folds: Folds, metric: Metric) -> tuple[Trial, Fitted | None]:
+        """Where one fold is enough to stop on, the fit on all the records grows beside it."""
+        trial, whole = self._tried(records, folds, metric, len(records) >= MANY_RECORDS)
+        return trial, whole.fitted(records) if whole else None
+
+    def _tried(
+        self, records: Records, folds: Folds, metric: Metric, with_whole: bool
+    ) -> tuple[Trial, "_Booster | None"]:
         """Cautious trees first. Where they find a strong signal, bolder ones may find more of it."""
-        scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, 2)
-        fold_data = on_folds(lambda scorer: _FoldData(self, records, scorer), scorers)
+        scorers = fold_scorers(
+            records, folds, metric, ENOUGH_HELD_OUT, 1 if len(records) >= MANY_RECORDS else 2
+        )
+        fold_data, *binned = side_by_side(
+            lambda: on_folds(lambda scorer: _FoldData(self, records, scorer), scorers),
+            *[lambda: _Binned(self, records, folds)] * with_whole,
+        )
         usual = self._sized(usual_size(len(records)))
+        found: list[tuple[Trial, _Booster | None]] = []
+
+        def tried(style: Settings) -> float:
+            learner = replace(usual, **style)
+            whole = _Booster(learner, binned[0]) if binned else None
+            trial, explained = learner._stopped(records, fold_data, whole)
+            found.append((replace(trial, settings=style), whole))
+            return explained
+
         # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
         styles: list[Settings] = [{"cuts": "random"}, {}] if len(records) < FEW_RECORDS else [{}]
         if self._sized(LARGER) != usual:
             styles.append(self._open_among(LARGER))
-        trials: list[Trial] = []
+        if not self.learning_rate and (rate := usual_rate(len(records))) != SLOW_RATE:
+            # Long steps do no harm in much noise. They do if a few of them are all it takes, or noise is low.
+            explained = tried({"learning_rate": rate})
+            first = found[0][0]
+            if explained >= LITTLE_NOISE:
+                styles = [styles[-1] | {"learning_rate": rate / 2}]
+            else:
+                styles = [{}] if first.points[first.chosen].settings["trees"] < FEW_TREES else []
         for style in styles:
-            trial, explained = replace(usual, **style)._stopped(records, fold_data)
-            trials.append(replace(trial, settings=style))
-            if explained < STRONG_SIGNAL:
+            if tried(style) < STRONG_SIGNAL:
                 break
-        return min(trials, key=lambda trial: trial.loss)
+        return min(found, key=lambda own: own[0].loss)
 
     def _open_among(self, size: Settings) -> Settings:
         """Those of the settings that the protocol leaves to us."""
@@ -164,31 +187,55 @@ class Boosting(TreeLearner):
     def _sized(self, size: Settings) -> "Boosting":
         return replace(self, **self._open_among(size))
 
-    def _stopped(self, records: Records, fold_data: list["_FoldData"]) -> tuple[Trial, float]:
-        """Also gives the share of the held-out deviance that the best number of trees explains."""
+    def _stopped(
+        self, records: Records, fold_data: list["_FoldData"], whole: "_Booster | None"
+    ) -> tuple[Trial, float]:
+        """Also gives the share of the held-out deviance that the best number of trees explains.
+
+        `whole` follows the best number so far, which never falls, and so it ends with just that many.
+        """
         growers = each(partial(_Grower, self), fold_data)
         sizes, metric = [data.scorer.size for data in fold_data], fold_data[0].scorer.metric
         rounds: list[int] = []
         curve: list[Array] = []
-        patience, last_gain, lows = int(np.clip(3 / self.learning_rate, 10, 300)), 0, np.full(2, np.inf)
+        patience = int(np.clip(3 / (self.learning_rate or SLOW_RATE), 10, 300))
+        last_gain, lows, chosen, best = 0, np.full(2, np.inf), 0, 0
+        least = 4 if len(records) >= MANY_RECORDS else 1  # rounds between looks, each of which costs one
         while not rounds or (rounds[-1] < min(last_gain + patience, MOST_TREES)):
             done = rounds[-1] if rounds else 0
-            more = min(int(np.clip(done // 10, 1, 10)), MOST_TREES - done)
+            more = min(int(np.clip(done // 10, least, 10)), MOST_TREES - done)
             rounds.append(done + more)
-            scores = np.array(each(partial(_Grower.advance, rounds=more), growers))
+            steps = [partial(grower.advance, more) for grower in growers]
+            following = [partial(whole.grow_to, best)] if whole else []
+            scores = np.array(side_by_side(*steps, *following)[: len(growers)])
             curve.append(np.array([pooled(sizes, column, metric) for column in scores.T]))
             # Progress is a new low in the metric, or in the family's own deviance, which is smooth.
             if (curve[-1][:2] + 1e-6 * np.abs(curve[-1][:2]) < lows).any():
                 last_gain, lows = rounds[-1], np.fmin(lows, curve[-1][:2])
-        held_out, smooth, fitting = np.array(curve).T
-        chosen = int(np.lexsort((smooth, held_out))[0])
+            chosen = int(np.lexsort(np.array(curve).T[1::-1])[0])
+            best = rounds[chosen]
+        if whole:
+            whole.grow_to(best)
+        held_out, _, fitting = np.array(curve).T
         ladder = [{"trees": count} for count in rounds]
         trial = make_trial(metric.on(Observed.of(records)), ladder, held_out, fitting, chosen)
         return trial, float(np.mean([grower.explained() for grower in growers]))
 
 
+def usual_rate(records: int) -> float:
+    return (
+        SLOW_RATE
+        if records < 50_000
+        else 0.1
+        if records < MANY_RECORDS
+        else 0.15
+        if records < 400_000
+        else 0.2
+    )
+
+
 def usual_size(records: int) -> Settings:
-    leaves = 4 if records < FEW_RECORDS else 8 if records < 20_000 else 16 if records < 200_000 else 31
+    leaves = 4 if records < FEW_RECORDS else 8 if records < 20_000 else 16 if records < MANY_RECORDS else 31
     return {"leaves": leaves, "min_leaf": int(np.clip(records // 200, 5, 100)) if records > 20 else 1}
 
 
@@ -218,13 +265,22 @@ class _Booster:
         sized = learner._sized(usual_size(data.size))
         self.data, self.fewest = data, sized.min_leaf or 1
         leaves = min(sized.leaves or 4096, data.size / self.fewest)
-        settings = data.target.settings() | {"learning_rate": sized.learning_rate}
+        settings = data.target.settings() | {"learning_rate": sized.learning_rate or SLOW_RATE}
         settings |= {"extra_trees": sized.cuts == "random", "extra_seed": sized.seed % 2**30}
         self.model = booster(sized, sized.directions(data.ranking), data.dataset, leaves, **settings)
         self.rounds, self.information = 0, np.inf
 
-    def grow(self, rounds: int) -> None:
-        for _ in range(rounds):
+    def fitted(self, records: Records) -> Fitted:
+        data, model = self.data, self.model
+        as_fitted = data.target.rates_of_means(current(model, 0))[data.cells.of_record]
+        text = storable(model, model.num_trees() * model.params["num_leaves"])
+        boosted = Boosted(
+            ranking=data.ranking, models=(text,), trees=model.current_iteration(), target=data.target
+        )
+        return boosted.balanced(data.target.family, records, as_fitted)
+
+    def grow_to(self, rounds: int) -> None:
+        while self.rounds < rounds:
             if not self.rounds or (self.data.target.family.has_classes and self.rounds % 10 == 0):
                 self._limit_leaves()
             self.rounds += 1
@@ -273,7 +329,7 @@ class _Grower:
 
     def advance(self, rounds: int) -> tuple[float, float, float]:
         """The loss when held out, the same by a smooth measure, and loss on fitting records."""
-        self.booster.grow(rounds)
+        self.booster.grow_to(self.booster.rounds + rounds)
         data, scorer, target = self.data, self.data.scorer, self.data.binned.target
         as_fitted = target.rates_of_means(current(self.model, 0))
         balance = Balance.to_mean(self.family, data.mean, data.floor, as_fitted, data.binned.weight)

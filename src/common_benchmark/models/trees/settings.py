@@ -55,7 +55,7 @@ class ForestSettings(TreeSettings):
 class BoostingSettings(TreeSettings):
     model, words = "boosting", "a model of boosted trees"
     trees: int | None = None
-    learning_rate: float = Boosting.learning_rate
+    learning_rate: float | None = None
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
         yield from super().faults(context)
