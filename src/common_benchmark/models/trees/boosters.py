@@ -133,8 +133,8 @@ def grow(model: Any, rounds: int) -> None:
 def dataset(ranking: Ranking, matrix: Array, label: Array, **more: Any) -> Any:
     if "reference" not in more and len(matrix) > 2 * ROWS_FOR_BINS:
         # To find bins, LightGBM sorts every column. A sample of its own choosing would lose a rare flag.
-        highest = matrix.max(axis=0)
-        every_rank = np.minimum(np.arange(highest.max() + 1, dtype=matrix.dtype)[:, None], highest)
+        lowest, highest = matrix.min(axis=0), matrix.max(axis=0)
+        every_rank = np.clip(np.arange(highest.max() + 1, dtype=matrix.dtype)[:, None], lowest, highest)
         sample = np.vstack([matrix[:: len(matrix) // ROWS_FOR_BINS], every_rank])
         more["reference"] = _constructed(ranking, sample, np.zeros(len(sample)))
     return _constructed(ranking, matrix, label, **more)
