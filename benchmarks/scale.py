@@ -33,6 +33,7 @@ PROTOCOL = {
 
 def write_book(folder, records):
     with duckdb.connect(config={"threads": 1}) as connection:
+        connection.execute("SET enable_progress_bar = false")
         connection.execute("SELECT setseed(0.5)").fetchall()
         connection.sql(BOOK.format(records=records)).write_csv(str(folder / "book.csv"))
     (folder / "protocol.yaml").write_text(yaml.safe_dump(PROTOCOL, sort_keys=False))

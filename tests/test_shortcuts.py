@@ -172,3 +172,15 @@ def test_a_check_with_nothing_changed_reads_no_records_and_says_the_same(remembe
 def test_a_check_still_sees_every_change(remembered, change):
     change(remembered)
     assert remembered.run("split", "--check").code == 3
+
+
+@pytest.mark.parametrize(
+    ("noise", "given", "rate"),
+    [(1, {}, 0.1), (0.01, {}, 0.05), (1, {"learning_rate": 0.3}, None), (1, {"trees": 30}, None)],
+)
+def test_many_noisy_records_get_longer_steps_unless_the_protocol_says(study, monkeypatch, noise, given, rate):
+    monkeypatch.setattr(boosting, "RATES", {1000: 0.1})
+    table = policies(4000)
+    table["y"] = np.sin(3 * table.x) * table.z / 3 + noise * table.noise
+    own = study(table, candidates={"m": {"model": "boosting", **given}})
+    assert own.compare("--no-cache")["m"]["tuned"].get("learning_rate") == rate

@@ -67,7 +67,9 @@ class Design:
     coded: tuple[_Coded, ...]
 
     @classmethod
-    def of(cls, groups: Sequence[ColumnGroup], size: int) -> Self:
+    def of(cls, groups: Sequence[ColumnGroup], size: int, for_fitting: bool = False) -> Self:
+        # A Gram matrix crosses the joint codes, and that table should not outgrow the records.
+        most_codes = min(MOST_JOINT_CODES, size**0.5 if for_fitting else size)
         starts = np.cumsum([1, *(group.width for group in groups)])
         dense = {0: np.ones(size)}
         coded: list[_Coded] = []
@@ -80,9 +82,7 @@ class Design:
                 continue
             new = _Coded(group.codes, start + np.arange(group.width), group.table, group.values)
             room = (
-                i
-                for i, old in enumerate(coded)
-                if old.values is None and old.count * new.count <= min(MOST_JOINT_CODES, size**0.5)
+                i for i, old in enumerate(coded) if old.values is None and old.count * new.count <= most_codes
             )
             if new.values is None and (i := next(room, None)) is not None:
                 coded[i] = coded[i].joined(new)

@@ -98,9 +98,8 @@ def extract_faults(protocol: Protocol) -> Iterator[KeyedFault]:
     extracts = protocol.data.extracts
     for extract in extracts:
         key, name = extract.key, extract.path.name.lower()
-        if not re.fullmatch(
-            r"[A-Za-z_]\w*", extract.connection
-        ):  # it may hold a password, so it is not quoted
+        # It may hold a password, so it is not quoted.
+        if not re.fullmatch(r"[A-Za-z_]\w*", extract.connection):
             fix = "put the URL in a variable such as WAREHOUSE_URL, and give that name, with no $ or %"
             yield (*key, "connection"), "this is not the name of an environment variable", fix
         if not name.endswith(EXTRACT_ENDINGS) or set("*?").intersection(name):

@@ -135,11 +135,8 @@ def _load_parts(database: Database, file: DataFile, parts: Mapping[str, Path], w
         )
         database.connection.execute(f"DROP TABLE {own.table}")
         origins.append((rows, own.origin))
-        digests[name], rows, may_have_errors = (
-            own.digest,
-            rows + count,
-            may_have_errors or own.may_have_errors,
-        )
+        digests[name], rows = own.digest, rows + count
+        may_have_errors |= own.may_have_errors
     assert header
     return _Loaded(
         Origin(file, header, parts=tuple(origins)),
@@ -251,10 +248,7 @@ def _cleaned(staged: Staged, kept: set[int], missing: Collection[str]) -> str:
 
 
 def _spellings(markers: Collection[str]) -> list[str]:
-    """In a column with blanks, pandas writes -999 as -999.0.
-
-    A column of numbers also matches them by value.
-    """
+    """In a column with blanks, pandas writes -999 as -999.0. A column of numbers also matches by value."""
     whole = [
         match[1]
         for marker in markers

@@ -168,7 +168,7 @@ class Likelihood:
         """With `more`, the design goes on with those columns, and has a row for each record."""
         inputs, exposure = records.inputs, records.inputs.exposure
         design, offset = (
-            Design.of([*encoding.groups(inputs), *(more or ())], len(inputs)),
+            Design.of([*encoding.groups(inputs), *(more or ())], len(inputs), for_fitting=True),
             encoding.offset(inputs),
         )
         # The negative binomial's variance depends on each record's own exposure.

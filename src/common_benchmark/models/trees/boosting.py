@@ -1,14 +1,14 @@
 """Gradient boosting, stopped early on the folds' pooled curve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
 from ...core.parallel import each, side_by_side
 from ...core.records import Array, Records
-from ...core.stored import Stored
 from ...features.cells import find_cells
 from ...features.ranking import learn_ranking
 from ...features.weights import tempered
@@ -16,13 +16,11 @@ from ...partitions.resample import Folds
 from ...scoring.metric import Metric, Observed
 from ..balance import Balance, floor_of
 from ..base import Fitted, Settings, Trial
-from ..families import EPSILON, Family
 from ..tuning import FoldScorer, make_trial, on_folds, pooled
 from .boosters import (
     FEW_RECORDS,
     MOST_RANKS,
     Ensemble,
-    Scale,
     TreeLearner,
     booster,
     current,
@@ -32,81 +30,14 @@ from .boosters import (
     record_weights,
     storable,
 )
+from .target import Target
 
 MOST_TREES = 5000
 LARGER = {"leaves": 31, "min_leaf": 5}
 ENOUGH_HELD_OUT, MANY_RECORDS = 20_000, 200_000
 SLOW_RATE, FEW_TREES = 0.05, 8
-OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
+RATES = {50_000: 0.1, MANY_RECORDS: 0.15, 400_000: 0.2}  # from so many records
 STRONG_SIGNAL, LITTLE_NOISE = 0.3, 0.8  # shares of the held-out deviance that are explained
-LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
-
-
-@dataclass(frozen=True, eq=False)
-class Target(Stored):
-    """The outcome as LightGBM takes it, and the way back."""
-
-    family: Family
-    scale: Scale
-    start: Array  # where the linear predictor begins; with several classes, for each that occurs
-    classes: Array  # those that occur
-    class_count: int
-
-    @classmethod
-    def learn(cls, family: Family, records: Records) -> Self:
-        weight = tempered(records.rate_weight)
-        mean = weight @ records.rate / weight.sum()
-        scale, start, classes = Scale(), np.zeros(()), np.arange(0)
-        if family.name == "multinomial":
-            classes = np.flatnonzero(mean)
-            start = np.log(mean[classes])
-        elif family.name == "binomial":
-            start = np.log(mean / (1 - mean))
-        else:
-            scale = (
-                Scale.standard(records.rate, weight) if family.name == "gaussian" else Scale(0, float(mean))
-            )
-        return cls(family, scale, np.asarray(start), classes, len(records.classes))
-
-    def labels(self, records: Records) -> Array:
-        if self.family.name == "multinomial":
-            return records.outcome[:, self.classes].argmax(axis=1)
-        return self.scale.forth(records.rate)
-
-    def starts(self, size: int) -> Array:
-        return np.full((size, *self.start.shape), self.start)
-
-    def information(self, chances: Array, weight: Array) -> float:
-        """What an ordinary record adds to LightGBM's Hessian. With classes, it is the least of theirs."""
-        if self.family.has_classes:
-            return float(np.min(weight @ (chances * (1 - chances))) / weight.sum())
-        return float(np.exp(0.7)) if self.family.name == "poisson" else 1.0  # LightGBM inflates it so
-
-    def settings(self) -> Settings:
-        family = self.family
-        settings: Settings = {"objective": OBJECTIVES.get(family.name, family.name)}
-        if family.name != "gaussian":
-            settings["max_delta_step"] = LONGEST_STEP
-        if family.name == "tweedie":
-            settings["tweedie_variance_power"] = family.power
-        if family.name == "multinomial":
-            settings["num_class"] = len(self.classes)
-        return settings
-
-    def rates_of_sums(self, sums: Array) -> Array:
-        """From the sums of the trees."""
-        link = "logit" if self.family.has_classes else "identity" if self.family.name == "gaussian" else "log"
-        return self.rates_of_means(replace(self.family, link=link).mean((sums + self.start).T))
-
-    def rates_of_means(self, means: Array) -> Array:
-        if not self.family.has_classes:
-            return self.scale.back(means)
-        chances = np.clip(means, EPSILON, 1 - EPSILON)
-        if chances.ndim == 1:
-            return chances
-        every_class = np.zeros((len(chances), self.class_count))
-        every_class[:, self.classes] = chances
-        return every_class
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -144,40 +75,42 @@ class Boosting(TreeLearner):
     def _tried(
         self, records: Records, folds: Folds, metric: Metric, with_whole: bool
     ) -> tuple[Trial, "_Booster | None"]:
-        """Cautious trees first. Where they find a strong signal, bolder ones may find more of it."""
-        scorers = fold_scorers(
-            records, folds, metric, ENOUGH_HELD_OUT, 1 if len(records) >= MANY_RECORDS else 2
-        )
-        fold_data, *binned = side_by_side(
+        least_folds = 1 if len(records) >= MANY_RECORDS else 2
+        scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, least_folds)
+        fold_data, binned = side_by_side(
             lambda: on_folds(lambda scorer: _FoldData(self, records, scorer), scorers),
-            *[lambda: _Binned(self, records, folds)] * with_whole,
+            lambda: _Binned(self, records, folds) if with_whole else None,
         )
         usual = self._sized(usual_size(len(records)))
         found: list[tuple[Trial, _Booster | None]] = []
 
-        def tried(style: Settings) -> float:
+        def attempt(style: Settings) -> tuple[int, float]:
             learner = replace(usual, **style)
-            whole = _Booster(learner, binned[0]) if binned else None
+            whole = _Booster(learner, binned) if binned else None
             trial, explained = learner._stopped(records, fold_data, whole)
             found.append((replace(trial, settings=style), whole))
-            return explained
+            return trial.points[trial.chosen].settings["trees"], explained
 
-        # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
-        styles: list[Settings] = [{"cuts": "random"}, {}] if len(records) < FEW_RECORDS else [{}]
-        if self._sized(LARGER) != usual:
-            styles.append(self._open_among(LARGER))
-        if not self.learning_rate and (rate := usual_rate(len(records))) != SLOW_RATE:
-            # Long steps do no harm in much noise. They do if a few of them are all it takes, or noise is low.
-            explained = tried({"learning_rate": rate})
-            first = found[0][0]
-            if explained >= LITTLE_NOISE:
-                styles = [styles[-1] | {"learning_rate": rate / 2}]
-            else:
-                styles = [{}] if first.points[first.chosen].settings["trees"] < FEW_TREES else []
-        for style in styles:
-            if tried(style) < STRONG_SIGNAL:
-                break
+        self._explore(len(records), attempt)
         return min(found, key=lambda own: own[0].loss)
+
+    def _explore(self, size: int, attempt: Callable[[Settings], tuple[int, float]]) -> None:
+        """`attempt` tries a style, and gives its number of trees and the share of deviance explained."""
+        larger = self._open_among(LARGER) if self._sized(LARGER) != self._sized(usual_size(size)) else {}
+        if not self.learning_rate and (rate := usual_rate(size)) != SLOW_RATE:
+            # Long steps do no harm in much noise. They do if noise is low, or a few of them are all it takes.
+            trees, explained = attempt({"learning_rate": rate})
+            if explained >= LITTLE_NOISE:
+                attempt(larger | {"learning_rate": rate / 2})
+            elif trees < FEW_TREES:
+                attempt({})
+            return
+        # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
+        styles: list[Settings] = [{"cuts": "random"}, {}] if size < FEW_RECORDS else [{}]
+        # Cautious trees first. Where they find a strong signal, bolder ones may find more of it.
+        for style in [*styles, larger] if larger else styles:
+            if attempt(style)[1] < STRONG_SIGNAL:
+                break
 
     def _open_among(self, size: Settings) -> Settings:
         """Those of the settings that the protocol leaves to us."""
@@ -223,15 +156,7 @@ class Boosting(TreeLearner):
 
 
 def usual_rate(records: int) -> float:
-    return (
-        SLOW_RATE
-        if records < 50_000
-        else 0.1
-        if records < MANY_RECORDS
-        else 0.15
-        if records < 400_000
-        else 0.2
-    )
+    return max((rate for least, rate in RATES.items() if records >= least), default=SLOW_RATE)
 
 
 def usual_size(records: int) -> Settings:
