@@ -52,7 +52,8 @@ def test_tutorial_output_is_real(samples):
         else:
             done = process(*arguments, cwd=folder)
             printed = (done.out + done.err).replace(os.sep, "/")
-        assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
+        leeway = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE  # Windows wraps a column sooner
+        assert doctest.OutputChecker().check_output(expected, printed, leeway), printed
 
 
 def test_tutorial_has_the_right_answers():

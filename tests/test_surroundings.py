@@ -78,5 +78,5 @@ def test_advice_on_a_missing_library_fits_the_system(monkeypatch, system, error,
     monkeypatch.setattr(libraries, "import_module", fail)
     with monkeypatch.context() as patch, pytest.raises(Failure) as raised:
         patch.setattr(sys, "platform", system)
-        libraries.load("lightgbm")
+        libraries.load("not_yet_imported")
     assert said in str(raised.value)
