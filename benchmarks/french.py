@@ -1,7 +1,5 @@
 """The French motor study: freMTPL2freq of the R package CASdatasets, saved as CSV."""
 
-import gzip
-import json
 import shutil
 from pathlib import Path
 
@@ -112,41 +110,3 @@ def french(folder, given):
     print(
         f"\nFrom the cache: {cached.seconds:.2f} s. Report: {report.seconds:.2f} s and {size / 1e6:.2f} MB."
     )
-
-
-def ten_times(folder, given):
-    """Copies of the French records, with other densities so that they do not collapse.
-
-    Their claims are drawn afresh. Boosting would learn copied ones by heart.
-    """
-    records = pd.read_csv(data_file(given.data, FRENCH))
-    table(
-        "The French motor study, and ten times its records",
-        "records",
-        "split s",
-        "GB",
-        "compare s",
-        "GB",
-        "trees",
-    )
-    risk = 0.02 * (records.BonusMalus - 50) + 0.5 * (records.DrivAge < 25) + 0.04 * np.log(records.Density)
-    risk += 1.2 * ((records.VehAge == 0) & (records.VehBrand == "B12"))
-    draw, expected = np.random.default_rng(0), records.Exposure * np.exp(risk - 2.9)
-    for copies in (1, 10):
-        with gzip.open(folder / "grown.csv.gz", "wt", compresslevel=1) as file:
-            for copy in range(copies):
-                grown = records.assign(
-                    IDpol=records.IDpol + copy * 10**7, Density=records.Density + copy / 10
-                )
-                grown.assign(ClaimNb=draw.poisson(expected)).to_csv(file, index=False, header=not copy)
-        protocol = protocol_for(folder, "french-motor", folder / "grown.csv.gz", f"times-{copies}")
-        split, compare = timed(BENCHMARK, "split", protocol), timed(BENCHMARK, "compare", protocol, "--json")
-        trees = json.loads(compare.out)["candidates"][-1]["tuned"]["trees"]
-        row(
-            f"{copies * len(records):,}",
-            split.seconds,
-            split.gigabytes,
-            compare.seconds,
-            compare.gigabytes,
-            trees,
-        )

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from tests.helpers import ROOT
 
 from . import additive, peers
-from .french import FRENCH, data_file, french, ten_times
+from .french import FRENCH, data_file, french
 from .scale import large_book
 from .shapes import SHAPES, generate, study_of
 from .timing import BENCHMARK, alone, row, table, timed
@@ -150,7 +150,6 @@ SECTIONS = {
     "saved-model": saved_model,
     "start-up": start_up,
     "french": french,
-    "ten-times": ten_times,
     "gam": additive.beside_peers,
     "gam-gap": additive.gap_closed,
     "gam-published": additive.published_split,
@@ -159,7 +158,7 @@ SECTIONS = {
     "commands": commands,
     "candidates": candidates,
 }
-NEED_DATA = ("french", "ten-times", "gam", "gam-gap", "gam-published")
+NEED_DATA = ("french", "gam", "gam-gap", "gam-published")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
