@@ -221,11 +221,6 @@ AMOUNTS = "x,y\n" + "".join(f'{i % 7},"{i % 9 + 1},{100 + i}"\n' for i in range(
     [
         (AMOUNTS, "--decimal", "."),
         (
-            "x,day,y\n" + "".join(f"{i % 7 / 2},0{i % 9 + 1}/02/24,{i * 1.5}\n" for i in range(60)),
-            "--date-format",
-            "%d/%m/%y",
-        ),
-        (
             "x,y\n" + "".join(f"{i % 7},{'refused' if i == 3 else i * 1.5}\n" for i in range(60)),
             "--missing",
             "refused",
@@ -236,6 +231,15 @@ def test_what_init_refuses_it_can_take_the_cure_for(text, option, value):
     refused = started(text)
     assert refused.code == 2 and option in refused.text
     assert written(text, "y", option, value)["task"]["kind"] == "number"
+
+
+def test_an_ambiguous_date_is_left_out_aloud_and_its_option_brings_the_series():
+    days = pd.date_range("2020-01-01", periods=300).strftime("%d/%m/%y")
+    table = LARGE[["x", "y"]][:300].assign(day=days)
+    done = started(table)
+    assert done.code == 0 and "left out" in done.err and "--date-format" in done.err
+    os.remove("protocol.yaml")
+    assert written(table, "y", "--date-format", "%d/%m/%y")["partitions"]["method"] == "time"
 
 
 def test_options_replace_guesses():

@@ -77,7 +77,13 @@ def init(
         f"Wrote {target} for {sketch.outcome}, of kind {sketch.kind}. "
         f"Answer the questions in its comments, then {_next_steps(target)}"
     )
-    return Written(path=str(target), message=message, notes=notes_on(sketch))
+    # Left out, a date takes any split by time with it.
+    warnings = [
+        f"{own.cause} (line {own.line}), so that column is left out. "
+        f"To use it, {own.fix}, and run init afresh."
+        for own in map(_with_options, sketch.ambiguous)
+    ]
+    return Written(path=str(target), message=message, notes=notes_on(sketch), warnings=warnings)
 
 
 def _with_options(problem: Problem) -> Problem:

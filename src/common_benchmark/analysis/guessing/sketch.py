@@ -1,6 +1,6 @@
 """A first guess at a study, from a bare file and the name of its outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,6 +54,7 @@ class Sketch:
     guesses: Mapping[str, Guess]
     levels: Mapping[str, list[str]]  # for the columns that spell a level in several ways
     placeholders: Mapping[str, list[int]]  # for the columns in which some numbers stand for a missing value
+    ambiguous: Sequence[Problem]  # of columns that are left out until it is said how to read them
 
     def having(self, *roles: Role) -> dict[str, Guess]:
         return {name: guess for name, guess in self.guesses.items() if guess.role in roles}
@@ -91,12 +92,6 @@ def _sketch(table: TypedTable, outcome: str, given: Given) -> Sketch:
     problems = total_row_problems(table, outcome)
     if outcome in unreadable:
         problems.append(table.problem(unreadable[outcome]))
-    # Left out, a date would take the split by time with it.
-    problems += [
-        table.problem(bad)
-        for name, bad in table.unclear.items()
-        if name != outcome and _is_curable(bad, table.origin.file)
-    ]
     stop_on(problems)
     columns = {name: fetch(table.frame, value) for name, value in table.values.items()}
     respelt = _in_one_spelling(columns)
@@ -144,15 +139,11 @@ def _sketch(table: TypedTable, outcome: str, given: Given) -> Sketch:
         family=guess_family(observed, kind),
         guesses=guesses,
         placeholders=placeholders,
+        ambiguous=[table.problem(bad) for bad in table.unclear.values()],
         levels={
             name: [level for level in own.levels if level != MISSING_LEVEL] for name, own in respelt.items()
         },
     )
-
-
-def _is_curable(bad: BadValue, file: DataFile) -> bool:
-    """By an option that has not been given yet."""
-    return ("date_format" in bad.fix and not file.date_format) or ("decimal:" in bad.fix and not file.decimal)
 
 
 def _blank_placeholders(table: TypedTable, columns: dict[str, Column]) -> dict[str, list[int]]:
