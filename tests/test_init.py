@@ -237,7 +237,7 @@ def test_an_ambiguous_date_is_left_out_aloud_and_its_option_brings_the_series():
     days = pd.date_range("2020-01-01", periods=300).strftime("%d/%m/%y")
     table = LARGE[["x", "y"]][:300].assign(day=days)
     done = started(table)
-    assert done.code == 0 and "left out" in done.err and "--date-format" in done.err
+    assert done.code == 0 and "left out" in done.text and "--date-format" in done.err
     os.remove("protocol.yaml")
     assert written(table, "y", "--date-format", "%d/%m/%y")["partitions"]["method"] == "time"
 
