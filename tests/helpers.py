@@ -163,7 +163,11 @@ class Study:
         records = cohort.records
         columns = {n: c.texts() if isinstance(c, Category) else c for n, c in records.inputs.columns.items()}
         return pd.DataFrame(
-            {**cohort.index.ids_at(records.inputs.ids), **columns, "outcome": records.outcome}
+            {
+                **{name: own.strings() for name, own in cohort.index.ids_at(records.inputs.ids).items()},
+                **columns,
+                "outcome": records.outcome,
+            }
         )
 
 

@@ -180,6 +180,8 @@ def test_cluster_gives_the_same_scores_also_when_a_worker_dies(study, tmp_path):
         lasso={"model": "lasso"},
         boosted={"model": "boosting"},
         forest={"model": "forest", "trees": 20},
+        grid={"model": "elastic_net", "tune": {"alpha": [0.3, 0.7]}},
+        pruned={"model": "tree"},
     )
     assert process("compare", "--allow-code", "--no-cache", own.path).code == 0
     expected, address = own.predictions(), f"tcp://127.0.0.1:{free_port()}"
@@ -195,6 +197,22 @@ def test_cluster_gives_the_same_scores_also_when_a_worker_dies(study, tmp_path):
     try:
         with distributed.Client(address, timeout=90) as client:
             client.wait_for_workers(2, timeout=90)
+        with distributed.Client(address) as client, distributed.get_task_stream(client) as stream:
+            assert (
+                process(
+                    "compare",
+                    "--only",
+                    "grid",
+                    "--no-cache",
+                    "--allow-code",
+                    "--scheduler",
+                    address,
+                    own.path,
+                ).code
+                == 0
+            )
+        pieces = [task["worker"] for task in stream.data if "run_piece" in str(task["key"])]
+        assert len(pieces) >= 2 + 2 * 4 and len(set(pieces)) == 2  # each alpha, and its four folds
         for kills in (0, 1):
             if kills:
                 own.write("", "kill-a")

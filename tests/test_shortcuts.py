@@ -101,7 +101,7 @@ def test_csv_is_read_back_by_the_standard_library(order):
     ("outcome", "kind"), [("claims", "count"), ("lapsed", "binary"), ("grade", "multiclass")]
 )
 def test_trees_that_grow_beside_their_fold_are_those_of_a_refit(study, monkeypatch, outcome, kind):
-    monkeypatch.setattr(boosting, "MANY_RECORDS", 1000)
+    monkeypatch.setattr(boosting, "ONE_FOLD_FROM", 1000)
     primary = "poisson_deviance" if kind == "count" else "log_loss"
     own = study(
         policies(4000),

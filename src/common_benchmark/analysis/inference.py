@@ -1,7 +1,7 @@
 """A linear model's coefficients, tests and measures of fit, as R's `summary`, `Anova` and `vif` give them."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
@@ -13,10 +13,12 @@ from ..core.records import Array, Records
 from ..features.factors import NumberFactor
 from ..features.functions.bases import Components
 from ..models.linear.fitted import LinearFit
-from ..models.linear.likelihood import Likelihood
+from ..models.linear.likelihood import Likelihood, Position
 from ..models.linear.maximum import at_fixed_theta
 from ..models.linear.quadratic import Penalty
 from ..scoring.metric import defined
+
+MANY_HELD_BACK = 50
 
 
 @dataclass(frozen=True)
@@ -215,18 +217,33 @@ class Inference:
         is_fixed = not (self.model.is_penalized or encoding.shapes or encoding.terms_from_outcome)
         return self._test("whole model", gain, df) if df > 0 and is_fixed else None
 
+    @property
+    def is_all_held_back(self) -> bool:
+        """By a prior, in a model so large that it parts the classes with almost any of its terms."""
+        held_back = np.count_nonzero(self.model.prior)
+        return bool(held_back >= max(MANY_HELD_BACK, self.free.sum() - self.likelihood.rows))
+
+    def _start_among(self, free: Array) -> Position:
+        """The fitted coefficients that are left, if they fit better than none."""
+        start, rest = self.likelihood.start, self.likelihood.at(self.position.beta * free)
+        with np.errstate(all="ignore"):
+            return rest if not self.model.prior.any() and rest.loss < start.loss else start
+
     def term_tests(self) -> list[TermTest]:
         """Type II: each term against the model with all others but the interactions that contain it."""
         encoding, kept, likelihood = self.model.encoding, self.model.kept, self.likelihood
         owner = encoding.term_of_column
 
-        def loss_without(terms: list[int]) -> float:
+        @cache
+        def loss_without(*terms: int) -> float:
             """Tests compare the likelihoods' upper limits, so no prior has a part in them."""
             if not terms and not self.model.prior.any():
                 return self.position.loss
             penalty = Penalty.none(likelihood.free(kept & ~np.isin(owner, terms)))
             try:
-                return at_fixed_theta(likelihood.start, penalty, 1e-14, steady=False).position.loss
+                return at_fixed_theta(
+                    self._start_among(penalty.free), penalty, 1e-14, steady=False
+                ).position.loss
             except Failure:
                 return np.nan
 
@@ -238,13 +255,14 @@ class Inference:
                 return TermTest(encoding.terms[term].label, df, None, None, self._inflation(columns))
             return self._test(
                 encoding.terms[term].label,
-                2 * (loss_without([term, *outer]) - loss_without(outer)),
+                2 * (loss_without(term, *outer) - loss_without(*outer)),
                 df,
                 self._inflation(columns),
             )
 
         # A test would need the shapes learned again without each term.
-        present = [] if self.model.is_penalized or encoding.shapes else np.unique(owner[kept])[1:].tolist()
+        has_none = self.model.is_penalized or encoding.shapes or self.is_all_held_back
+        present = [] if has_none else np.unique(owner[kept])[1:].tolist()
         return each(test, present)
 
     def measures(self) -> dict[str, float | int | None]:

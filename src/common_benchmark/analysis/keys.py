@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..core.hashing import row_hashes
 from ..core.records import Array
-from ..features.cells import row_hashes
 from .findings.skill import MOST_RECORDS
 
 DATE_LIKE = r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([ T].*)?"

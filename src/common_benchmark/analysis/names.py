@@ -2,37 +2,36 @@
 
 import re
 
+from ..core.words import word_set
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-ID_WORDS = _words("id key ref uuid casenum idpol rownames")
-OWNERS = _words("policyholder customer client member patient subject household person respondent participant")
-OWNER_WORDS = OWNERS | _words("policy pol claim case account lic loan contract")
-NUMBER_WORDS = _words("no num number nr")
-TIME_WORDS = _words(
+ID_WORDS = word_set("id key ref uuid casenum idpol rownames")
+OWNERS = word_set(
+    "policyholder customer client member patient subject household person respondent participant"
+)
+OWNER_WORDS = OWNERS | word_set("policy pol claim case account lic loan contract")
+NUMBER_WORDS = word_set("no num number nr")
+TIME_WORDS = word_set(
     "year yr years time date period wave visit month quarter qtr week day t round season occasion"
 )
-SPAN_WORDS = _words(
+SPAN_WORDS = word_set(
     "age hour hours days weeks months"
 )  # since some start, so they can count a person's records
-CODE_WORDS = _words("postcode zip zipcode code")
-PERSONAL_WORDS = _words(
+CODE_WORDS = word_set("postcode zip zipcode code")
+PERSONAL_WORDS = word_set(
     "name surname firstname lastname email phone telephone "
     "mobile address ssn dob birth birthdate iban passport"
 )
-PROTECTED_WORDS = _words(
+PROTECTED_WORDS = word_set(
     """gender sex clmsex race ethnicity ethnic religion nationality citizenship disability marital married
     maritl marr maried eth ethn pregnant pregnancy"""
 )
 # As the name of a flag. A count of white cells is no such thing.
-PROTECTED_FLAGS = _words(
+PROTECTED_FLAGS = word_set(
     """female male fem woman women man black white nonwhite hispanic hisp hispan latino asian afam minority
     native immigrant foreignborn disabled muslim catholic jewish protestant gay veteran divorced widowed"""
 )
-FLAG_WORDS = _words("is has was flag ind dummy yn d f i head hh driver applicant borrower insured non")
-SIZE_WORDS = _words(
+FLAG_WORDS = word_set("is has was flag ind dummy yn d f i head hh driver applicant borrower insured non")
+SIZE_WORDS = word_set(
     """expo duration holders insured policies population pop service pyears personyears earned offset risk
     atrisk followup years months days"""
 )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ..core.hashing import row_hashes
 from ..core.records import Array, Records
-from ..features.cells import row_hashes
 from ..models.families import Family
 from .inference import Inference
 

@@ -2,16 +2,24 @@
 
 import numpy as np
 
+from ..core.hashing import rising_order, row_hashes
 from ..core.records import Array
-from ..features.cells import row_hashes
 
 
 def shuffled(size: int, salt: int = 0) -> Array:
-    return np.argsort(row_hashes([np.arange(size), np.full(size, salt)]))
+    return rising_order(_draws(size, salt))
+
+
+def _draws(size: int, salt: int) -> Array:
+    """All different."""
+    return row_hashes([np.arange(size), np.full(size, salt)])
 
 
 def sample_of(size: int, most: int) -> Array:
-    return np.arange(size) if size <= most else np.sort(shuffled(size)[:most])
+    if size <= most:
+        return np.arange(size)
+    draws = _draws(size, 0)
+    return np.flatnonzero(draws < np.partition(draws, most)[most])
 
 
 def mid_ranks(values: Array) -> Array:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..core.problems import Problem
+from ..core.progress import listening
 from ..report.formatting import printable
 from ..report.plain_text import as_csv, as_markdown
 from ..report.result import Result
@@ -87,24 +88,25 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.progress import (
-        BarColumn,
-        MofNCompleteColumn,
-        Progress,
-        SpinnerColumn,
-        TextColumn,
-        TimeElapsedColumn,
-    )
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    columns = (
-        SpinnerColumn(),
-        TextColumn("{task.description}"),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
+    step, count = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[count]}"))
+    columns = SpinnerColumn(), step, BarColumn(), count, TimeElapsedColumn()
     with Progress(*columns, console=new_console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=None)
-        yield lambda done, total: bar.update(
-            task, description="Fitting" if done < total else "Scoring", completed=done, total=total
-        )
+        task = bar.add_task("Starting", total=None, count="")
+
+        def show_step(words: str, share: float, count: str, afterwards: str) -> None:
+            is_done = share >= 1
+            bar.tasks[0].total = None if is_done else 1  # which `update` cannot take back
+            bar.update(
+                task,
+                description=afterwards if is_done else words,
+                completed=0 if is_done else share,
+                count="" if is_done else count,
+            )
+
+        def reading(name: str, share: float) -> None:
+            show_step(f"Reading {printable(name)}", share, f"{share:.0%}", "Checking the records")
+
+        with listening(reading):
+            yield lambda done, total: show_step("Fitting", done / total, f"{done}/{total}", "Scoring")

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from enum import Enum, auto
 
-import numpy as np
-
 from ..core.problems import InvalidInput, Key, Problem
 from ..core.records import Array, Column
 from ..protocol.types import ColumnSpec
@@ -126,7 +124,7 @@ class Columns:
     def draws(self, names: Sequence[str], seed: object) -> Array:
         """For each record, the first 64 bits of the SHA-256 of the seed and its key; 0 if that is missing."""
         digest = f"sha256({literal(f'{seed}:')} || {self.key(names)})"
-        return self.frame.array(f"coalesce(('0x' || left({digest}, 16))::UBIGINT, 0)").astype(np.uint64)
+        return self.frame.array(f"coalesce(('0x' || left({digest}, 16))::UBIGINT, 0)")
 
     def _why_text(self, name: str) -> str:
         return "" if name in self.plan.specs else self.table.why_text(name)

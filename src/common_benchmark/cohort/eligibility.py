@@ -49,7 +49,7 @@ def apply_eligibility(
 ) -> Flow:
     criteria = list(_criteria(columns))
     problems = flaw_problems(columns, [*flaws, *_impossible_values(columns)], links, criteria)
-    flow = Flow([], [], np.full(columns.frame.size, ELIGIBLE, dtype=np.int32), problems)
+    flow = Flow([], [], np.full(columns.frame.size, ELIGIBLE, dtype=np.int16), problems)
     for criterion in criteria:
         flow = _after(flow, criterion, columns)
     if sample:

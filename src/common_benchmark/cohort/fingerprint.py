@@ -1,16 +1,21 @@
 """Fingerprints: digests of a study's data and of its five parts, and what changed between two."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ..core.digests import digest_of
+from ..core.digests import digest_of, digest_of_pieces
+from ..core.parallel import each
 from ..core.problems import Fault, Key
-from ..core.records import Array, Category, Column
+from ..core.records import MISSING_LEVEL, Array, Category, Column, batches
+from ..core.texts import Texts, in_rows
 from ..core.words import folded
 from ..protocol.types import ColumnType, Protocol
+from ..sources.database import Frame, literal
 from ..sources.folders import digest_of_source
 from ..sources.typed import TypedTable
 from ..sources.values import fetch
@@ -122,15 +127,45 @@ def _fingerprinted(reading: Reading) -> list[Use]:
 def _column_digests(reading: Reading, uses: list[Use], count: int) -> dict[str, str]:
     """Of the first `count` records in the order of the ids."""
     index, table = reading.index, reading.table
+    rows = index.file_rows[:count]
+
+    def digest(use: Use) -> str:
+        if use.as_text and use.name in index.ids:
+            return digest_of_pieces(_separated(index.ids[use.name][:count]))
+        if use.as_text:
+            return _key_digest(table.frame, table.texts[use.name], rows)
+        return _column_digest(_values(table, use, reading.protocol), rows)
+
     ids = [use for use in uses if use.as_text and use.name in index.ids]
-    digests = {
-        _label(table, use): digest_of("\x1f".join(index.ids[use.name][:count]).encode()) for use in ids
-    }
-    for use in uses:
-        if reading.plan.is_in_file(use) and use not in ids:
-            column = _values(table, use, reading.protocol)
-            digests[_label(table, use)] = _column_digest(column, index.file_rows[:count])
-    return digests
+    others = [use for use in uses if reading.plan.is_in_file(use) and use not in ids]
+    labelled = {_label(table, use): use for use in (*ids, *others)}
+    slowest_first = sorted(labelled, key=lambda label: not labelled[label].as_text)
+    digests = dict(zip(slowest_first, each(digest, map(labelled.__getitem__, slowest_first)), strict=True))
+    return {label: digests[label] for label in labelled}
+
+
+def _separated(texts: Texts) -> Iterator[bytes]:
+    for batch in batches(len(texts)):
+        yield in_rows([b"\x1f", texts[batch]])[batch.start == 0 :]
+
+
+def _key_digest(frame: Frame, text: str, rows: Array) -> str:
+    """As that of a category, for a column that may have a level for nearly every record."""
+    labels = f"coalesce(({text})::VARCHAR, {literal(MISSING_LEVEL)})"
+    order, texts = frame.rows_in_order(labels), frame.texts(labels)
+    if len(rows) < frame.size:
+        order = order[np.isin(order, rows)]
+    rising = texts[order]
+    is_new = np.append(True, ~rising[1:].equals(rising[:-1]))
+    levels, codes = rising[is_new], np.empty(frame.size, dtype="<i4")
+    codes[order] = np.cumsum(is_new, dtype=np.int32) - 1
+
+    def as_json() -> Iterator[bytes]:
+        for batch in batches(len(levels)):
+            yield (b", " if batch.start else b"[") + json.dumps(levels[batch].strings())[1:-1].encode()
+        yield b"]"
+
+    return digest_of_pieces(chain(as_json(), [codes[rows]]))[:16]
 
 
 def _events_digest(reading: Reading, name: str, sums: set[Key]) -> str:
@@ -164,7 +199,8 @@ def _column_digest(column: Column, rows: Array) -> str:
         column = column[rows].present()
         return digest_of(column.levels, column.codes.astype("<i4"))[:16]
     # Adding zero makes -0.0 into 0.0, and NaN has more than one pattern of bits.
-    return digest_of(np.nan_to_num(column[rows] + 0.0, nan=np.inf).astype("<f8"))[:16]
+    numbers = (column[rows[batch]] + 0.0 for batch in batches(len(rows)))
+    return digest_of_pieces(np.nan_to_num(own, False, np.inf).astype("<f8") for own in numbers)[:16]
 
 
 def file_digest(

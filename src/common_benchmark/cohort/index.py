@@ -9,6 +9,7 @@ from ..core.failure import Failure
 from ..core.problems import InvalidInput, Problem
 from ..core.records import Array
 from ..core.stored import Stored
+from ..core.texts import Texts
 from ..core.words import counted, shown
 from ..sources.origin import Origin
 from .columns import Columns
@@ -22,17 +23,17 @@ class RecordIndex(Stored):
     """Every record that was read, sorted by id. `Inputs.ids` are positions here."""
 
     origin: Origin
-    ids: Mapping[str, Array]
+    ids: Mapping[str, Texts]
     file_rows: Array
 
     def __len__(self) -> int:
         return len(self.file_rows)
 
-    def ids_at(self, positions: Array) -> dict[str, Array]:
+    def ids_at(self, positions: Array) -> dict[str, Texts]:
         return {name: texts[positions] for name, texts in self.ids.items()}
 
     def keys_at(self, positions: Array) -> list[tuple[str, ...]]:
-        return list(zip(*self.ids_at(positions).values(), strict=True))
+        return list(zip(*(texts.strings() for texts in self.ids_at(positions).values()), strict=True))
 
     def place_of(self, position: int, with_file: bool = False) -> str:
         return self.origin.place_of(int(self.file_rows[position]), with_file)
@@ -52,25 +53,23 @@ class RecordIndex(Stored):
 def index_of(columns: Columns) -> RecordIndex:
     frame, origin, names = columns.frame, columns.table.origin, columns.plan.protocol.data.id
     if not names:
-        numbers = np.array(list(map(str, range(1, frame.size + 1))), dtype=object)
-        return RecordIndex(origin, {ROW_ID: numbers}, np.arange(frame.size))
-    texts = frame.add(*(f"coalesce({columns.text(name)}, '')" for name in names))
-    too_long = " OR ".join(f"strlen({text}) > {LONGEST_ID}" for text in texts)
-    if (row := frame.totals(f"min({frame.row}) FILTER ({too_long})")[0]) is not None:
+        return RecordIndex(origin, {ROW_ID: frame.texts(columns.key(()))}, np.arange(frame.size))
+    texts = [f"coalesce({columns.text(name)}, '')" for name in names]
+    ids = [frame.texts(text) for text in texts]
+    if (is_too_long := np.any([own.lengths > LONGEST_ID for own in ids], axis=0)).any():
         cause = f"this record's id is over {LONGEST_ID:,} bytes long, which is the limit"
-        raise InvalidInput(origin.problem(row, cause, "shorten it, or name another column as the id"))
+        fix = "shorten it, or name another column as the id"
+        raise InvalidInput(origin.problem(int(is_too_long.argmax()), cause, fix))
     # Shorter first puts 2 before 10 without taking ids for numbers.
-    order = ", ".join(f"strlen({text}), {text}" for text in texts)
-    query = f"{frame.query(f'{frame.row} AS row', *texts)} ORDER BY {order}, row"
-    rows, *ids = map(np.asarray, frame.database.connection.execute(query).fetchnumpy().values())
-    return RecordIndex(origin, dict(zip(names, ids, strict=True)), rows)
+    rows = frame.rows_in_order(*(key for text in texts for key in (f"strlen({text})", text)))
+    return RecordIndex(origin, {name: own[rows] for name, own in zip(names, ids, strict=True)}, rows)
 
 
 def empty_ids(index: RecordIndex, unreadable: Collection[str]) -> list[Problem]:
     """An id that could not be read is empty too, but has its own message."""
     problems = []
     for name, texts in index.ids.items():
-        if name not in unreadable and (empty := texts == "").any():
+        if name not in unreadable and (empty := texts.lengths == 0).any():
             cause = f"the id {name} is empty ({counted(empty.sum(), 'record')} in all)"
             fix = "give it an id, or remove the row if it is a total or a note"
             problems.append(index.problem(int(empty.argmax()), cause, fix))
@@ -78,10 +77,12 @@ def empty_ids(index: RecordIndex, unreadable: Collection[str]) -> list[Problem]:
 
 
 def repeated_ids(index: RecordIndex) -> list[Problem]:
-    as_next = np.all([(texts[1:] == texts[:-1]) & (texts[1:] != "") for texts in index.ids.values()], axis=0)
+    as_next = np.all(
+        [texts[1:].equals(texts[:-1]) & (texts.lengths[1:] > 0) for texts in index.ids.values()], axis=0
+    )
     if not as_next.any():
         return []
     first = int(as_next.argmax())
-    value = ", ".join(shown(texts[first]) for texts in index.ids.values())
+    value = ", ".join(shown(texts.at(first)) for texts in index.ids.values())
     cause = f"the id {value} is also on {index.place_of(first)} ({counted(as_next.sum(), 'repeat')} in all)"
     return [index.problem(first + 1, cause, "remove the repeats, or add a column to data.id")]

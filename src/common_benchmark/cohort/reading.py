@@ -100,20 +100,21 @@ class Reading:
             stop_on(self._id_problems())
         return {name: self.columns.text(name) for name in names}
 
-    def cohort(self, study: Cohort | None = None) -> Cohort:
+    def cohort(self, study: Cohort | None = None, with_predictors: bool = True) -> Cohort:
         """The eligible records. For new records, `study` fixes the classes and the dropped predictors."""
         protocol, evaluation = self.protocol, self.protocol.evaluation
         flow = self._flow(None if study else protocol.eligibility.sample)
         reason = flow.reason[self.index.file_rows]
-        positions = np.flatnonzero(reason == ELIGIBLE)
+        positions = np.flatnonzero(reason == ELIGIBLE).astype(self.index.file_rows.dtype)
         rows = self.index.file_rows[positions]
         may_be_late = [name for name in protocol.predictors if self.columns.late(name, AsOf.PREDICTION)]
         late = {name: int(self._late(name)[rows].sum()) for name in may_be_late}
         dropped = study.dropped if study else self._dropped(late, len(rows))
+        left_out = dropped if with_predictors else protocol.predictors
         protected = [] if study else protocol.protected
         return Cohort(
             index=self.index,
-            records=self._records(positions, dropped, study.records.classes if study else ()),
+            records=self._records(positions, left_out, study.records.classes if study else ()),
             steps=flow.steps,
             reasons=flow.reasons,
             reason=reason,

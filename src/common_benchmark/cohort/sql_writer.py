@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..core.problems import Fault
-from ..core.words import shown, suggestion
+from ..core.words import shown, suggestion, word_set
 from ..sources.database import literal
 
 Node = dict[str, Any]
@@ -15,13 +15,9 @@ Names = Callable[[str], str]
 MOST_CHARACTERS = 200_000
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-MAY_BE_INFINITE = _words("/ // % ** ^ ln log10 log2 sqrt exp pow power mod")
-OPERATORS = _words("+ - * / // % ** ^ || ~~ !~~ ~~* !~~*")
-FUNCTIONS = (MAY_BE_INFINITE - OPERATORS) | _words(
+MAY_BE_INFINITE = word_set("/ // % ** ^ ln log10 log2 sqrt exp pow power mod")
+OPERATORS = word_set("+ - * / // % ** ^ || ~~ !~~ ~~* !~~*")
+FUNCTIONS = (MAY_BE_INFINITE - OPERATORS) | word_set(
     """abs sign round floor ceil ceiling trunc least greatest nullif if ifnull sin cos tan atan2 radians pi
     lower upper trim ltrim rtrim length left right substr substring concat contains starts_with ends_with
     position strpos split_part regexp_matches regexp_full_match regexp_extract replace
@@ -29,8 +25,8 @@ FUNCTIONS = (MAY_BE_INFINITE - OPERATORS) | _words(
     date_diff datediff date_sub date_add last_day make_date strftime strptime
     to_years to_quarters to_months to_weeks to_days to_hours to_minutes to_seconds"""
 )
-JOINS_TEXTS = _words("concat ||")
-CASE_BLIND = _words("lower upper ~~* !~~*")
+JOINS_TEXTS = word_set("concat ||")
+CASE_BLIND = word_set("lower upper ~~* !~~*")
 TYPES = {
     **dict.fromkeys(("int", "integer", "bigint", "smallint", "int4", "int8"), "INTEGER"),
     **dict.fromkeys(("double", "float", "real", "float4", "float8", "numeric", "decimal"), "DOUBLE"),
@@ -56,7 +52,7 @@ FORMS = {
     "COMPARE_IN": "({first} IN ({rest}))",
     "COMPARE_NOT_IN": "({first} NOT IN ({rest}))",
 }
-CLOCK_WORDS = _words("current_date current_timestamp current_time localtime localtimestamp now today")
+CLOCK_WORDS = word_set("current_date current_timestamp current_time localtime localtimestamp now today")
 ONE_RECORD = "use only this record's columns, constants, operators and plain functions"
 
 

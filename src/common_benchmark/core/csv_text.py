@@ -4,15 +4,30 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 
 from .numerals import NUMBER
-from .records import Array, Category
+from .records import Array, Category, batches
+from .texts import Texts, in_rows
 
 FORMULA_STARTS = "=+-@'"
-CsvColumn = Sequence[Any] | Array | Category
+NEEDS_QUOTES = re.compile('[,"\n\r]')
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals:
+    """Numbers that have been written already."""
+
+    texts: Texts
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+CsvColumn = Sequence[str] | Array | Category | Texts | Numerals
 
 
 def guarded(text: str) -> str:
@@ -25,42 +40,45 @@ def unguarded(text: str) -> str:
 
 
 def csv_text(*columns: tuple[str, CsvColumn]) -> str:
-    pieces: list[list[str] | str] = []
-    for position, (_, column) in enumerate(columns, start=1):
-        before, after = "," * (position > 1), "\n" * (position == len(columns))
-        if isinstance(column, Category):  # its few levels can carry the separators
-            levels = np.array([before + level + after for level in csv_cells(column.levels)], dtype=object)
-            pieces.append(levels[column.codes].tolist())
-        else:
-            pieces += [*before, csv_cells(column), *after]
-    size = len(columns[0][1])
-    flat = [""] * (size * len(pieces))
-    for position, piece in enumerate(pieces):
-        flat[position :: len(pieces)] = [piece] * size if isinstance(piece, str) else piece
-    return ",".join(csv_cells([name for name, _ in columns])) + "\n" + "".join(flat)
+    return csv_bytes(*columns).decode()
 
 
-def csv_cells(column: CsvColumn) -> list[str]:
+def csv_bytes(*columns: tuple[str, CsvColumn]) -> bytes:
+    file = io.BytesIO()
+    write_csv(file, *columns)
+    return file.getvalue()
+
+
+def write_csv(file: IO[bytes], *columns: tuple[str, CsvColumn]) -> None:
+    file.write((",".join(_cell(name) for name, _ in columns) + "\n").encode(errors="replace"))
+    coded = [_as_cells(column) for _, column in columns]
+    for batch in batches(len(columns[0][1])):
+        pieces: list[Texts | bytes] = []
+        for cells, codes in coded:
+            pieces += [cells[batch if codes is None else codes[batch]], b","]
+        file.write(in_rows([*pieces[:-1], b"\n"]))
+
+
+def _as_cells(column: CsvColumn) -> tuple[Texts, Array | None]:
+    """One for each record, or for each distinct value, with the records' codes."""
     if isinstance(column, Category):
-        return np.array(csv_cells(column.levels), dtype=object)[column.codes].tolist()
+        return Texts.of(list(map(_cell, column.levels))), column.codes
+    if isinstance(column, Numerals):
+        return column.texts, None
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         # Outcomes, baselines and rating cells repeat, and writing a float is the slow part.
         values, codes = np.unique(column, return_inverse=True)
-        texts = [repr(value).removesuffix(".0") if value == value else "" for value in values.tolist()]
-        return np.array(texts, dtype=object)[codes].tolist()
-    texts = column.tolist() if isinstance(column, np.ndarray) else list(column)
-    if not _need_care("\x1f" + "\x1f".join(texts)):
-        return texts
-    return [
-        '"' + text.replace('"', '""') + '"' if re.search('[,"\n\r]', text) else text
-        for text in map(guarded, texts)
-    ]
+        written = [repr(value).removesuffix(".0") if value == value else "" for value in values.tolist()]
+        return Texts.of(written), codes
+    texts = column if isinstance(column, Texts) else Texts.of(list(column))
+    if texts.may_hold(b',"\n\r') or texts.may_start_with(FORMULA_STARTS.encode()):
+        texts = Texts.of([_cell(text) for batch in batches(len(texts)) for text in texts[batch].strings()])
+    return texts, None
 
 
-def _need_care(joined: str) -> bool:
-    """A search for one character is many times as fast as a pattern."""
-    needs_quotes = any(mark in joined for mark in ',"\n\r')
-    return needs_quotes or any(start in joined and "\x1f" + start in joined for start in FORMULA_STARTS)
+def _cell(text: str) -> str:
+    text = guarded(text)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def csv_rows(content: bytes) -> list[list[str]]:

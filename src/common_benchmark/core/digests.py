@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ import numpy as np
 
 
 def digest_of(*pieces: Any) -> str:
+    return digest_of_pieces(pieces)
+
+
+def digest_of_pieces(pieces: Iterable[Any]) -> str:
     hasher = hashlib.sha256()
     for piece in pieces:
         is_bytes = isinstance(piece, bytes | np.ndarray)

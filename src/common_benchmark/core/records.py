@@ -1,6 +1,6 @@
 """What candidates get to see: arrays, one entry for each record."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -10,11 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .failure import Failure
+from .parallel import each_if_large
 from .stored import Stored
 from .words import counted
 
 Array = NDArray[Any]
 MISSING_LEVEL, POOLED = "(missing)", "(other)"
+BATCH = 1 << 15  # records whose working arrays stay in the processor's cache
+LARGE_BOOK = 2_000_000  # records, of which large parts are not copied
+
+
+def batches(size: int) -> list[slice]:
+    return [slice(start, start + BATCH) for start in range(0, size, BATCH)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +58,44 @@ def is_missing(column: Column) -> Array:
     return np.isnan(column)
 
 
-def _take(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
-    return {name: column[rows] for name, column in columns.items()}
+def _take(columns: Mapping[str, Any], rows: Array | slice) -> dict[str, Any]:
+    size = len(rows) if isinstance(rows, np.ndarray) else 0
+    return dict(zip(columns, each_if_large(size, lambda column: column[rows], columns.values()), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class _SomeRows(Mapping[str, Column]):
+    """Columns that are copied only while they are in use, so that the folds of a large book share them."""
+
+    whole: Mapping[str, Column]
+    rows: Array
+
+    def __getitem__(self, name: str) -> Column:
+        return self.whole[name][self.rows]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.whole
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole)
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+
+def _rows_of(columns: Mapping[str, Column], rows: Array | slice) -> Mapping[str, Column]:
+    if isinstance(columns, _SomeRows):
+        return _rows_of(columns.whole, columns.rows[rows])
+    size = max(map(len, columns.values()), default=0)
+    if size >= LARGE_BOOK and isinstance(rows, np.ndarray) and len(rows) > size / 20:
+        return _SomeRows(columns, rows.astype(np.min_scalar_type(-size)))
+    return _take(columns, rows)
+
+
+def _only(columns: Mapping[str, Column], names: Iterable[str]) -> Mapping[str, Column]:
+    if isinstance(columns, _SomeRows):
+        return replace(columns, whole=_only(columns.whole, names))
+    return {name: columns[name] for name in names if name in columns}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +113,13 @@ class Inputs(Stored):
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Array) -> "Inputs":
+    def take(self, rows: Array | slice) -> "Inputs":
         exposure = None if self.exposure is None else self.exposure[rows]
         parts = (_take(columns, rows) for columns in (self.late, self.outside, self.supplied))
-        return Inputs(self.ids[rows], _take(self.columns, rows), exposure, *parts)
+        return Inputs(self.ids[rows], _rows_of(self.columns, rows), exposure, *parts)
 
     def only(self, names: Iterable[str]) -> Self:
-        return replace(self, columns={name: self.columns[name] for name in names if name in self.columns})
+        return replace(self, columns=_only(self.columns, names))
 
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         return replace(self, columns={**self.columns, **columns})

@@ -46,3 +46,7 @@ def natural_order(text: str) -> list[tuple[float, str]]:
         (float(digits or "inf"), other.casefold())
         for digits, other in re.findall(r"(\d+(?:\.\d+)?)|(\D+)", text)
     ]
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.hashing import bits_of, distinct, row_hashes
 from ..core.records import Array
-
-MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,32 +32,13 @@ class Cells:
 ONE_EACH = Cells(slice(None), slice(None))
 
 
-def _bits(column: Array) -> Array:
-    return column.view(np.uint64) if column.dtype.itemsize == 8 else column.astype(np.uint64)
-
-
-def row_hashes(columns: Sequence[Array]) -> Array:
-    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
-    for column in columns:
-        hashes += _bits(column)
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= MIXER
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
-
-
 def find_cells(columns: Sequence[Array]) -> Cells:
     if not columns or not _worth_collapsing(columns):
         return ONE_EACH
-    hashes = row_hashes(columns)
-    order = np.argsort(hashes)
-    starts = np.concatenate([[True], np.diff(hashes[order]) != 0])
-    of_record = np.empty(len(order), dtype=np.intp)
-    of_record[order] = np.cumsum(starts) - 1
-    example = order[starts]
+    example, of_record = distinct(row_hashes(columns))
     twin = example[of_record]
     # Should two different rows ever share a hash, the fit goes on without collapsing.
-    exact = all(np.array_equal(bits[twin], bits) for bits in map(_bits, columns))
+    exact = all(np.array_equal(bits[twin], bits) for bits in map(bits_of, columns))
     return Cells(of_record, example) if exact else ONE_EACH
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.records import Array
 
-PASSES = 3
+PASSES, PLENTY = 3, 200_000  # from so many records one pass will do
 SURE, OWN_SAY = 0.8, 0.25
 
 
@@ -86,7 +86,8 @@ def partial_residuals(outcomes: Array, groupings: Sequence[Grouping]) -> Iterato
     residuals = outcomes - (outcomes @ weight / weight.sum())[:, None]
     residuals /= np.abs(residuals).max() or 1
     effects = [np.zeros((len(outcomes), len(grouping.level_weight))) for grouping in groupings]
-    for _ in range(PASSES if len(groupings) > 1 else 0):
+    passes = PASSES if len(weight) < PLENTY else 1
+    for _ in range(passes if len(groupings) > 1 else 0):
         for grouping, own in zip(groupings, effects, strict=True):
             for residual, effect in zip(residuals, own, strict=True):
                 residual += effect[grouping.codes]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..core.records import Array
+from ..core.records import Array, batches
 
 MOST_GAPS = 8
+GRID = 1 << 14
 
 
 def gaps_to_cut(distinct: Array, counts: Array, bands: int) -> Array:
@@ -16,7 +17,8 @@ def gaps_to_cut(distinct: Array, counts: Array, bands: int) -> Array:
     heaps = _largest(counts, counts.sum() / bands)
     # A special code, however rare, must not share a band with real values.
     far_apart = _largest(gaps, distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
-    return np.intersect1d(np.arange(len(gaps)), np.concatenate([even, heaps - 1, heaps, far_apart]))
+    below = np.unique(np.concatenate([even, heaps - 1, heaps, far_apart]))
+    return below[(below >= 0) & (below < len(gaps))]
 
 
 def cuts_between(values: Array, most_ranks: int) -> Array:
@@ -26,7 +28,29 @@ def cuts_between(values: Array, most_ranks: int) -> Array:
     if len(distinct) > most_ranks:
         below = gaps_to_cut(distinct, counts, most_ranks - 3 * MOST_GAPS)
     # Just past the middle, so that rounding cannot move a value that lies exactly there.
-    return distinct[below] + np.diff(distinct)[below] * 0.50000001
+    return distinct[below] + (distinct[below + 1] - distinct[below]) * 0.50000001
+
+
+def cuts_below(cuts: Array, values: Array) -> Array:
+    """As `searchsorted`, in the narrowest type. A fine grid settles most values without a search."""
+    kind = np.min_scalar_type(len(cuts))
+    if len(values) < 4 * GRID or len(cuts) < 2:
+        return np.searchsorted(cuts, values).astype(kind)
+    low, high = cuts[len(cuts) // 100], cuts[-1 - len(cuts) // 100]
+
+    @np.errstate(all="ignore")
+    def cell_of(numbers: Array) -> Array:
+        return np.clip((numbers - low) / (high - low) * (GRID / 2) + GRID / 4, 0, GRID).astype(np.intp)
+
+    in_cell = np.bincount(cell_of(cuts), minlength=GRID + 1)
+    before_cell, has_cut = (np.cumsum(in_cell) - in_cell).astype(kind), in_cell > 0
+    found = np.empty(len(values), dtype=kind)
+    for batch in batches(len(values)):
+        cell = cell_of(values[batch])
+        found[batch] = before_cell.take(cell)
+        unsettled = batch.start + np.flatnonzero(has_cut.take(cell))
+        found[unsettled] = np.searchsorted(cuts, values[unsettled])
+    return found
 
 
 def runs_of_alike(weights: Array, means: Array, count: int) -> list[list[int]]:

@@ -4,19 +4,22 @@ Categories stay as codes, and several small ones share one joint code, so that a
 few look-ups and a few `bincount`s however many columns there are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from itertools import pairwise
+from typing import Self, TypeVar
 
 import numpy as np
 
 from ..core.libraries import load
+from ..core.parallel import LARGE, each_if_large
 from ..core.records import Array
 
 MOST_JOINT_CODES = 512
 MANY_DENSE = 12  # from here, one sparse product beats a pass for each
 CHUNK_VALUES = 1 << 17  # what stays in the processor's cache
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,7 @@ class Design:
         # A Gram matrix crosses the joint codes, and that table should not outgrow the records.
         most_codes = min(MOST_JOINT_CODES, size**0.5 if for_fitting else size)
         starts = np.cumsum([1, *(group.width for group in groups)])
-        dense = {0: np.ones(size)}
+        dense: dict[int, Array | float] = {0: 1.0}
         coded: list[_Coded] = []
         for start, group in sorted(
             zip(starts.tolist(), groups, strict=False),
@@ -88,7 +91,9 @@ class Design:
                 coded[i] = coded[i].joined(new)
             else:
                 coded.append(new)
-        return cls(int(starts[-1]), np.array(list(dense.values())), np.array(list(dense)), tuple(coded))
+        stacked = np.empty((len(dense), size))
+        each_if_large(size, lambda pair: np.copyto(*pair), zip(stacked, dense.values(), strict=True))
+        return cls(int(starts[-1]), stacked, np.array(list(dense)), tuple(coded))
 
     @property
     def size(self) -> int:
@@ -119,7 +124,9 @@ class Design:
         Gives the centres and scales.
         """
         centres, scales = np.zeros(self.width), np.ones(self.width)
-        for column, row in zip(self.dense_columns[1:], self.dense[1:], strict=True):
+
+        def standardize_one(position: int) -> None:
+            column, row = self.dense_columns[position], self.dense[position]
             # A special code would drag the mean so far off that the other values lost their digits.
             centres[column] = np.median(row[:: 1 + len(row) // 1000])
             row -= centres[column]
@@ -127,6 +134,8 @@ class Design:
             constant = spread <= 1e-13 * abs(centres[column])
             scales[column] = 1 if constant else spread
             row *= 0 if constant else 1 / spread
+
+        each_if_large(self.size, standardize_one, range(1, len(self.dense)))
         return centres, scales
 
     def typical_sizes(self) -> Array:
@@ -142,8 +151,21 @@ class Design:
             sizes[part.columns] = 1.0 if part.values is None else typical(part.values)
         return sizes
 
+    @cached_property
+    def _stretches(self) -> list[tuple[Self, slice]]:
+        """Of a long design. Their length is fixed, so that sums do not depend on the number of cores."""
+        cuts = [slice(start, start + LARGE) for start in range(0, self.size, LARGE)]
+        return [(self.take(rows), rows) for rows in cuts] if len(cuts) > 1 else []
+
+    def _by_stretch(self, work: Callable[[Self, slice], T]) -> list[T]:
+        return each_if_large(self.size, lambda stretch: work(*stretch), self._stretches)
+
     def times(self, coefficients: Array) -> Array:
         """X @ b, for one vector of coefficients or for a row of them each."""
+        if self._stretches:
+            total = np.empty((*coefficients.shape[:-1], self.size))
+            self._by_stretch(lambda own, rows: np.copyto(total[..., rows], own.times(coefficients)))
+            return total
         total = coefficients[..., self.dense_columns] @ self.dense
         for part in self.coded:
             own = coefficients[..., part.columns]
@@ -153,6 +175,8 @@ class Design:
 
     def sums(self, amounts: Array) -> Array:
         """X' @ r."""
+        if self._stretches:
+            return np.sum(self._by_stretch(lambda own, rows: own.sums(amounts[rows])), axis=0)
         total = np.empty(self.width)
         total[self.dense_columns] = self.dense @ amounts
         for part in self.coded:
@@ -161,24 +185,34 @@ class Design:
 
     def gram(self, weights: Array) -> Array:
         """X' W X, for weights that are not negative."""
-        gram = np.zeros((self.width, self.width))
+        if self._stretches and self.width**2 < LARGE:
+            return np.sum(self._by_stretch(lambda own, rows: own.gram(weights[rows])), axis=0)
+        # It is filled part by part, and put in the order of the columns at the end.
+        gram, (dense, *spans), order = np.zeros((self.width, self.width)), *self._layout
 
-        def put(rows: Array, columns: Array, group: Array) -> None:
-            gram[rows[:, None], columns], gram[columns[:, None], rows] = group, group.T
+        def put(rows: slice, columns: slice, group: Array) -> None:
+            gram[rows, columns], gram[columns, rows] = group, group.T
 
-        put(self.dense_columns, self.dense_columns, self._dense_gram(weights))
-        for i, part in enumerate(self.coded):
+        put(dense, dense, self._dense_gram(weights))
+        for i, (part, span) in enumerate(zip(self.coded, spans, strict=True)):
             own = part.weighted(weights)
             by_code = self._dense_sums(part, own)
-            put(part.columns, self.dense_columns, part.by_column(by_code))
+            put(span, dense, part.by_column(by_code))
             squares = by_code[:, 0] if part.values is None else part.sums(part.weighted(own))
             if part.table is None:
-                gram[part.columns, part.columns] = squares[1:]
+                np.fill_diagonal(gram[span, span], squares[1:])
             else:
-                put(part.columns, part.columns, part.by_column(part.table * squares[:, None]))
-            for other in self.coded[:i]:
-                put(other.columns, part.columns, _crossed(part, other, other.weighted(own)))
-        return gram
+                put(span, span, part.by_column(part.table * squares[:, None]))
+            for other, other_span in zip(self.coded[:i], spans, strict=False):
+                put(other_span, span, _crossed(part, other, other.weighted(own)))
+        return gram.take(order, axis=0).take(order, axis=1)
+
+    @cached_property
+    def _layout(self) -> tuple[list[slice], Array]:
+        """With each part's columns side by side: the parts' spans, and where each column has gone."""
+        columns = [self.dense_columns, *(part.columns for part in self.coded)]
+        edges = np.cumsum([0, *map(len, columns)]).tolist()
+        return [slice(*ends) for ends in pairwise(edges)], np.argsort(np.concatenate(columns))
 
     def _dense_sums(self, part: _Coded, weights: Array) -> Array:
         """For each code, the weighted sum of each dense column."""

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..core.failure import Failure
+from ..core.parallel import each_if_large
 from ..core.records import Array, Inputs, Records
 from ..core.stored import Stored
 from .design import ColumnGroup, Design
@@ -48,9 +49,8 @@ class Encoding(Stored):
             found for call in as_offsets if isinstance(found := learn_factor(call, records), NumberFactor)
         )
         written = list(dict.fromkeys(factor for term in terms for factor in term))
-        factors: list[Learned] = list(
-            _told_apart(written, [learn_factor(factor, records) for factor in written])
-        )
+        learned = each_if_large(len(records), lambda factor: learn_factor(factor, records), written)
+        factors: list[Learned] = list(_told_apart(written, learned))
         position = {factor: i for i, factor in enumerate(written)}
         coded: list[CodedTerm] = []
         spanned: set[frozenset[Factor]] = {frozenset()}

@@ -4,7 +4,7 @@ A tree needs only the order of values. As ranks they are the same in any unit, a
 however far apart or close together they lie.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,7 +14,7 @@ from ..core.records import Array, Category, Inputs, Records
 from ..core.stored import Stored
 from ..partitions.resample import Folds
 from .credibility import Grouping, partial_residuals
-from .cutting import cuts_between
+from .cutting import cuts_below, cuts_between
 from .factors import median_of
 from .levels import Levels
 from .weights import tempered
@@ -37,13 +37,17 @@ class RankedNumber(Stored):
 
     @classmethod
     def learn(cls, predictor: str, values: Array, most_ranks: int) -> Self:
-        median, missing = median_of(values), np.isnan(values)
-        cuts = cuts_between(np.where(missing, median, values), most_ranks)
-        return cls(predictor, cuts, median, bool(missing.any()))
+        median = median_of(values)
+        cuts = cuts_between(_filled(values, median), most_ranks)
+        return cls(predictor, cuts, median, bool(np.isnan(values).any()))
 
     def ranks(self, inputs: Inputs) -> Array:
         values = np.asarray(inputs.columns[self.predictor])
-        return np.searchsorted(self.cuts, np.where(np.isnan(values), self.median, values))
+        return cuts_below(self.cuts, _filled(values, self.median))
+
+
+def _filled(values: Array, median: float) -> Array:
+    return np.where(missing, median, values) if (missing := np.isnan(values)).any() else values
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,9 @@ class Ranking(Stored):
         ]
 
     def matrix(self, inputs: Inputs) -> Array:
-        return _as_matrix([feature.ranks(inputs) for feature in self.features], len(inputs))
+        return _as_matrix(
+            (feature.ranks(inputs) for feature in self.features), len(self.features), len(inputs)
+        )
 
 
 def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Ranking, Array]:
@@ -108,7 +114,7 @@ def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Rank
         if name not in to_order:
             ranks[RankedLevels(name, levels[name], np.arange(len(levels[name].labels)), 0)] = codes[name]
     numbers = [own for feature, own in ranks.items() if isinstance(feature, RankedNumber)]
-    others, is_cross_fitted = [_in_bands(own) for own in ranks.values()], False
+    others, is_cross_fitted = [_in_bands(own) for own in ranks.values() if to_order], False
     for factor in _factors(records, {name: (levels[name], codes[name]) for name in to_order}, others):
         count = len(factor.levels.labels)
         if count > MANY_LEVELS and (count > most_ranks or len(records) < AMPLE * count):
@@ -120,7 +126,7 @@ def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Rank
         if count > MANY_LEVELS:
             ranks |= dict([factor.singled_out()])
     varying = {feature: own for feature, own in ranks.items() if own.min() != own.max()}
-    return Ranking(tuple(varying), is_cross_fitted), _as_matrix(list(varying.values()), len(records))
+    return Ranking(tuple(varying), is_cross_fitted), _as_matrix(varying.values(), len(varying), len(records))
 
 
 def _factors(
@@ -140,7 +146,7 @@ def _factors(
 def _in_bands(ranks: Array) -> Array:
     """Few enough that each band's mean can be known."""
     bands, count = int(np.clip(len(ranks) ** 0.5 / 2, 4, 64)), int(ranks.max()) + 1
-    return ranks.astype(np.intp) * min(bands, count) // count
+    return (np.arange(count) * min(bands, count) // count).astype(np.uint8).take(ranks)
 
 
 Ranked = tuple[RankedLevels, Array]  # with the fitting records' ranks
@@ -156,9 +162,8 @@ class _Factor:
     residuals: Array
 
     def _ranked(self, rank: Array, rank_of_unseen: int, is_ordered: bool = True) -> Ranked:
-        return RankedLevels(self.name, self.levels, rank, int(rank_of_unseen), is_ordered), rank[
-            self.grouping.codes
-        ]
+        of_records = rank.astype(np.min_scalar_type(rank.max()))[self.grouping.codes]
+        return RankedLevels(self.name, self.levels, rank, int(rank_of_unseen), is_ordered), of_records
 
     def by_mean(self) -> Ranked:
         (residual,) = self.grouping.main_directions(self.residuals, 1)
@@ -203,9 +208,9 @@ class _Factor:
         return self._ranked(rank, len(chosen), is_ordered=False)
 
 
-def _as_matrix(columns: list[Array], size: int) -> Array:
+def _as_matrix(columns: Iterable[Array], width: int, size: int) -> Array:
     """With no feature left, one constant column, on which no tree can split."""
-    matrix = np.zeros((max(len(columns), 1), size), dtype=np.float32)
+    matrix = np.zeros((max(width, 1), size), dtype=np.float32)
     for row, column in zip(matrix, columns, strict=False):
         row[:] = column
     return matrix.T

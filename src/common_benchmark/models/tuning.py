@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..core.failure import Failure
 from ..core.parallel import each
 from ..core.records import Array, Inputs, Records
+from ..core.spreading import spread
 from ..core.stored import Stored
 from ..partitions.resample import Fold, Folds
 from ..scoring.metric import LossMetric, Metric, Observed, Scorer, defined
@@ -18,6 +20,7 @@ from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, t
 LadderRates = Callable[[Inputs, Sequence[int]], Iterable[Array]]
 T = TypeVar("T")
 FEW_RECORDS = 5000
+STEPS_PAST_BEST, CLEAR_RISE = 10, 0.05
 CANNOT_TUNE = (
     "there is no fold to tune on",
     "train needs more groups, or more dates than one outcome window spans "
@@ -33,8 +36,12 @@ class FoldScorer:
         self.inner_folds = folds.within(fold.fit)
         self.held_rows = _of_known_classes(records, fold)
         # The fitting error is taken on the fold before, so that over all folds both cover the same records.
-        every_record_fitted = len(fold.fit) + len(fold.held) == len(records) and len(folds) > 1
-        self.fitting_rows = folds[position - 1].held if every_record_fitted else fold.fit
+        if len(fold.fit) + len(fold.held) < len(records):
+            self.fitting_rows = fold.fit
+        elif len(folds) > 1:
+            self.fitting_rows = folds[position - 1].held
+        else:
+            self.fitting_rows = fold.fit[:: max(len(fold.fit) // len(fold.held), 1)]
         self.held, self.fitting = records.take(self.held_rows), records.take(self.fitting_rows)
         self.metric = metric
         self._on_held, self._on_fitting = (metric.on(Observed.of(own)) for own in (self.held, self.fitting))
@@ -111,7 +118,7 @@ class Tuned(Learner):
             option.check(records)
         # A final fit may have validation records too. They are in no fold, and have no say in the settings.
         rows = np.flatnonzero(folds.block)
-        within_folds = (
+        tuning, own_folds = (
             (records, folds) if len(rows) == len(records) else (records.take(rows), folds.within(rows))
         )
         fitted, first = None, self.inner()[0]
@@ -119,7 +126,7 @@ class Tuned(Learner):
             trial, fitted = first.trial_and_fit(records, folds, self.metric)
             trials = [trial]
         else:
-            trials = each(lambda learner: _trial(learner, *within_folds, self.metric), self.inner())
+            trials = spread(partial(_trial, own_folds, self.metric), tuning, self.inner())
         best = int(np.argmin([trial.loss for trial in trials]))
         (settings, learner), trial = self.options[best], trials[best]
         if np.isinf(trial.loss):
@@ -140,51 +147,71 @@ class Tuned(Learner):
         return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
 
 
-def _trial(learner: Learner, records: Records, folds: Folds, metric: Metric) -> Trial:
+def _trial(folds: Folds, metric: Metric, records: Records, learner: Learner) -> Trial:
     if learner.is_open:
         return learner.trial(records, folds, metric)
-
-    def one_step(fitting: Records, inner_folds: Folds) -> LadderRates:
-        model = learner.fit(fitting, inner_folds)
-        return lambda inputs, _: [model.rate(inputs)]
-
-    return climb(records, folds, metric, [{}], one_step)
+    return climb(records, folds, Ladder(metric, [{}], partial(_one_step, learner)))
 
 
-def climb(
-    records: Records,
-    folds: Folds,
-    metric: Metric,
-    ladder: list[Settings],
-    path_of: Callable[[Records, Folds], LadderRates],
-    within_one_error: bool = False,
-    scored_as: Records | None = None,
-) -> Trial:
-    """Score a ladder of settings, from the simplest model up, whose steps come from one fit on each fold."""
-    # On many records, the fitting error is for the eye and need not be known at every step.
-    sparse = range(0, len(ladder), 1 if len(records) * len(ladder) < 2e6 else 10)
+def _one_step(learner: Learner, fitting: Records, inner_folds: Folds) -> LadderRates:
+    model = learner.fit(fitting, inner_folds)
+    return lambda inputs, _: [model.rate(inputs)]
 
-    def on_fold(position: int) -> tuple[float, Array]:
-        scorer = FoldScorer(scored_as or records, folds, position, metric)
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """Settings from the simplest model up, all of whose steps come from one fit."""
+
+    metric: Metric
+    steps: list[Settings]
+    path_of: Callable[[Records, Folds], LadderRates]
+    scored_as: Callable[[Records], Records] | None = None
+    may_end_early: bool = False  # on a fold whose error has long been rising
+
+    def on_fold(self, folds: Folds, records: Records, position: int) -> tuple[float, Array]:
+        """The fold's weight, and a row of losses for its held-out records and for its fitting ones."""
+        scorer = FoldScorer(
+            self.scored_as(records) if self.scored_as else records, folds, position, self.metric
+        )
+        losses: list[float] = []
         try:
-            path = path_of(records.take(scorer.fold.fit), scorer.inner_folds)
-            loss = np.full((2, len(ladder)), np.nan)
-            loss[0] = [scorer.held_out(rates) for rates in path(scorer.held.inputs, range(len(ladder)))]
-            loss[1, sparse] = [scorer.on_fitting(rates) for rates in path(scorer.fitting.inputs, sparse)]
+            path = self.path_of(records.take(scorer.fold.fit), scorer.inner_folds)
+            for rates in path(scorer.held.inputs, range(len(self.steps))):
+                losses.append(scorer.held_out(rates))
+                if self.may_end_early and _is_long_past_best(losses):
+                    break
+            loss = np.full((2, len(losses)), np.nan)
+            # On many records, the fitting error is for the eye and need not be known at every step.
+            shown = range(0, len(losses), 1 if len(records) * len(self.steps) < 2e6 else 10)
+            loss[0], loss[1, shown] = losses, list(map(scorer.on_fitting, path(scorer.fitting.inputs, shown)))
         except Failure as failure:
             raise failure.within(f"on fold {position + 1},") from None
         return scorer.size, loss
 
+
+def _is_long_past_best(losses: list[float]) -> bool:
+    best, last = min(losses), np.array(losses[-STEPS_PAST_BEST - 1 :])
+    has_risen = len(last) > STEPS_PAST_BEST and (np.diff(last) > 0).all()
+    return bool(has_risen and last[-1] > best + CLEAR_RISE * abs(best))
+
+
+def climb(records: Records, folds: Folds, ladder: Ladder, within_one_error: bool = False) -> Trial:
+    """Score a ladder on the folds, as far as all of them went."""
+    metric = ladder.metric
     # A short path is all interpreter time, and threads would only wait for one another.
-    over_folds = map if len(ladder) > 1 and len(records) < FEW_RECORDS else each
-    sizes, results = zip(*over_folds(on_fold, range(len(folds))), strict=True)
-    held_out, fitting = np.moveaxis(np.array(results), 1, 0)
+    is_quick = len(ladder.steps) > 1 and len(records) < FEW_RECORDS and not ladder.may_end_early
+    results = spread(partial(ladder.on_fold, folds), records, range(len(folds)), one_by_one=is_quick)
+    sizes, reached = [size for size, _ in results], min(loss.shape[1] for _, loss in results)
+    held_out, fitting = np.stack([loss[:, :reached] for _, loss in results], axis=1)
     mean, chosen = pooled(sizes, held_out, metric), None
+    if reached < len(ladder.steps) and not mean[-1] > mean[: -STEPS_PAST_BEST // 2].min():
+        return climb(records, folds, replace(ladder, may_end_early=False), within_one_error)
     if within_one_error and len(folds) > 1 and not np.isnan(mean).all():
         best = int(np.nanargmin(mean))
         error = np.sqrt(pooled(sizes, (held_out[:, best] - mean[best]) ** 2, metric) / (len(folds) - 1))
         chosen = int(np.argmax(mean <= mean[best] + error))
-    return make_trial(metric.on(Observed.of(records)), ladder, mean, pooled(sizes, fitting, metric), chosen)
+    scorer = metric.on(Observed.of(records))
+    return make_trial(scorer, ladder.steps[:reached], mean, pooled(sizes, fitting, metric), chosen)
 
 
 @dataclass(frozen=True, eq=False)

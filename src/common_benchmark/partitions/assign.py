@@ -36,10 +36,10 @@ class Assigner:
     def split(self, kept: Kept | None = None) -> Split:
         units = self.units
         kept, strata = kept or Kept.nothing(units), units.strata()
-        partition = self.method.partitions(strata, kept.partition)
+        partition = self.method.partitions(strata, kept.partition).astype(np.int8)
         self._check_none_empty(partition)
         window = units.cohort.window if units.settings.runs_forward else None
-        fold = np.zeros(len(partition), dtype=int)
+        fold = np.zeros(len(partition), dtype=np.int16)
         if len(train := np.flatnonzero(partition == TRAIN)):
             fold[train] = folds_of(units, train, window[0][train] if window else None, strata, kept.fold)
         split = Split(partition, fold, window)

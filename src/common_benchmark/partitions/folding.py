@@ -27,13 +27,16 @@ def folds_in_time(times: Array, most: int) -> Array:
 
 
 def _dealt(units: Units, train: Array, strata: Array, kept: Array) -> Array:
-    in_train, of_record = np.unique(units.of_record[train], return_inverse=True)
+    unit = units.of_record[train]
+    in_train = np.flatnonzero(np.bincount(unit))
     count = _count(units, len(in_train), units.noun)
     strata, kept, shares = strata[in_train], kept[in_train], [1] * count
     piles = deal(strata, shares, np.where(kept < count, kept, UNDEALT))
-    if len(np.unique(piles)) < count:  # keeping the old folds would leave one empty
+    if np.count_nonzero(np.bincount(piles)) < count:  # keeping the old folds would leave one empty
         piles = deal(strata, shares, np.full(len(in_train), UNDEALT))
-    return piles[of_record] + 1
+    fold = np.zeros(len(units), dtype=np.int16)
+    fold[in_train] = piles + 1
+    return fold[unit]
 
 
 def _count(units: Units, available: int, noun: str) -> int:

@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.csv_text import csv_rows, csv_text
+from ..core.csv_text import csv_bytes, csv_rows
 from ..core.records import Category
+from ..core.texts import Texts
 from ..protocol.types import PARTITIONS
 from .dealing import apportion
-from .lock import Lock, fold_texts
+from .lock import GROUPS_FILE, Lock, fold_texts
 from .split import NAMES, Split
 from .units import Units
 
-GROUPS_FILE, GROUPS_HEADER = "groups.csv", b"group,partition,fold\n"
+GROUPS_HEADER = b"group,partition,fold\n"
 
 
 class Place(NamedTuple):
@@ -31,8 +32,9 @@ def remembered_groups(old: Lock) -> dict[str, Place]:
     return {key: Place(partition, fold) for key, partition, fold in csv_rows(old.files.get(GROUPS_FILE, b""))}
 
 
-def group_keys(units: Units) -> list[str]:
-    return units.hashes.astype(">u8").tobytes().hex(" ", 8).split()
+def group_keys(units: Units) -> Texts:
+    digits = (units.hashes.astype(">u8").tobytes().hex(" ", 8) + " ").encode()
+    return Texts.one_after_another(np.frombuffer(digits, dtype=np.uint8), np.full(len(units), 16))
 
 
 def groups_file(units: Units, split: Split, remembered: dict[str, Place]) -> dict[str, bytes]:
@@ -40,26 +42,22 @@ def groups_file(units: Units, split: Split, remembered: dict[str, Place]) -> dic
         return {}
     if units.are_personal:
         return {GROUPS_FILE: GROUPS_HEADER}
-    keys, a_member = group_keys(units), np.empty(len(units), dtype=int)
-    a_member[units.of_record] = np.arange(len(units.of_record))
-    absent = sorted(remembered.keys() - set(keys)) if remembered else []
-    places = [remembered[key] for key in absent]
-    partition = np.append(split.partition[a_member], [NAMES.index(place.partition) for place in places])
-    fold = np.append(split.fold[a_member], [int(place.fold or 0) for place in places])
-    text = csv_text(
-        ("group", keys + absent),
-        ("partition", Category(partition.astype(int), NAMES)),
-        ("fold", fold_texts(fold.astype(int))),
+    keys = group_keys(units)
+    absent = sorted(remembered.keys() - set(keys.strings())) if remembered else []
+    present = csv_bytes(
+        ("group", keys),
+        ("partition", Category(split.partition[units.a_member], NAMES)),
+        ("fold", fold_texts(split.fold[units.a_member])),
     )
-    return {GROUPS_FILE: text.encode()}
+    return {GROUPS_FILE: present + "".join(f"{key},{','.join(remembered[key])}\n" for key in absent).encode()}
 
 
 def group_cuts(units: Units) -> tuple[int, ...]:
     if not (units.settings.is_random and units.are_personal):
         return ()
     sizes = apportion(len(units), [units.settings.sizes.get(name, 0) for name in PARTITIONS])
-    edges = [0, *units.hashes.tolist(), 2**64 - 1]
-    return tuple(_roundest_above(edges[first], edges[first + 1]) for first in np.cumsum(sizes)[:-1])
+    edges = np.concatenate([np.zeros(1, np.uint64), units.hashes, np.full(1, 2**64 - 1, np.uint64)])
+    return tuple(_roundest_above(*edges[first : first + 2].tolist()) for first in np.cumsum(sizes)[:-1])
 
 
 def _roundest_above(low: int, high: int) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import Change, Snapshot
-from ..core.csv_text import csv_text
+from ..core.csv_text import csv_bytes
 from ..core.problems import LockError, Problem
 from ..core.records import Category
 from ..protocol.types import Protocol
@@ -22,6 +22,8 @@ from .split import NAMES, Split
 
 FORMAT = 2
 PARTITIONS_FILE, EXCLUDED_FILE, LEDGER_FILE = "partitions.csv", "excluded.csv", "ledger.jsonl"
+GROUPS_FILE = "groups.csv"
+LISTINGS = (PARTITIONS_FILE, EXCLUDED_FILE, GROUPS_FILE)
 LedgerLine = dict[str, Any]
 
 
@@ -35,6 +37,7 @@ class Lock:
     untraced_looks: tuple[int, ...] = ()  # looks under other ids, which may have been at any record
     has_rounded_bounds: bool = False  # in its fingerprint, as it was made in format 1
     group_cuts: tuple[int, ...] = ()  # for a personal group: the hashes at which validation and test begin
+    read_partitions: str = ""  # their checksum, in a lock that was read
 
     @classmethod
     def read(cls, folder: Path) -> "Lock | None":
@@ -60,6 +63,7 @@ class Lock:
             tuple(manifest["untraced_looks"]),
             manifest["has_rounded_bounds"],
             tuple(int(cut, 16) for cut in manifest["group_cuts"]),
+            manifest["files"][PARTITIONS_FILE],
         )
 
     @classmethod
@@ -69,7 +73,12 @@ class Lock:
             raise LockError(Problem("the partitions are not locked yet", fix, str(protocol.lock_folder)))
         return lock
 
+    def without_listings(self) -> "Lock":
+        """For a study under way, which has its partitions as numbers. It cannot be written."""
+        return replace(self, files={name: own for name, own in self.files.items() if name not in LISTINGS})
+
     def write(self) -> None:
+        assert PARTITIONS_FILE in self.files
         manifest = {
             "format": FORMAT,
             "fingerprint": self.fingerprint,
@@ -164,7 +173,7 @@ class Lock:
         source = f"read_csv({literal(copy)}, columns = {columns}, header = true, auto_detect = false)"
         code = " ".join(f"WHEN '{name}' THEN {i}" for i, name in enumerate(NAMES))
         table = database.store(
-            f"SELECT CASE part {code} END AS part, coalesce(fold, 0) AS fold FROM {source}"
+            f"SELECT CASE part {code} END::TINYINT AS part, coalesce(fold, 0)::SMALLINT AS fold FROM {source}"
         )
         frame = Frame(database, table)
         if frame.size != len(cohort.records):
@@ -204,6 +213,6 @@ def listings(cohort: Cohort, split: Split) -> dict[str, bytes]:
     assigned = ("partition", Category(split.partition, NAMES)), ("fold", fold_texts(split.fold))
     reasons = "reason", Category(cohort.reason[excluded], tuple(cohort.reasons))
     return {
-        PARTITIONS_FILE: csv_text(*index.ids_at(cohort.records.inputs.ids).items(), *assigned).encode(),
-        EXCLUDED_FILE: csv_text(*index.ids_at(excluded).items(), reasons).encode(),
+        PARTITIONS_FILE: csv_bytes(*index.ids_at(cohort.records.inputs.ids).items(), *assigned),
+        EXCLUDED_FILE: csv_bytes(*index.ids_at(excluded).items(), reasons),
     }

@@ -1,11 +1,13 @@
 """Make a lock, carrying over what earlier ones knew about each record and group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..cohort.fingerprint import Snapshot, starts_with
 from ..core.csv_text import csv_rows, csv_text
+from ..core.parallel import side_by_side
 from ..core.problems import LockError
 from ..protocol.types import PARTITIONS
 from .assign import Assigner, Kept
@@ -36,9 +38,14 @@ class Locked:
     moved_into_test: int | None = 0  # None: the ids changed, so it cannot be told
 
 
-def first_lock(assigner: Assigner, snapshot: Snapshot, file_digest: str | None) -> Locked:
-    units, split = assigner.units, assigner.split()
-    files = listings(units.cohort, split) | groups_file(units, split, {})
+def first_lock(assigner: Assigner, snapshot_of: Callable[[], Snapshot], file_digest: str | None) -> Locked:
+    units = assigner.units
+
+    def listed() -> tuple[Split, dict[str, bytes]]:
+        split = assigner.split()
+        return split, listings(units.cohort, split) | groups_file(units, split, {})
+
+    (split, files), snapshot = side_by_side(listed, snapshot_of)
     lock = Lock(units.protocol.lock_folder, snapshot, file_digest, files, group_cuts=group_cuts(units))
     return Locked(lock.noting("lock", counts=split.counts()), split)
 
@@ -128,7 +135,9 @@ def _kept(units: Units, pasts: list[Past | None], groups: dict[str, Place]) -> K
         (unit, past) for unit, past in zip(units.of_record.tolist(), pasts, strict=True) if past
     ]
     if groups:
-        claims += [(unit, groups[key]) for unit, key in enumerate(group_keys(units)) if key in groups]
+        claims += [
+            (unit, groups[key]) for unit, key in enumerate(group_keys(units).strings()) if key in groups
+        ]
     coded = [
         (unit, NAMES.index(place.partition), int(place.fold) - 1 if place.fold else UNDEALT)
         for unit, place in claims

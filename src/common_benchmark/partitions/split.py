@@ -20,7 +20,7 @@ class Split(Stored):
     window: tuple[Array, Array] | None = None  # given when folds run forward in time
 
     def rows(self, *partitions: int) -> Array:
-        return np.flatnonzero(np.isin(self.partition, partitions))
+        return np.flatnonzero(np.isin(np.arange(len(NAMES)), partitions)[self.partition])
 
     def counts(self) -> dict[str, int]:
         return dict(zip(NAMES, np.bincount(self.partition, minlength=len(NAMES)).tolist(), strict=True))

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..core.parallel import each
 from ..core.problems import InvalidInput, LockError, Problem
 
 MANIFEST = "lock.json"
@@ -36,7 +37,8 @@ def checksum(content: bytes) -> str:
 def read_text(path: Path) -> bytes | None:
     try:
         # Git may check text out with either kind of line end.
-        return path.read_bytes().replace(b"\r\n", b"\n")
+        content = path.read_bytes()
+        return content.replace(b"\r\n", b"\n") if b"\r" in content else content
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -102,7 +104,7 @@ def writing(folder: Path) -> Iterator[None]:
 def commit(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     """Call inside `writing`."""
     _settle(folder)
-    described = {**manifest, "files": {name: checksum(content) for name, content in files.items()}}
+    described = {**manifest, "files": dict(zip(files, each(checksum, files.values()), strict=True))}
     text = json.dumps({**described, "seal": _seal(described)}, indent=2, ensure_ascii=False) + "\n"
     changed = {name: content for name, content in files.items() if read_text(folder / name) != content}
     for name, rules in GIT_FILES.items():
@@ -114,7 +116,8 @@ def commit(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        (folder / (MANIFEST + STAGED)).replace(folder / MANIFEST)
+        for name in (MANIFEST, *changed):
+            (folder / (name + STAGED)).replace(folder / name)
     finally:
         _settle(folder)
 

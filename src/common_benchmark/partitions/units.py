@@ -7,6 +7,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.reading import Reading
 from ..cohort.strata import strata_of
+from ..core.hashing import distinct
 from ..core.problems import InvalidInput
 from ..core.records import Array, Category
 from ..core.words import counted, listed
@@ -26,7 +27,8 @@ class Units:
             draws = cohort.clusters
         else:
             draws = reading.groups(group or self.protocol.data.id, self._file_rows, "group")
-        self.hashes, self.of_record = np.unique(draws, return_inverse=True)
+        self.a_member, self.of_record = distinct(draws)
+        self.hashes = draws[self.a_member]
         self.are_personal = bool(reading.plan.personal().intersection(group))
         self.noun = "group" if group else "record"
 

@@ -9,6 +9,7 @@ from ..analysis.guessing.series import TimeSeries
 from ..analysis.guessing.sketch import Sketch
 from ..cohort.strata import date_text
 from ..core.words import listed
+from ..sources.database import sql_name
 from .formatting import printable
 
 # With fewer, a validation partition is too small to tell models apart, so they are compared out of fold.
@@ -81,12 +82,8 @@ def _with_levels(levels: Iterable[str]) -> str:
     return f"{{type: category, levels: {_listing(levels)}}}"
 
 
-def _in_sql(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _blanked(name: str, placeholders: list[int]) -> str:
-    sql = _in_sql(name)
+    sql = sql_name(name)
     for number in placeholders:
         sql = f"nullif({sql}, {number})"
     return f"{{type: number, sql: {_quoted(sql)}}}"
@@ -113,7 +110,7 @@ def _data(sketch: Sketch, path: str) -> Iterator[str]:
         if name in sketch.placeholders:
             columns[name] = f"{_blanked(name, sketch.placeholders[name])}  # {PLACEHOLDERS}"
     if (series := sketch.series) and not series.is_date:
-        time = _in_sql(series.column)
+        time = sql_name(series.column)
         first, second = (series.in_sql(cut) for cut in (series.validation_from, series.test_from))
         sql = (
             f"case when {time} < {first} then 'train' when "

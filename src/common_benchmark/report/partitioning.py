@@ -91,10 +91,9 @@ def partitioning(
 ) -> Partitioning:
     groups = {}
     if protocol.partitions.group and unit is not None:
-        groups = {
-            name: int(np.count_nonzero(np.bincount(unit[split.partition == code])))
-            for code, name in enumerate(NAMES)
-        }
+        occurs = np.zeros((len(NAMES), unit.max() + 1), dtype=bool)
+        occurs[split.partition, unit] = True
+        groups = dict(zip(NAMES, np.count_nonzero(occurs, axis=1).tolist(), strict=True))
     return Partitioning(
         fingerprint=lock.fingerprint,
         counts=counts_of(cohort, split),

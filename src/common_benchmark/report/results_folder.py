@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 
-from ..core.csv_text import CsvColumn, csv_text
-from ..core.digests import digest_of
+from ..core.csv_text import CsvColumn, csv_bytes
+from ..core.digests import digest_of, digest_of_file
 from ..core.files import keep_out_of_git, write_file
+from ..sources.numerals import with_numerals
 from ..study.comparing import Compared
 from ..study.outside import prediction_names
 from ..study.study import Study, cache_of
@@ -28,13 +29,13 @@ def write_results(study: Study, compared: Compared, comparison: Comparison) -> N
         *predictions,
     )
     # Writing numbers in full is the slowest part of a comparison that comes from the cache.
-    if not listing.exists() or cache.get(key) != digest_of(listing.read_bytes()):
-        write_file(listing, text := _predictions_text(study, compared))
-        cache.put(key, digest_of(text.encode()))
+    if not listing.exists() or cache.get(key) != digest_of_file(listing):
+        write_file(listing, content := _predictions_csv(study, compared))
+        cache.put(key, digest_of(content))
     write_file(folder / SCORES_FILE, json.dumps(comparison.to_json(), indent=2) + "\n")
 
 
-def _predictions_text(study: Study, compared: Compared) -> str:
+def _predictions_csv(study: Study, compared: Compared) -> bytes:
     records = compared.holdout.records
     columns: list[tuple[str, CsvColumn]] = [
         *study.cohort.index.ids_at(records.inputs.ids).items(),
@@ -46,4 +47,4 @@ def _predictions_text(study: Study, compared: Compared) -> str:
             run.predictions.reshape(len(records), -1).T,
             strict=True,
         )
-    return csv_text(*columns)
+    return csv_bytes(*with_numerals(*columns))

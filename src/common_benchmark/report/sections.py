@@ -85,24 +85,21 @@ def protocol_section(study: Study) -> list[Element]:
 
 def _extracts(protocol: Protocol) -> Iterator[Element]:
     files = [protocol.data.file.path, *(own.file.path for own in protocol.data.events.values())]
-    queries = {own.path: own.query.strip() for own in protocol.data.extracts}
+    extracts = {own.path: own for own in protocol.data.extracts}
     for path in files:
-        if drawn := Drawn.of(path):
+        if (drawn := Drawn.noted_beside(path)) and drawn.is_still(path):
             said = (
                 f"{path.name} was drawn from a database at {drawn.time[:16].replace('T', ' ')} UTC, "
                 f"with {counted(drawn.records, 'row')}."
             )
-            said += (
-                " The protocol's query has changed since."
-                if queries.get(path, drawn.query) != drawn.query
-                else ""
-            )
+            if path in extracts and drawn.has_other_query(extracts[path]):
+                said += " The protocol's query has changed since."
             yield from (
                 Heading(f"Query of {path.name}"),
                 Text(f"{said} The query was:"),
                 Bullets([drawn.query]),
             )
-        elif path in queries:
+        elif path in extracts:
             yield Text(
                 f"{path.name} is not as `benchmark extract` wrote it, "
                 "so it may not come from the protocol's query."

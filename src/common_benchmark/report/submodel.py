@@ -210,6 +210,10 @@ def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iter
             "so even noise would look significant, and lower the AIC. "
             "`benchmark compare` judges it on other records."
         )
+    if inference.is_all_held_back:
+        yield (
+            "The terms are not tested: a prior holds back every coefficient, so the usual tests do not hold."
+        )
     if inference.model.steps:
         yield (
             "The p-values do not hold: the search chose these terms on the same records, "

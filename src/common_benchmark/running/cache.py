@@ -6,8 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..core.digests import digest_of
 from ..core.files import keep_out_of_git, write_files
 from ..core.libraries import installed_versions
@@ -56,15 +54,10 @@ class Cache:
     def trim(self) -> None:
         """Forget the oldest entries once the folder is over its size."""
         with suppress(OSError):
-            entries = (
-                sorted(
-                    ((path.stat(), path) for path in self.folder.glob("*.zip")), key=lambda e: -e[0].st_mtime
-                )
-                if self.folder
-                else []
-            )
-            for total, (_, path) in zip(
-                np.cumsum([stat.st_size for stat, _ in entries]), entries, strict=True
-            ):
-                if total > MOST_BYTES:
+            entries = [(path.stat(), path) for path in self.folder.glob("*.zip")] if self.folder else []
+            # The largest entry holds the records, and the fits grow in step with them.
+            room = max([MOST_BYTES, *(3 * stat.st_size for stat, _ in entries)])
+            for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+                room -= stat.st_size
+                if room < 0:
                     path.unlink()

@@ -17,7 +17,6 @@ from ..core.records import Array
 from ..core.stored import STORED_CLASSES, Stored
 
 CONTENTS = "contents.json"
-SEPARATOR = "\x1f"
 
 
 class Unstorable(Exception):
@@ -50,13 +49,10 @@ class Encoder:
         }
 
     def _array(self, values: Array) -> Any:
-        if values.dtype.kind in "biuf":
-            self.arrays[name := f"{len(self.arrays)}.npy"] = values
-            return {"array": name}
-        text = SEPARATOR.join([*values.tolist(), ""])
-        if text.count(SEPARATOR) != len(values):
-            raise Unstorable("text with a control character")
-        return {"texts": self._array(np.frombuffer(text.encode(), dtype=np.uint8))}
+        if values.dtype.kind not in "biuf":
+            raise Unstorable(f"an array of {values.dtype}")
+        self.arrays[name := f"{len(self.arrays)}.npy"] = values
+        return {"array": name}
 
     def write(self, file: IO[bytes], contents: Any, compression: int = zipfile.ZIP_STORED) -> None:
         """`contents` is JSON that holds what was encoded. The same always gives the same bytes."""
@@ -90,8 +86,6 @@ class Decoder:
             case "array":
                 with self.archive.open(content) as stream:
                     return np.lib.format.read_array(stream, allow_pickle=False)
-            case "texts":
-                return np.array(self.decode(content).tobytes().decode().split(SEPARATOR)[:-1], dtype=object)
             case "path":
                 return Path(content)
             case "list":

@@ -29,7 +29,7 @@ class Run(Stored):
 _taking, _taken = Lock(), WeakValueDictionary[tuple[Records, Resample], Records]()
 
 
-def _fitting_records(records: Records, resample: Resample) -> Records:
+def fitting_records(records: Records, resample: Resample) -> Records:
     """Fits that run at the same time share one copy."""
     with _taking:
         if (found := _taken.get((records, resample))) is None:
@@ -51,7 +51,7 @@ def run(
     learner: Learner, records: Records, resample: Resample, fitted: Fitted | None = None
 ) -> tuple[Run, Fitted] | Failure:
     """Fit, unless `fitted` is given, and predict. The scored rows go in without their outcomes."""
-    start, fitting = time.perf_counter(), _fitting_records(records, resample)
+    start, fitting = time.perf_counter(), fitting_records(records, resample)
     try:
         fitted = fitted or learner.fit(fitting, resample.folds)
         scored = records.inputs.take(resample.score)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from ..core.hashing import distinct
 from ..core.libraries import load
 from ..core.records import Array
 from .metric import Estimate, Observed
@@ -19,8 +20,8 @@ SHOCKS_BY_CHANCE = 0.05
 
 class Clusters:
     def __init__(self, keys: Array) -> None:
-        distinct, self.index = np.unique(keys, return_inverse=True)
-        self.count = len(distinct)
+        examples, self.index = distinct(keys)
+        self.count = len(examples)
 
     @cached_property
     def blocks(self) -> Array:

@@ -6,14 +6,17 @@ from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from tempfile import gettempdir
+from threading import local
 from typing import Any, Self
 from uuid import uuid4
 
 import duckdb
 import numpy as np
 
+from ..core.progress import is_watched
 from ..core.records import MISSING_LEVEL, Array, Category
 from ..core.scratch import removed_afterwards
+from ..core.texts import Texts
 
 FEW_RECORDS = 20_000  # up to here, each further query costs more than the work in it
 
@@ -22,13 +25,17 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 class Database:
     def __init__(self) -> None:
         self.folder, self._open = Path(gettempdir()) / f"benchmark-{uuid4().hex}", ExitStack()
         self._open.enter_context(removed_afterwards(self.folder))
         self.folder.mkdir(mode=0o700)
-        self._serial = count()
-        self.connection = duckdb.connect(
+        self._serial, self._of_thread = count(), local()
+        self._root = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -36,17 +43,27 @@ class Database:
                 "temp_directory": str(self.folder / "spill"),
             }
         )
-        self.connection.execute(
-            f"SET enable_progress_bar = false; SET allowed_directories = [{literal(self.folder)}];"
-            "SET TimeZone = 'UTC'; SET Calendar = 'gregorian';"  # and not those of the machine
+        self._root.execute(
+            f"SET allowed_directories = [{literal(self.folder)}];"
+            "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"  # and not those of the machine
             "SET enable_external_access = false"
         )
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """Each thread has its own, to the same tables."""
+        if not hasattr(self._of_thread, "cursor"):
+            self._of_thread.cursor = self._root.cursor()
+            self._of_thread.cursor.execute(
+                f"SET enable_progress_bar = {is_watched()}; SET enable_progress_bar_print = false"
+            )
+        return self._of_thread.cursor
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection.close()
+        self._root.close()
         self._open.close()
 
     def new_name(self) -> str:
@@ -59,6 +76,25 @@ class Database:
         name = self.new_name()
         self.connection.execute(f"CREATE TABLE {name} AS {query}")
         return name
+
+    def array(self, query: str) -> Array:
+        """Of one column that is never null."""
+        (values,) = self.connection.execute(query).fetchnumpy().values()
+        return np.asarray(values)
+
+    def texts(self, query: str) -> Texts:
+        """Of one column that is never null.
+
+        They pass through a file, so that none becomes a Python string.
+        """
+        path = self.folder / self.new_name()
+        as_they_are = "HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
+        self.connection.execute(f"COPY ({query}) TO {literal(path)} ({as_they_are})")
+        data = np.fromfile(path, dtype=np.uint8)
+        path.unlink()
+        texts = Texts.one_after_another(data, self.array(f"SELECT strlen(#1)::INTEGER FROM ({query})"))
+        data[texts.starts + texts.lengths] = 0
+        return texts
 
 
 class Frame:
@@ -99,8 +135,18 @@ class Frame:
 
     def array(self, expression: str) -> Array:
         """The values of an expression that is never null."""
-        query = self.query(f"{expression} AS c")
-        return np.asarray(self.database.connection.execute(query).fetchnumpy()["c"])
+        return self.database.array(self.query(expression))
+
+    def texts(self, text: str) -> Texts:
+        """The values of an expression that is never null."""
+        return self.database.texts(self.query(text))
+
+    def rows_in_order(self, *keys: str) -> Array:
+        """Rows that tie stay in the order of the file."""
+        named = [f"{key} AS k{i}" for i, key in enumerate(keys)]
+        order = ", ".join(f"k{i}" for i in range(len(keys)))
+        rows = self.query(f"{self.row}::{'INTEGER' if self.size < 2**31 else 'BIGINT'} AS row", *named)
+        return self.database.array(f"SELECT row FROM ({rows}) ORDER BY {order}, row")
 
     def numbers(self, expression: str) -> Array:
         return self.array(f"coalesce(({expression})::DOUBLE, 'nan'::DOUBLE)")

@@ -17,7 +17,7 @@ from ..core.digests import digest_of_file
 from ..core.files import Content
 from ..core.words import folded, listed, shown
 from ..protocol.types import Extract
-from .database import Database, literal
+from .database import Database, literal, sql_name
 from .formats.parquet import columns_as_text
 from .warehouse import Rows, WarehouseFault, queried
 
@@ -41,20 +41,27 @@ class Drawn:
         return file.with_name(f"{file.name}.extract.json")
 
     @classmethod
-    def of(cls, file: Path) -> Self | None:
-        """None unless the file is still the one that `extract` wrote."""
+    def noted_beside(cls, file: Path) -> Self | None:
         with suppress(OSError, ValueError, KeyError, TypeError):
             found = json.loads(cls.path_beside(file).read_text(encoding="utf-8-sig"))
-            if found["digest"] == digest_of_file(file):
-                return cls(str(found["query"]), str(found["time"]), int(found["records"]), found["digest"])
+            return cls(str(found["query"]), str(found["time"]), int(found["records"]), found["digest"])
         return None
+
+    def is_still(self, file: Path) -> bool:
+        """Whether the file is the one that `extract` wrote."""
+        with suppress(OSError):
+            return self.digest == digest_of_file(file)
+        return False
+
+    def has_other_query(self, extract: Extract) -> bool:
+        return self.query != extract.query.strip()
 
 
 def stale_extracts(extracts: Iterable[Extract]) -> list[str]:
     return [
         f"The query of {own.path.name} has changed since that file was drawn. Run `benchmark extract`."
         for own in extracts
-        if (drawn := Drawn.of(own.path)) and drawn.query != own.query.strip()
+        if (drawn := Drawn.noted_beside(own.path)) and drawn.has_other_query(own) and drawn.is_still(own.path)
     ]
 
 
@@ -138,8 +145,7 @@ def _converted(database: Database, rows_file: Path, types: dict[str, str], targe
     if (name := target.name.lower()).endswith((".csv", ".gz")):
         cells = columns_as_text(database, source)[1]
         settings = f"FORMAT csv, COMPRESSION {'gzip' if name.endswith('.gz') else 'none'}"
-    quoted = ('"' + name.replace('"', '""') + '"' for name in types)
-    listing = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, quoted, strict=True))
+    listing = ", ".join(f"{cell} AS {sql_name(name)}" for cell, name in zip(cells, types, strict=True))
     try:
         database.connection.execute(
             f"SET memory_limit = '{MEMORY}'; SET threads = 1;"

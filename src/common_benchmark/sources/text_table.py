@@ -5,7 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ import duckdb
 
 from ..core.digests import digest_of_file
 from ..core.problems import Fault, InvalidInput, Problem
+from ..core.progress import watched
 from ..core.scratch import removed_afterwards
 from ..core.words import folded, listed, shown, suggestion
 from ..protocol.types import DataFile
@@ -27,6 +29,7 @@ from .origin import Origin
 from .values import Value, text_of
 
 ROWS_TRIED = 1000
+STAGED = 0.3  # of the time of reading a file
 
 
 @dataclass(frozen=True)
@@ -91,15 +94,18 @@ def _load(
     folder = database.folder / database.new_name()
     with _errors_explained(file, path_advice), removed_afterwards(folder):
         folder.mkdir()
-        format_of(file).copy(database, file, folder / "copy")
-        digest = digest_of_file(folder / "copy")
-        staged = format_of(file).stage(database, file, wanted, folder / "copy")
+        staged, digest = _staged(database, file, wanted, folder / "copy")
         origin = Origin(file, staged.header)
         positions = _positions(origin, wanted)
         numbers = {positions[name] for name in numbers_in(origin) if name in positions}
 
         def stored(rows: Staged) -> tuple[str, set[int]]:
-            return _store(database, _cleaned(rows, set(positions.values()), file.missing), numbers)
+            cleaned, progress = (
+                _cleaned(rows, set(positions.values()), file.missing),
+                database.connection.query_progress,
+            )
+            with watched(file.path.name, STAGED, 1, lambda: progress() / 100):
+                return _store(database, rows, cleaned, numbers)
 
         try:
             table, numbers = stored(staged)
@@ -109,6 +115,21 @@ def _load(
             table, numbers = stored(replace(staged, relation=staged.repair()))
     origin = replace(origin, has_a_line_each=staged.lines == Frame(database, table).size)
     return _Loaded(origin, table, positions, digest, staged.may_have_errors, numbers)
+
+
+def _staged(database: Database, file: DataFile, wanted: Wanted, copy: Path) -> tuple[Staged, str]:
+    """With the digest of the file's bytes."""
+
+    def written() -> float:
+        """A CSV file is written twice: as it is, and as plain UTF-8."""
+        with suppress(OSError, ZeroDivisionError):
+            return sum(own.stat().st_size for own in copy.parent.iterdir()) / (2 * file.path.stat().st_size)
+        return 0
+
+    with watched(file.path.name, 0, STAGED, written), ThreadPoolExecutor(1) as beside:
+        format_of(file).copy(database, file, copy)
+        digest = beside.submit(digest_of_file, copy)
+        return format_of(file).stage(database, file, wanted, copy), digest.result()
 
 
 def _load_parts(database: Database, file: DataFile, parts: Mapping[str, Path], wanted: Wanted) -> _Loaded:
@@ -164,22 +185,28 @@ def _check_alike(origin: Origin, first: Header, first_name: str) -> None:
         )
 
 
-def _store(database: Database, cleaned: str, numbers: set[int]) -> tuple[str, set[int]]:
+def _store(database: Database, staged: Staged, cleaned: str, numbers: set[int]) -> tuple[str, set[int]]:
     """The table, and the columns that are numbers in it. Never to store their text halves the time."""
-    casts = {f"c{position}": f"TRY_CAST(c{position} AS DOUBLE)" for position in numbers}
-    all_plain = " AND ".join(is_plain_number(text, cast) for text, cast in casts.items())
-    if casts and database.rows(f"SELECT bool_and({all_plain}) FROM ({cleaned} LIMIT {ROWS_TRIED})")[0][0]:
-        replaced = ", ".join(f"{cast} AS {text}" for text, cast in casts.items())
-        table = database.store(f"SELECT {all_plain} AS is_plain, * REPLACE ({replaced}) FROM ({cleaned})")
-        if database.rows(f"SELECT bool_and(is_plain) FROM {table}")[0][0]:
-            return table, numbers
-        database.connection.execute(f"DROP TABLE {table}")
+    if numbers:
+        texts = [f"c{position}" for position in numbers]
+        casts = ", ".join(f"TRY_CAST({text} AS DOUBLE) AS {text}_cast" for text in texts)
+        all_plain = " AND ".join(
+            is_plain_number(text, f"{text}_cast", staged.may_mislead_casts) for text in texts
+        )
+        listing = f"{all_plain} AS is_plain, * EXCLUDE ({', '.join(texts)})"
+        renamed = ", ".join(f"{text}_cast AS {text}" for text in texts)
+        query = f"SELECT {listing} RENAME ({renamed}) FROM (SELECT *, {casts} FROM ({cleaned}))"
+        if database.rows(f"SELECT bool_and(is_plain) FROM ({query} LIMIT {ROWS_TRIED})")[0][0]:
+            table = database.store(query)
+            if database.rows(f"SELECT bool_and(is_plain) FROM {table}")[0][0]:
+                return table, numbers
+            database.connection.execute(f"DROP TABLE {table}")
     return database.store(cleaned), set()
 
 
-def is_plain_number(text: str, cast: str) -> str:
+def is_plain_number(text: str, cast: str, may_mislead: bool = True) -> str:
     """Or missing. DuckDB's cast also takes inf, 1_000 and +-1, which people do not mean as numbers."""
-    is_meant = f"NOT contains({text}, '_') AND NOT starts_with({text}, '+-')"
+    is_meant = f"NOT contains({text}, '_') AND NOT starts_with({text}, '+-')" if may_mislead else "true"
     return f"CASE WHEN isfinite({cast}) THEN {is_meant} ELSE coalesce({text} = 'NA', true) END"
 
 

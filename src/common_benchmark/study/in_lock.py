@@ -11,9 +11,9 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.fingerprint import starts_with
 from ..cohort.reading import Reading
+from ..core.hashing import row_hashes
 from ..core.problems import InvalidInput
 from ..core.records import Array, Category, Column, Inputs, Records
-from ..features.cells import row_hashes
 from ..partitions.relock import ids_in_history
 from ..sources.limits import loose_spelling
 from .study import Study

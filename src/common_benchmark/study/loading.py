@@ -12,6 +12,7 @@ from ..core.digests import digest_of
 from ..core.problems import LockError
 from ..partitions.history import check_history
 from ..partitions.lock import PARTITIONS_FILE, Lock
+from ..partitions.store import checksum
 from ..sources.database import Database
 from .opening import opened, parts_for, read, snapshot_of
 from .options import Location, Options
@@ -27,11 +28,8 @@ def read_study(plan: Plan, database: Database, options: Options) -> tuple[Study,
         lock.verify(protocol, snapshot_of(reading, lock))
     split = lock.split(database, cohort)
     check_history(reading, cohort, split)
-    return (
-        Study.sealed(protocol, cohort, split, lock, options, cache_key(plan, lock, reading)),
-        reading,
-        cohort,
-    )
+    key, lock = cache_key(plan, lock, reading), lock.without_listings()
+    return Study.sealed(protocol, cohort, split, lock, options, key), reading, cohort
 
 
 def open_study(path: Location, options: Options, with_candidates: bool = True) -> Study:
@@ -40,13 +38,14 @@ def open_study(path: Location, options: Options, with_candidates: bool = True) -
         protocol, cache = plan.protocol, cache_of(plan.protocol, options)
         try:
             lock = Lock.of(protocol)
+            key, lock = cache_key(plan, lock) if options.cache else "", lock.without_listings()
         except LockError:
             read(plan, database)  # faults in the data come first
             raise
-        if options.cache and (found := cache.get(key := cache_key(plan, lock))):
+        if options.cache and (found := cache.get(key)):
             return Study(protocol, found[0], found[1], lock, options, key)
         study = read_study(plan, database, options)[0]
-        cache.put(study.key, (study.cohort, study.split))
+    cache.put(study.key, (study.cohort, study.split))
     return study
 
 
@@ -55,4 +54,5 @@ def cache_key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
     stated = repr(replace(protocol, source=None, document={}, candidates={}))  # type: ignore[arg-type]
     read_for_candidates = [(use.name, use.key[-1]) for use in plan.candidate_uses()]
     files = file_digest(protocol, stated_parts(plan), reading) or uuid4().hex
-    return digest_of(files, stated, read_for_candidates, lock.fingerprint, lock.files.get(PARTITIONS_FILE))
+    partitions = lock.read_partitions or checksum(lock.files[PARTITIONS_FILE])
+    return digest_of(files, stated, read_for_candidates, lock.fingerprint, partitions)

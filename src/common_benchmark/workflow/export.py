@@ -6,13 +6,14 @@ from typing import IO
 
 import numpy as np
 
-from ..core.csv_text import CsvColumn, csv_text
+from ..core.csv_text import CsvColumn, write_csv
 from ..core.files import Content, write_files
 from ..core.problems import InvalidInput, Problem
 from ..core.records import MISSING_LEVEL, Category, Column, Records
 from ..core.words import listed
 from ..partitions.split import NAMES, TEST, TRAIN
 from ..report.written import Written
+from ..sources.numerals import with_numerals
 from ..study.loading import open_study, read_study
 from ..study.opening import opened
 from ..study.options import PROTOCOL, USUAL, Location, Options
@@ -80,7 +81,7 @@ def _write_partition(study: Study, code: int, file: IO[bytes]) -> None:
     columns = dict(_columns(study, study.cohort.records.take(rows), code == TRAIN))
     if code == TRAIN:
         columns["fold_" if "fold" in columns else "fold"] = 1.0 * study.split.fold[rows]
-    file.write(csv_text(*columns.items()).encode())
+    write_csv(file, *with_numerals(*columns.items()))
 
 
 def _columns(study: Study, records: Records, with_outcome: bool) -> Iterator[tuple[str, CsvColumn]]:

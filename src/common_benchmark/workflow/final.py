@@ -8,7 +8,7 @@ from ..core.failure import Failure
 from ..core.problems import CandidateError, InvalidInput, LockError, Problem
 from ..core.words import listed
 from ..partitions import store
-from ..partitions.lock import PARTITIONS_FILE, LedgerLine, Lock
+from ..partitions.lock import LedgerLine, Lock
 from ..partitions.resample import Resample
 from ..partitions.split import TEST
 from ..report.comparison import Comparison
@@ -91,7 +91,7 @@ class _Look:
         """The lock as it is once no other run can change it."""
         with store.writing(self.study.lock.folder):
             lock = Lock.of(self.study.protocol)
-            if len({(own.fingerprint, own.files[PARTITIONS_FILE]) for own in (lock, self.study.lock)}) > 1:
+            if len({(own.fingerprint, own.read_partitions) for own in (lock, self.study.lock)}) > 1:
                 raise LockError(
                     Problem("the study was relocked while this ran", "run it again", str(lock.folder))
                 )

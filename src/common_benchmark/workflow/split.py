@@ -7,24 +7,25 @@ from ..cohort.parts import stated_parts
 from ..cohort.plan import Plan
 from ..cohort.reading import Reading
 from ..core.digests import digest_of
+from ..core.parallel import core_count, threads
 from ..core.problems import InvalidInput, LockError, Problem
 from ..partitions import relock as locking
 from ..partitions import store
 from ..partitions.assign import Assigner
-from ..partitions.groups import GROUPS_FILE, without_personal_hashes
+from ..partitions.groups import without_personal_hashes
 from ..partitions.history import check_history
-from ..partitions.lock import Lock
+from ..partitions.lock import GROUPS_FILE, Lock
 from ..partitions.merging import merged_lock
 from ..partitions.units import Units
 from ..report.partitioning import Partitioning, partitioning
-from ..sources.database import Database
+from ..sources.database import FEW_RECORDS, Database
 from ..sources.extracting import stale_extracts
 from ..study.loading import cache_key
-from ..study.opening import opened, read, snapshot_of
+from ..study.opening import opened, snapshot_of
 from ..study.options import PROTOCOL, Location, Options
 from ..study.study import cache_of
 
-WORTH_REMEMBERING = 20_000  # records
+WORTH_REMEMBERING = FEW_RECORDS
 
 
 def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
@@ -67,28 +68,26 @@ def _remember(result: Partitioning, lock: Lock, reading: Reading) -> None:
 
 
 def _from_the_data(plan: Plan, database: Database, check: bool, relock: str | None) -> Partitioning:
-    reading, cohort = read(plan, database)
+    reading = Reading.of_study(plan, database)
+    with threads(core_count() if reading.table.frame.size > FEW_RECORDS else 1):
+        return _from_reading(reading, check, relock)
+
+
+def _from_reading(reading: Reading, check: bool, relock: str | None) -> Partitioning:
+    plan, cohort = reading.plan, reading.cohort(with_predictors=False)
     stated, assigner = plan.protocol, Assigner(reading, cohort)
     was_merged = relock is not None and _keep_both_branches(stated.lock_folder, relock)
+    parts = stated_parts(plan)
+    digest = file_digest(stated, parts, reading)
     while True:
-        old = Lock.of(stated) if check else Lock.read(stated.lock_folder)
-        snapshot = snapshot_of(reading, old)
-        if old and (relock is None or old.fingerprint == snapshot.fingerprint):
-            old.verify(stated, snapshot)
-            locked = old.split(database, cohort)
-            check_history(reading, cohort, locked)
-            result = partitioning(stated, cohort, locked, old, assigner.units.of_record)
-            if not check and without_personal_hashes(old, assigner.units) is old:
-                _remember(result, old, reading)
-            result = replace(result, lock="merged") if was_merged else result
-            return _checked(result, old, assigner.units) if check else _tidied(result, old, assigner.units)
-        snapshot = replace(snapshot, parts=stated_parts(plan))
-        digest = file_digest(stated, snapshot.parts, reading)
-        new = (
-            locking.relock(assigner, snapshot, digest, old, relock or "")
-            if old
-            else locking.first_lock(assigner, snapshot, digest)
-        )
+        if (old := Lock.of(stated) if check else Lock.read(stated.lock_folder)) is None:
+            new = locking.first_lock(assigner, lambda: snapshot_of(reading, None), digest)
+        else:
+            snapshot = snapshot_of(reading, old)
+            if relock is None or old.fingerprint == snapshot.fingerprint:
+                old.verify(stated, snapshot)
+                return _as_locked(old, assigner.units, check, was_merged)
+            new = locking.relock(assigner, replace(snapshot, parts=parts), digest, old, relock)
         if _write_unless_overtaken(new.lock, old):
             break
     result = partitioning(stated, cohort, new.split, new.lock, assigner.units.of_record)
@@ -99,6 +98,17 @@ def _from_the_data(plan: Plan, database: Database, check: bool, relock: str | No
     if new.moved_into_test is None:
         warnings.append("The ids changed, so it cannot be told which test records were outside test before.")
     return replace(result, lock="relocked", moved_into_test=new.moved_into_test, warnings=warnings)
+
+
+def _as_locked(lock: Lock, units: Units, check: bool, was_merged: bool) -> Partitioning:
+    reading, cohort = units.reading, units.cohort
+    locked = lock.split(reading.table.frame.database, cohort)
+    check_history(reading, cohort, locked)
+    result = partitioning(units.protocol, cohort, locked, lock, units.of_record)
+    if not check and without_personal_hashes(lock, units) is lock:
+        _remember(result, lock, reading)
+    result = replace(result, lock="merged") if was_merged else result
+    return _checked(result, lock, units) if check else _tidied(result, lock, units)
 
 
 def _write_unless_overtaken(new: Lock, old: Lock | None) -> bool:

@@ -73,7 +73,8 @@ def _neighbours_that_looked(study: Study) -> Iterator[str]:
             if folder.name == own.folder.name or b'"look"' not in (folder / LEDGER_FILE).read_bytes():
                 continue
             other = Lock.read(folder)
-            if other and other.looks and _has_same_data(study, other) and _share_test_records(own, other):
+            is_alike = other and other.looks and _has_same_data(study, other)
+            if other and is_alike and _share_test_records(Lock.of(study.protocol), other):
                 yield folder.name
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...cohort.strata import strata_of
+from ...core.hashing import row_hashes
 from ...core.records import Array, Category, Column, Inputs, Records
-from ...features.cells import row_hashes
 from ...partitions.resample import NO_FOLDS
 from ..sampling import mid_ranks
 

@@ -21,7 +21,7 @@ YEARS = (1800, 2100)
 ROW_NAMES = "rownames"  # as R writes them: two that are alike are no panel
 
 
-def as_numbers(column: Column) -> Array:
+def numbers_or_codes(column: Column) -> Array:
     return np.where(is_missing(column), np.nan, column.codes) if isinstance(column, Category) else column
 
 
@@ -47,7 +47,7 @@ class _Key:
 
     def _pairs_alike(self, column: Column) -> tuple[float, float]:
         """The share of pairs of records that agree in this column: within a group, and among all."""
-        values = np.unique(as_numbers(column), return_inverse=True)[1]
+        values = np.unique(numbers_or_codes(column), return_inverse=True)[1]
         joint = np.unique(self.codes * len(values) + values, return_counts=True)[1]
         overall = np.bincount(values)
         return float(joint @ (joint - 1) / self._pairs), float(
@@ -84,7 +84,7 @@ class _Key:
 
     def _is_scattered(self, column: Column) -> bool:
         of_group = np.empty(len(self.sizes))
-        of_group[self.codes] = np.nan_to_num(as_numbers(column))
+        of_group[self.codes] = np.nan_to_num(numbers_or_codes(column))
         distinct, changes = len(np.unique(of_group)), int(np.count_nonzero(np.diff(of_group)))
         return distinct < 0.9 * len(of_group) and changes >= 2 * distinct
 
@@ -142,7 +142,7 @@ def _keys(records: Records, types: Mapping[str, str]) -> Iterator[_Key]:
             continue
         if looks_like_time(name, column, types[name]) and not is_named_as_id(name):
             continue
-        values = as_numbers(column)
+        values = numbers_or_codes(column)
         if len(rows := rows_with_labels(values)):
             distinct, codes = np.unique(values[rows], return_inverse=True)
             if FEWEST_GROUPS <= len(distinct) < len(rows):

@@ -9,14 +9,14 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from ...core.hashing import row_hashes
 from ...core.numerals import in_full
 from ...core.records import Array, Category, Column, Records
-from ...features.cells import row_hashes
 from ...partitions.windows import EPOCH, usual_length
 from ...protocol.times import Duration
 from ..findings.skill import as_target
 from ..names import TIME_WORDS, words_in
-from .panel import YEARS, as_numbers, looks_like_time
+from .panel import YEARS, looks_like_time, numbers_or_codes
 
 FEWEST_TIMES = 20
 REGULAR = 0.6  # the share of steps that are the usual one
@@ -101,7 +101,9 @@ def _has_parts(records: Records, year: str) -> bool:
     years = np.asarray(columns[year])
     if (np.diff(years) < 0).any() or not YEARS[0] <= years[0] <= years[-1] <= YEARS[1]:
         return False
-    parts = (as_numbers(own) for name, own in columns.items() if name != year and words_in(name) & TIME_WORDS)
+    parts = (
+        numbers_or_codes(own) for name, own in columns.items() if name != year and words_in(name) & TIME_WORDS
+    )
     return any(
         len(np.unique(part)) <= MOST_IN_A_YEAR
         and len(np.unique(row_hashes([years, part.astype(float)]))) == len(years)

@@ -17,6 +17,8 @@ from ..base import Description, Fitted
 from ..families import Family
 from .maximum import PRIOR_SPREAD, THETA_RANGE, Maximum
 
+SOLVER_LIBRARIES = ("scipy.linalg.lapack", "scipy.sparse", "scipy.special")
+
 
 @dataclass(frozen=True)
 class SearchStep(Stored):
@@ -146,7 +148,7 @@ def _where_extreme(maximum: Maximum) -> Iterator[str]:
 
 
 def linear_libraries(terms: Sequence[Term], family: Family) -> tuple[str, ...]:
-    needed = ["scipy.linalg.lapack", "scipy.sparse", "scipy.special"]
+    needed = list(SOLVER_LIBRARIES)
     if family.name == "negative_binomial":
         needed.append("scipy.optimize")
     return (*needed, *(name for term in terms for factor in term for name in libraries_of(factor)))

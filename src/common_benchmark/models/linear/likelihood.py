@@ -106,6 +106,22 @@ class Position:
         curvature = problem.family.curvature(problem.y, self.eta, self.mean, problem.exposure, expected)
         return problem.weight * (curvature + problem.barrier / self.eta**2 if problem.barrier else curvature)
 
+    def hessian_among(self, wanted: Array) -> Array:
+        """With several classes, of whose coefficients few are `wanted`. The others get only a diagonal."""
+        problem = self.likelihood
+        mean_weight = problem.weight.mean()
+        roots = (self.mean.T * np.sqrt(problem.weight / mean_weight)).astype(np.float32)
+        informations = (self.information / mean_weight).astype(np.float32)
+        hessian = np.diag(np.concatenate(informations @ problem.squares.T).astype(float))
+        pieces = [problem.columns[own] for own in wanted.reshape(problem.rows, -1)]
+        shared = np.concatenate([piece * root for piece, root in zip(pieces, roots, strict=True)])
+        inner, first = -(shared @ shared.T), 0
+        for piece, information in zip(pieces, informations, strict=True):
+            own, piece = slice(first, first + len(piece)), piece * np.sqrt(information)
+            inner[own, own], first = piece @ piece.T, own.stop
+        hessian[np.ix_(wanted, wanted)] = inner
+        return hessian * mean_weight
+
     def _hessian_of_classes(self) -> Array:
         problem, chance = self.likelihood, self.mean.T
         width = problem.design.width
@@ -277,6 +293,15 @@ class Likelihood:
         """A large change in the linear predictor. Under some links it has the outcome's unit."""
         has_unit = self.family.link in ("identity", "sqrt", "inverse")
         return (has_unit and abs(float(self._eta_of_mean[0]))) or 1.0
+
+    @cached_property
+    def columns(self) -> Array:
+        """The whole design, with a row for each of its columns, precise enough to steer by."""
+        return np.ascontiguousarray(self.design.matrix().T, dtype=np.float32)
+
+    @cached_property
+    def squares(self) -> Array:
+        return self.columns**2
 
     @cached_property
     def typical_sizes(self) -> Array:

@@ -14,11 +14,13 @@ from ...core.libraries import load
 from ...core.records import Array
 from ...features.weights import tempered
 from .likelihood import Likelihood, Position
-from .newton import TIGHT, Newton, Runaway, Stuck
+from .newton import TIGHT, Creeping, Newton, Runaway, Stuck
 from .quadratic import Penalty, Quadratic
 
 PRIOR_SPREAD = 2.5  # on the scale of the link, for a typical change in the column
 FAINT = 1e-6  # of that prior: enough for a maximum to exist, and too little to move the deviance
+WEAK = 1e-3  # of it too: enough to stop the creeping, and too little to hide which coefficients run
+MANY_RUN = 1 / 3
 # The share of the null deviance that each barrier may cost.
 BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8)
 THETA_RANGE = (1e-4, 1e6)
@@ -56,7 +58,7 @@ def at_fixed_theta(
 ) -> Maximum:
     """Each round that ends in a runaway puts a prior on more coefficients, and starts again."""
     likelihood, prior = start.likelihood, np.zeros(len(start.beta))
-    newton = Newton(start, None if hessian is None else Quadratic(hessian))
+    crept, newton = False, Newton(start, None if hessian is None else Quadratic(hessian))
     while True:
         held = replace(penalty, l2=penalty.l2 + prior)
         try:
@@ -71,15 +73,20 @@ def at_fixed_theta(
                 return Maximum(far_out, prior)
         except Runaway:
             far_out = newton.position
+        except Creeping:
+            far_out, crept = _near_the_top(likelihood, held, max(tolerance, WEAK**2), (WEAK,))[0], True
         except Stuck:
             far_out, is_at_bound = _near_the_top(likelihood, held, tolerance)
             if is_at_bound and not _runaways(far_out, held, prior).any():
                 return Maximum(far_out, prior, is_at_bound=True)
         running = _runaways(far_out, held, prior)
         if not running.any():
-            return Maximum(_finished(far_out, held, tolerance), prior)
-        if not steady:
+            far_out = _finished(far_out, held, tolerance)
+            running = _runaways(far_out, held, prior)
+        if not (steady and running.any()):
             return Maximum(far_out, prior)
+        if crept and running.sum() > MANY_RUN * penalty.free.sum():  # the others would take their place
+            running = penalty.free
         prior = np.where(running, normal_prior(likelihood, _dispersion(far_out)), prior)
         newton = Newton(likelihood.start)
 
@@ -91,19 +98,21 @@ def _finished(position: Position, penalty: Penalty, tolerance: float) -> Positio
     return position
 
 
-def _near_the_top(likelihood: Likelihood, penalty: Penalty, tolerance: float) -> tuple[Position, bool]:
+def _near_the_top(
+    likelihood: Likelihood, penalty: Penalty, tolerance: float, shares: tuple[float, ...] = BARRIERS
+) -> tuple[Position, bool]:
     """By a safer way than plain steps. Also says whether the end of the means' range is what stopped them."""
     prior = normal_prior(likelihood, _dispersion(likelihood.start))
     # At the inverse link's bound the mean is infinite, so the fit keeps well away.
     near = 0.1 if likelihood.family.link == "inverse" else 1e-3
     position = likelihood.start
-    for share in BARRIERS:
+    for share in shares:
         faint = replace(penalty, l2=penalty.l2 + prior * max(share, FAINT))
         newton = Newton(with_barrier(likelihood, share).at(position.beta))
         try:
             position = likelihood.at(newton.solve(faint, max(tolerance, 1e-14), may_run_away=False))
         except Stuck:
-            if share == BARRIERS[0]:
+            if share == shares[0]:
                 raise
             break
         if position.room < near**2:

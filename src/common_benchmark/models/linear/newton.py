@@ -5,16 +5,18 @@ import numpy as np
 from ...core.failure import Failure
 from ...core.records import Array
 from .likelihood import Position, Squares
-from .quadratic import Bordered, Penalty, Quadratic
+from .quadratic import Bordered, Expansion, Penalty, Quadratic
 
 TIGHT = 1e-19  # the gain still to be had, as a share of the null deviance
 FLAT = 1e-12
 AS_R_STOPS = 1e-8  # good enough, once the steps have run out
 MOST_STEPS = 300
+SLOW_STEPS, FAR = 25, 30.0
 GENTLE = 0.3  # so small a change in the linear predictor cannot overshoot
 BOLD = 3.0
 AT_THE_BOUND = 1e-9
 MANY_LEVELS = 150
+WIDE, MOST_VALUES = 50, 1 << 22
 
 
 class Stuck(Failure):
@@ -28,10 +30,14 @@ class Runaway(Stuck):
     """Long steps for no gain: some coefficients may be on their way to infinity."""
 
 
+class Creeping(Stuck):
+    """Many long steps, which part the classes record by record, and could go on for hundreds more."""
+
+
 class Newton:
     """Keeps its last position and Hessian, so that each solve along a path starts warm."""
 
-    def __init__(self, position: Position, quadratic: Quadratic | None = None) -> None:
+    def __init__(self, position: Position, quadratic: Expansion | None = None) -> None:
         self.position, self.quadratic = position, quadratic
         self.likelihood = position.likelihood
 
@@ -56,9 +62,9 @@ class Newton:
         last_gain, last_reach, fresh = np.inf, 0.0, False
         flat = FLAT * likelihood.scale
         may_run_away &= not likelihood.family.is_least_squares
-        for _ in range(MOST_STEPS):
+        for turn in range(MOST_STEPS):
             if self.quadratic is None:
-                self.quadratic, fresh = self._expanded(), True
+                self.quadratic, fresh = self._expanded(penalty), True
             beta = self.position.beta
             target = self.quadratic.minimum(beta, self.position.gradient, penalty)
             step = target - beta
@@ -75,6 +81,8 @@ class Newton:
                 continue
             if may_run_away and 0.02 * last_gain < gain < flat and last_reach > 0.01:
                 raise Runaway
+            if may_run_away and turn > SLOW_STEPS and last_reach > FAR and self.position.has_certainties:
+                raise Creeping
             if last_gain <= gain < flat and likelihood.at(target).room > 0:  # only rounding errors are left
                 return target
             last_reach = self._advance(step, gain, penalty)
@@ -83,9 +91,14 @@ class Newton:
             return self.position.beta
         raise Stuck
 
-    def _expanded(self) -> Quadratic:
-        design, hessian = self.likelihood.design, self.position.hessian()
-        levels = design.most_levels()
+    def _expanded(self, penalty: Penalty) -> Expansion:
+        design, here = self.likelihood.design, self.position
+        if self.likelihood.rows > 2 and design.width > WIDE and design.width * design.size <= MOST_VALUES:
+            # Under a lasso most coefficients are zero, and have too little pull to leave it soon.
+            wanted = penalty.free & ((here.beta != 0) | (np.abs(here.gradient) >= 0.7 * penalty.l1))
+            if wanted.mean() < 0.5:
+                return Quadratic(here.hessian_among(wanted))
+        hessian, levels = here.hessian(), design.most_levels()
         if self.likelihood.rows == 1 and len(levels) >= max(MANY_LEVELS, 0.6 * design.width):
             return Bordered(hessian, levels)
         return Quadratic(hessian)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...scoring.metric import Metric
 from ..additive.fitting import likelihood_of
 from ..base import Fitted, Learner, Settings, Trial
 from ..families import Family
-from ..tuning import LadderRates, climb
+from ..tuning import Ladder, LadderRates, climb, first_enough
 from .fitted import LinearFit, linear_libraries
 from .likelihood import ALIASED
 from .maximum import BARRIERS, Maximum, at_fixed_theta, maximize, with_barrier
@@ -26,6 +27,8 @@ STEPS = 100
 ON_PATH = 1e-6
 MOST_RESCUES = 4  # then the path stands still, as glmnet's ends early
 FURTHER, WORTH_GOING_ON = np.geomspace(0.1, 1e-8, 8), 0.01
+ENOUGH_HELD_OUT = 500_000
+COSTLY = 500  # coefficients, with which the far end of a path takes most of its time
 VALUES_AT_ONCE = 1 << 20
 
 
@@ -58,11 +61,16 @@ class Penalized(Learner):
         )
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
-        lambdas = [float(value) for value in self.lambdas or _Problem(self, records).lambdas()]
+        path, width = (self.lambdas, 0) if self.lambdas else _Problem(self, records).lambdas()
+        lambdas = [float(value) for value in path]
+
+        if self.rule == "min":
+            folds = folds.keeping(np.isin(np.arange(len(folds)), first_enough(folds, ENOUGH_HELD_OUT, 1)))
 
         def tried(values: list[float]) -> Trial:
-            ladder = [{"lambda": value} for value in values]
-            return climb(records, folds, metric, ladder, partial(self._path, values), self.rule == "1se")
+            steps = [{"lambda": value} for value in values]
+            ladder = Ladder(metric, steps, partial(self._path, values), may_end_early=width >= COSTLY)
+            return climb(records, folds, ladder, self.rule == "1se")
 
         trial = tried(lambdas)
         if self.lambdas or trial.chosen < len(lambdas) - 1:
@@ -75,16 +83,23 @@ class Penalized(Learner):
 
     def _path(self, lambdas: list[float], records: Records, _: Folds) -> LadderRates:
         problem = _Problem(self, records)
-        betas = np.array(list(problem.along(lambdas)))
-        coefficients = problem.likelihood.unscaled(betas)
-        model = problem.fitted(Maximum(problem.likelihood.at(betas[-1]), np.zeros_like(betas[-1])))
+        likelihood, to_come, coefficients = problem.likelihood, problem.along(lambdas), list[Array]()
+        model = problem.fitted(Maximum(likelihood.start, np.zeros_like(likelihood.start_beta)))
+
+        def solved(step: int) -> Array:
+            coefficients.extend(
+                map(likelihood.unscaled, islice(to_come, max(step + 1 - len(coefficients), 0)))
+            )
+            return coefficients[step]
 
         def rates(inputs: Inputs, steps: Sequence[int]) -> Iterator[Array]:
             design, offset = model.encoding.design(inputs), model.encoding.offset(inputs)
             # Many dense columns are read once for a batch of steps; a few are faster in the cache.
-            batch = max(1, min(len(design.dense) // 2, 8 * VALUES_AT_ONCE // len(inputs)))
+            batch = max(
+                1, min(len(design.dense) // 2, 8 * VALUES_AT_ONCE // len(inputs), 10 // likelihood.rows)
+            )
             for first in range(0, len(steps), batch):
-                chosen = coefficients[list(steps[first : first + batch])]
+                chosen = np.array([solved(step) for step in steps[first : first + batch]])
                 eta = design.times(chosen.reshape(-1, design.width))
                 eta = eta.reshape(len(chosen), -1, len(inputs))
                 yield from map(model.rate_of, eta if offset is None else eta + offset)
@@ -142,14 +157,17 @@ class _Problem:
             self.free, self.alpha * size, (1 - self.alpha) * size * self.spread / self.outcome_spread
         )
 
-    def lambdas(self) -> Array:
-        """glmnet's path. Near ridge, it goes on down to where the lasso's would end."""
+    def lambdas(self) -> tuple[Array, int]:
+        """glmnet's path, and how many coefficients it shrinks.
+
+        Near ridge, it ends where the lasso's would.
+        """
         shrunk = self.free & (self.spread > 0)
         pull = np.abs(self.likelihood.start.gradient[shrunk]) / self.spread[shrunk] / self.total
         first, share = float(pull.max(initial=0)) or 1.0, max(self.alpha, 1e-3)
         step = (1e-4 if len(self.likelihood.records) > shrunk.sum() else 1e-2) ** (1 / (STEPS - 1))
         further = int(np.log(share) / np.log(step)) if share < 0.05 else 0
-        return first / share * step ** np.arange(STEPS + further)
+        return first / share * step ** np.arange(STEPS + further), int(shrunk.sum())
 
     def fitted(self, maximum: Maximum) -> LinearFit:
         fitted = LinearFit.of(maximum, self.kept, ~self.kept)

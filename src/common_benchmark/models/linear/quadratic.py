@@ -4,6 +4,7 @@ With the signs of the coefficients known it is one linear solve. Along a path th
 active set needs a few solves where coordinate descent needs many sweeps.
 """
 
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,15 +32,15 @@ class Penalty:
         return float(self.l1 @ np.abs(beta) + self.l2 @ beta**2 / 2)
 
 
-class Quadratic:
-    """One Hessian, with the Cholesky factor of its last active set kept for the next solve."""
+class Expansion(ABC):
+    """A likelihood near one position, as a quadratic. Its subclasses differ in how they solve it."""
 
-    def __init__(self, hessian: Array) -> None:
-        self.hessian, self._lapack = hessian, load("scipy.linalg.lapack")
-        self._order, self._l2, self._factor = np.arange(0), np.zeros(0), np.zeros((0, 0))
-
+    @abstractmethod
     def times(self, step: Array) -> Array:
-        return self.hessian @ step
+        """The Hessian times a step."""
+
+    @abstractmethod
+    def _solve(self, active: Array, right: Array, penalty: Penalty) -> Array: ...
 
     def minimum(self, beta: Array, gradient: Array, penalty: Penalty) -> Array:
         """Of the expansion around `beta`, plus the penalty."""
@@ -72,6 +73,17 @@ class Quadratic:
             x, leaving = x + reach.min() * step, crossing[reach <= reach.min()]
             x[leaving], active[leaving] = 0, False
         return x
+
+
+class Quadratic(Expansion):
+    """One Hessian, with the Cholesky factor of its last active set kept for the next solve."""
+
+    def __init__(self, hessian: Array) -> None:
+        self.hessian, self._lapack = hessian, load("scipy.linalg.lapack")
+        self._order, self._l2, self._factor = np.arange(0), np.zeros(0), np.zeros((0, 0))
+
+    def times(self, step: Array) -> Array:
+        return self.hessian @ step
 
     def inverse_root(self) -> tuple[Array, Array]:
         """The coefficients that the last minimum moved, and R whose R'R inverts their penalized Hessian."""
@@ -107,14 +119,14 @@ class Quadratic:
         self._order, self._factor = np.append(old, new), factor
 
 
-class Bordered(Quadratic):
+class Bordered(Expansion):
     """For a Hessian that is diagonal in most of its columns, as it is in the levels of one category.
 
     Those are eliminated first, so a solve takes time in step with their number, and not with its cube.
     """
 
     def __init__(self, hessian: Array, levels: Array) -> None:
-        super().__init__(hessian)
+        self._lapack = load("scipy.linalg.lapack")
         self._levels, self._rest = levels, np.setdiff1d(np.arange(len(hessian)), levels)
         self._diagonal = hessian.diagonal()[levels]
         self._border, self._corner = hessian[self._rest][:, levels], hessian[np.ix_(self._rest, self._rest)]

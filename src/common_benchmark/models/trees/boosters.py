@@ -137,7 +137,9 @@ def dataset(ranking: Ranking, matrix: Array, label: Array, **more: Any) -> Any:
         every_rank = np.clip(np.arange(highest.max() + 1, dtype=matrix.dtype)[:, None], lowest, highest)
         sample = np.vstack([matrix[:: len(matrix) // ROWS_FOR_BINS], every_rank])
         more["reference"] = _constructed(ranking, sample, np.zeros(len(sample)))
-    return _constructed(ranking, matrix, label, **more)
+    found = _constructed(ranking, matrix, label, **more)
+    found.label = found.weight = found.init_score = None  # Python's copies of what LightGBM now holds
+    return found
 
 
 def _constructed(ranking: Ranking, matrix: Array, label: Array, **more: Any) -> Any:

@@ -16,6 +16,7 @@ from ...partitions.resample import Folds
 from ...scoring.metric import Metric, Observed
 from ..balance import Balance, floor_of
 from ..base import Fitted, Settings, Trial
+from ..linear.fitted import SOLVER_LIBRARIES
 from ..tuning import FoldScorer, make_trial, on_folds, pooled
 from .boosters import (
     FEW_RECORDS,
@@ -30,13 +31,17 @@ from .boosters import (
     record_weights,
     storable,
 )
+from .head_start import MainEffects
 from .target import Target
 
 MOST_TREES = 5000
 LARGER = {"leaves": 31, "min_leaf": 5}
 ENOUGH_HELD_OUT, MANY_RECORDS = 20_000, 200_000
-SLOW_RATE, FEW_TREES = 0.05, 8
+HEAD_START_FROM, ONE_FOLD_FROM = 20_000, 50_000
+SLOW_RATE, FASTEST_RATE, FEW_TREES = 0.05, 0.3, 8
 RATES = {50_000: 0.1, MANY_RECORDS: 0.15, 400_000: 0.2}  # from so many records
+CLEAR_RISE = 0.02  # of the held-out error, after which a quarter of the patience will do
+COSTLY, FEWER_RANKS = 200, 87  # predictors times classes; each split scans every rank of them all
 STRONG_SIGNAL, LITTLE_NOISE = 0.3, 0.8  # shares of the held-out deviance that are explained
 
 
@@ -45,7 +50,9 @@ class Boosted(Ensemble):
     target: Target
 
     def rates_of(self, matrix: Array) -> Array:
-        return self.target.rates_of_sums(self.boosters[0].predict(matrix, raw_score=True, num_threads=1))
+        return self.target.rates_of_sums(
+            self.boosters[0].predict(matrix, raw_score=True, num_threads=1), matrix
+        )
 
 
 @dataclass(frozen=True)
@@ -53,14 +60,15 @@ class Boosting(TreeLearner):
     trees: int | None = None
     learning_rate: float | None = None
     cuts: Literal["best", "random"] = "best"  # where a split may cut each predictor
-    libraries = ("lightgbm",)
+    start: Literal["mean", "effects"] | None = None
+    libraries = ("lightgbm", *SOLVER_LIBRARIES)
 
     @property
     def is_open(self) -> bool:
         return self.trees is None
 
     def fit(self, records: Records, folds: Folds) -> Fitted:
-        booster = _Booster(self, _Binned(self, records, folds))
+        booster = _Booster(self, _Binned(self, records, folds, self._head_started(records, folds)))
         booster.grow_to(self.trees or 0)
         return booster.fitted(records)
 
@@ -69,17 +77,19 @@ class Boosting(TreeLearner):
 
     def trial_and_fit(self, records: Records, folds: Folds, metric: Metric) -> tuple[Trial, Fitted | None]:
         """Where one fold is enough to stop on, the fit on all the records grows beside it."""
-        trial, whole = self._tried(records, folds, metric, len(records) >= MANY_RECORDS)
+        trial, whole = self._tried(records, folds, metric, len(records) >= ONE_FOLD_FROM)
         return trial, whole.fitted(records) if whole else None
 
     def _tried(
         self, records: Records, folds: Folds, metric: Metric, with_whole: bool
     ) -> tuple[Trial, "_Booster | None"]:
-        least_folds = 1 if len(records) >= MANY_RECORDS else 2
-        scorers = fold_scorers(records, folds, metric, ENOUGH_HELD_OUT, least_folds)
+        wanted = (ENOUGH_HELD_OUT // 2, 1) if len(records) >= ONE_FOLD_FROM else (ENOUGH_HELD_OUT, 2)
+        scorers, started = side_by_side(
+            lambda: fold_scorers(records, folds, metric, *wanted), lambda: self._head_started(records, folds)
+        )
         fold_data, binned = side_by_side(
-            lambda: on_folds(lambda scorer: _FoldData(self, records, scorer), scorers),
-            lambda: _Binned(self, records, folds) if with_whole else None,
+            lambda: on_folds(lambda scorer: _FoldData(self, records, scorer, started), scorers),
+            lambda: _Binned(self, records, folds, started) if with_whole else None,
         )
         usual = self._sized(usual_size(len(records)))
         found: list[tuple[Trial, _Booster | None]] = []
@@ -88,21 +98,45 @@ class Boosting(TreeLearner):
             learner = replace(usual, **style)
             whole = _Booster(learner, binned) if binned else None
             trial, explained = learner._stopped(records, fold_data, whole)
-            found.append((replace(trial, settings=style), whole))
+            how = {"start": "effects"} if started and not self.start else {}
+            found.append((replace(trial, settings=style | how), whole))
             return trial.points[trial.chosen].settings["trees"], explained
 
-        self._explore(len(records), attempt)
+        self._explore(len(records), bool(started), attempt)
         return min(found, key=lambda own: own[0].loss)
 
-    def _explore(self, size: int, attempt: Callable[[Settings], tuple[int, float]]) -> None:
+    def _head_started(self, records: Records, folds: Folds) -> set[str]:
+        """The predictors whose main effects come before the trees."""
+        rows = np.flatnonzero(folds.block) if folds else np.arange(len(records))
+        is_left_to_us = (
+            self.is_open and not (self.learning_rate or self.start) and len(rows) >= HEAD_START_FROM
+        )
+        if not (is_left_to_us or self.start == "effects") or self.family.name == "multinomial":
+            return set()
+        rows = rows[:: max(len(rows) // HEAD_START_FROM, 1)]
+        free = [name for name in self.predictors if name not in self.monotone]
+        sample = records.only(free).take(rows)
+        if not np.ptp(sample.rate):
+            return set()
+        target, (ranking, matrix) = (
+            Target.learn(self.family, sample),
+            learn_ranking(sample, folds.within(rows), MOST_RANKS),
+        )
+        labelled = matrix, target.labels(sample), tempered(record_weights(sample))
+        effects = MainEffects.fit(target.linked, ranking, free, labelled)
+        return effects.smooth_predictors() if effects else set()
+
+    def _explore(
+        self, size: int, has_head_start: bool, attempt: Callable[[Settings], tuple[int, float]]
+    ) -> None:
         """`attempt` tries a style, and gives its number of trees and the share of deviance explained."""
         larger = self._open_among(LARGER) if self._sized(LARGER) != self._sized(usual_size(size)) else {}
-        if not self.learning_rate and (rate := usual_rate(size)) != SLOW_RATE:
+        if not self.learning_rate and (rate := usual_rate(size, has_head_start)) != SLOW_RATE:
             # Long steps do no harm in much noise. They do if noise is low, or a few of them are all it takes.
             trees, explained = attempt({"learning_rate": rate})
             if explained >= LITTLE_NOISE:
-                attempt(larger | {"learning_rate": rate / 2})
-            elif trees < FEW_TREES:
+                attempt(larger | {"learning_rate": usual_rate(size, False) / 2})
+            elif trees < FEW_TREES and not has_head_start:
                 attempt({})
             return
         # Few records cannot say just where to cut, and cuts at random average to a smoother curve.
@@ -133,7 +167,9 @@ class Boosting(TreeLearner):
         curve: list[Array] = []
         patience = int(np.clip(3 / (self.learning_rate or SLOW_RATE), 10, 300))
         last_gain, lows, chosen, best = 0, np.full(2, np.inf), 0, 0
-        least = 4 if len(records) >= MANY_RECORDS else 1  # rounds between looks, each of which costs one
+        least = (
+            4 if len(records) >= MANY_RECORDS else 2 if len(records) >= ONE_FOLD_FROM else 1
+        )  # rounds between looks, each of which costs one
         while not rounds or (rounds[-1] < min(last_gain + patience, MOST_TREES)):
             done = rounds[-1] if rounds else 0
             more = min(int(np.clip(done // 10, least, 10)), MOST_TREES - done)
@@ -147,6 +183,11 @@ class Boosting(TreeLearner):
                 last_gain, lows = rounds[-1], np.fmin(lows, curve[-1][:2])
             chosen = int(np.lexsort(np.array(curve).T[1::-1])[0])
             best = rounds[chosen]
+            if (
+                rounds[-1] >= last_gain + patience / 4
+                and (curve[-1][:2] > lows + CLEAR_RISE * np.abs(lows)).all()
+            ):
+                break
         if whole:
             whole.grow_to(best)
         held_out, _, fitting = np.array(curve).T
@@ -155,8 +196,9 @@ class Boosting(TreeLearner):
         return trial, float(np.mean([grower.explained() for grower in growers]))
 
 
-def usual_rate(records: int) -> float:
-    return max((rate for least, rate in RATES.items() if records >= least), default=SLOW_RATE)
+def usual_rate(records: int, has_head_start: bool) -> float:
+    rate = max((rate for least, rate in RATES.items() if records >= least), default=SLOW_RATE)
+    return min(2 * rate, FASTEST_RATE) if has_head_start and records >= HEAD_START_FROM else rate
 
 
 def usual_size(records: int) -> Settings:
@@ -167,22 +209,24 @@ def usual_size(records: int) -> Settings:
 class _Binned:
     """The records as LightGBM takes them. Identical rows are joined, which changes no sum that it uses."""
 
-    def __init__(self, learner: Boosting, records: Records, folds: Folds) -> None:
+    def __init__(self, learner: Boosting, records: Records, folds: Folds, started: set[str]) -> None:
         family = learner.family
         family.check(records)
         self.size, self.target = len(records), Target.learn(family, records)
-        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, MOST_RANKS)
+        is_costly = len(learner.predictors) * len(self.target.classes) > COSTLY
+        ranks = FEWER_RANKS if is_costly else MOST_RANKS
+        self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, ranks)
         label, weight = self.target.labels(records), record_weights(records)
         self.cells = cells = find_cells([*matrix.T, *([label] if family.has_classes else [])])
         label = label[cells.example] if family.has_classes else cells.means(label, weight)
-        self.weight, self.ordinary_weight = cells.sums(weight), cells.sums(tempered(weight))
-        self.dataset = dataset(
-            self.ranking,
-            matrix[cells.example],
-            label,
-            weight=self.weight,
-            init_score=self.target.starts(len(label)),
-        )
+        self.weight = cells.sums(weight)
+        self.ordinary_weight = cells.sums(tempered(weight)) if family.has_classes else self.weight
+        matrix = matrix[cells.example]
+        labelled = matrix, label, self.weight
+        if started and (effects := MainEffects.fit(self.target.linked, self.ranking, started, labelled)):
+            self.target = replace(self.target, head_start=effects.start)
+        starts = self.target.starts(matrix)
+        self.dataset = dataset(self.ranking, matrix, label, weight=self.weight, init_score=starts)
 
 
 class _Booster:
@@ -224,10 +268,10 @@ class _Booster:
 class _FoldData:
     """One fold's records, encoded by what its fitting records alone have shown."""
 
-    def __init__(self, learner: Boosting, records: Records, scorer: FoldScorer) -> None:
+    def __init__(self, learner: Boosting, records: Records, scorer: FoldScorer, started: set[str]) -> None:
         fitting = records.only(learner.predictors).take(scorer.fold.fit)
         self.scorer, self.mean, self.floor = scorer, fitting.mean_rate(), floor_of(learner.family, fitting)
-        self.binned = binned = _Binned(learner, fitting, scorer.inner_folds)
+        self.binned = binned = _Binned(learner, fitting, scorer.inner_folds, started)
         matrix = binned.ranking.matrix(scorer.held.inputs)
         self.held_cells = find_cells(list(matrix.T))
         matrix = matrix[self.held_cells.example]
@@ -235,7 +279,7 @@ class _FoldData:
             binned.ranking,
             matrix,
             np.ones(len(matrix)),
-            init_score=binned.target.starts(len(matrix)),
+            init_score=binned.target.starts(matrix),
             reference=binned.dataset,
         )
         cell_of_record = np.arange(len(fitting))[binned.cells.of_record]

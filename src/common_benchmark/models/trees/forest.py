@@ -38,6 +38,7 @@ GROVES = 4  # grown side by side; a fixed number, so that the forest is the same
 ENOUGH_HELD_OUT = 10_000
 IN_BAG = 0.632  # the share of distinct records in a bootstrap sample
 MOST_IN_BAG = 100_000  # LightGBM's time for a tree grows with the square of its leaves
+MANY_LEAVES = 600  # beyond which a tree gets a third of those possible, and its weakest splits go unmade
 STRETCHES = (1.0, 1.05, 1.1, 1.2, 1.35, 1.5)
 LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
 
@@ -121,7 +122,8 @@ class Forest(TreeLearner):
         """The forest, and its rates for the fitting records."""
         sizes = [len(part) for part in np.array_split(np.arange(self.trees), min(groves, self.trees))]
         in_bag, fewest = min(IN_BAG, MOST_IN_BAG / data.size), self.min_leaf or 1
-        leaves = int(min(self.leaves or np.inf, in_bag * data.size / fewest))
+        possible = in_bag * data.size / fewest
+        leaves = int(min(self.leaves or max(possible / 3, MANY_LEAVES), possible))
         all_leaves = leaves * self.trees * len(data.scales) if groves == GROVES else 10**9
 
         def grow_grove(job: tuple[int, Any]) -> tuple[Any, Array]:
@@ -137,6 +139,9 @@ class Forest(TreeLearner):
                 bagging_fraction=in_bag,
                 feature_fraction_bynode=self.predictor_share or data.usual_share,
                 min_sum_hessian_in_leaf=fewest - 0.5,
+                # With equal weights this is the same limit, and spares the search in leaves too small to
+                # split.
+                min_data_in_leaf=0 if np.ptp(data.weight) else fewest,
                 min_gain_to_split=1e-12,
                 bagging_seed=(self.seed + 7919 * grove) % 2**30,
                 feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
@@ -267,7 +272,7 @@ class _Binned:
         learner.family.check(records)
         self.size, self.outcome_range = len(records), (float(records.rate.min()), float(records.rate.max()))
         # Every split scans every rank, which is most of the time when there are many predictors and leaves.
-        ranks = 87 if len(learner.predictors) > 10 and self.size > 20_000 else 127
+        ranks = 127 if self.size <= 20_000 else 87 if len(learner.predictors) > 10 else MOST_RANKS
         self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, ranks)
         # LightGBM stops at a node where none of the features that it drew can be split.
         is_rich = np.count_nonzero(matrix.max(axis=0) > 2) > 5

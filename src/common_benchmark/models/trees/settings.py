@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..base import Directions, Learner, Settings
 from ..families import Family
@@ -56,11 +57,16 @@ class BoostingSettings(TreeSettings):
     model, words = "boosting", "a model of boosted trees"
     trees: int | None = None
     learning_rate: float | None = None
+    start: Literal["mean", "effects"] | None = None
 
     def faults(self, context: Context) -> Iterator[SettingFault]:
         yield from super().faults(context)
         if (self.power or 0) >= 2:
             yield ("power",), "boosting takes a power below 2", "use family: gamma for a power of 2"
+        if self.start == "effects" and self.family_name(context) == "multinomial":
+            yield ("start",), "with several classes, boosting starts from their shares", "remove start"
 
     def learner(self, context: Context) -> Learner:
-        return Boosting(**self.shared(context), trees=self.trees, learning_rate=self.learning_rate)
+        return Boosting(
+            **self.shared(context), trees=self.trees, learning_rate=self.learning_rate, start=self.start
+        )

@@ -11,6 +11,7 @@ from ...features.weights import tempered
 from ..base import Settings
 from ..families import EPSILON, Family
 from .boosters import Scale
+from .head_start import HeadStart
 
 OBJECTIVES = {"gaussian": "regression", "binomial": "binary", "multinomial": "multiclass"}
 LONGEST_STEP = 3.0  # on the scale of the link; a leaf with next to no information would leap
@@ -23,6 +24,7 @@ class Target(Stored):
     start: Array  # where the linear predictor begins; with several classes, for each that occurs
     classes: Array  # those that occur
     class_count: int
+    head_start: HeadStart | None = None  # in place of `start`
 
     @classmethod
     def learn(cls, family: Family, records: Records) -> Self:
@@ -45,8 +47,15 @@ class Target(Stored):
             return records.outcome[:, self.classes].argmax(axis=1)
         return self.scale.forth(records.rate)
 
-    def starts(self, size: int) -> Array:
-        return np.full((size, *self.start.shape), self.start)
+    @property
+    def linked(self) -> Family:
+        link = "logit" if self.family.has_classes else "identity" if self.family.name == "gaussian" else "log"
+        return replace(self.family, link=link)
+
+    def starts(self, matrix: Array) -> Array:
+        if self.head_start:
+            return self.head_start.of(matrix)
+        return np.full((len(matrix), *self.start.shape), self.start)
 
     def information(self, chances: Array, weight: Array) -> float:
         """What an ordinary record adds to LightGBM's Hessian. With classes, it is the least of theirs."""
@@ -65,10 +74,9 @@ class Target(Stored):
             settings["num_class"] = len(self.classes)
         return settings
 
-    def rates_of_sums(self, sums: Array) -> Array:
+    def rates_of_sums(self, sums: Array, matrix: Array) -> Array:
         """From the sums of the trees."""
-        link = "logit" if self.family.has_classes else "identity" if self.family.name == "gaussian" else "log"
-        return self.rates_of_means(replace(self.family, link=link).mean((sums + self.start).T))
+        return self.rates_of_means(self.linked.mean((sums + self.starts(matrix)).T))
 
     def rates_of_means(self, means: Array) -> Array:
         if not self.family.has_classes:

@@ -15,7 +15,7 @@ from ...partitions.resample import Folds
 from ...scoring.metric import Metric
 from ..balance import Balance
 from ..base import Description, Fitted, Settings, Trial
-from ..tuning import LadderRates, climb
+from ..tuning import Ladder, LadderRates, climb
 from .boosters import Scale, TreeLearner, for_scoring, record_weights
 from .nodes import Nodes
 
@@ -148,10 +148,10 @@ class Tree(TreeLearner):
 
     def trial(self, records: Records, folds: Folds, metric: Metric) -> Trial:
         """Large leaves withstand noise, and small ones can follow a clean signal."""
-        ladder, scored = [{"complexity": value} for value in COMPLEXITIES], for_scoring(records)
+        steps = [{"complexity": value} for value in COMPLEXITIES]
 
         def tried(size: Settings) -> Trial:
-            found = climb(records, folds, metric, ladder, replace(self, **size)._path, scored_as=scored)
+            found = climb(records, folds, Ladder(metric, steps, replace(self, **size)._path, for_scoring))
             return replace(found, settings=size)
 
         trials = [tried({})]

@@ -43,6 +43,7 @@ class Staged:
     repair: Callable[[], str] | None = None  # gives another relation, if DuckDB refuses the rows
     may_have_errors: bool = False  # such as a spreadsheet's #REF!
     lines: int | None = None  # below the header, if they were counted
+    may_mislead_casts: bool = True  # with an underscore or a plus sign anywhere
 
 
 class Format(ABC):

@@ -40,11 +40,11 @@ class Delimited(Format):
         ):
             head = list(islice(lines_of(text, file.path), LINES_SEARCHED))
             header = _header(head, wanted.names, self.delimiter(file), file.path)
-            cleaners, line_ends, last, has_hash, has_padded_quote = set[str](), 0, "\n", False, False
+            cleaners, marks, line_ends, last, has_padded_quote = set[str](), set[str](), 0, "\n", False
             for chunk in chain(["".join(head[header.last_line :])], iter(lambda: text.read(CHUNK), "")):
                 out.write(chunk)
                 cleaners |= {sql for sql in CLEANERS.keys() - cleaners if CLEANERS[sql](chunk)}
-                has_hash = has_hash or "#" in chunk
+                marks |= {mark for mark in "#_+" if mark in chunk}
                 has_padded_quote = has_padded_quote or ('"' in chunk and '  "' in last + chunk)
                 line_ends, last = line_ends + chunk.count("\n"), (last + chunk[-2:])[-2:]
 
@@ -56,9 +56,10 @@ class Delimited(Format):
             return _read_csv(square, header, parallel=False)
 
         lines = line_ends + (last[-1] != "\n")
+        found = "#" in marks, lines, bool(marks - {"#"})
         if has_padded_quote:  # DuckDB would keep the quotes after a second space
-            return Staged(header, squared(), cleaners, None, has_hash, lines)
-        return Staged(header, _read_csv(plain, header, parallel=True), cleaners, squared, has_hash, lines)
+            return Staged(header, squared(), cleaners, None, *found)
+        return Staged(header, _read_csv(plain, header, parallel=True), cleaners, squared, *found)
 
     def line_of(self, file: DataFile, header: Header, row: int) -> int:
         with self.open(file, header.names) as text:

@@ -1,0 +1,35 @@
+"""Fits that may run anywhere: on this machine's cores, or on a cluster's workers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from .parallel import each
+from .records import Records
+
+T = TypeVar("T")
+R = TypeVar("R")
+Dispatch = Callable[[Callable[[Records, Any], Any], Records, list[Any]], list[Any]]
+_dispatch: ContextVar[Dispatch | None] = ContextVar("dispatch", default=None)
+
+
+@contextmanager
+def dispatched_by(dispatch: Dispatch) -> Iterator[None]:
+    outer = _dispatch.set(dispatch)
+    try:
+        yield
+    finally:
+        _dispatch.reset(outer)
+
+
+def spread(
+    work: Callable[[Records, T], R], records: Records, items: Iterable[T], one_by_one: bool = False
+) -> list[R]:
+    """As `each`. `work` may be sent elsewhere, so it should not hold the records itself."""
+    items = list(items)
+    if len(items) > 1 and (dispatch := _dispatch.get()):
+        return dispatch(work, records, items)
+    if one_by_one:
+        return [work(records, item) for item in items]
+    return each(lambda item: work(records, item), items)
