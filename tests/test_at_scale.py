@@ -16,10 +16,11 @@ from common_benchmark.core.texts import Texts
 from common_benchmark.features import design
 from common_benchmark.features.cutting import cuts_below
 from common_benchmark.models.linear import newton, penalized
+from common_benchmark.models.trees import boosting
 from common_benchmark.sources.database import FEW_RECORDS
 from common_benchmark.sources.numerals import with_numerals
 
-from .helpers import RANDOM, cli, policies
+from .helpers import RANDOM, Study, cli, policies
 
 
 def odd_texts(size, seed):
@@ -168,3 +169,27 @@ def test_a_head_start_keeps_a_predictor_to_its_direction(study):
     grid = pd.DataFrame({"id": range(99), "x": np.linspace(-4, 4, 99), "z": 3, "region": "north"})
     found = own.ok("predict", own.write(grid, "new.csv"))["predictions"]
     assert (np.diff([row["prediction"] for row in found]) >= 0).all()
+
+
+@pytest.mark.parametrize(("outcome", "kind"), [("claims", "count"), ("grade", "multiclass")])
+def test_a_stopping_fit_that_is_kept_is_that_of_the_other_folds(study, monkeypatch, outcome, kind):
+    monkeypatch.setattr(boosting, "ONE_FOLD_FROM", 1000)
+    monkeypatch.setattr(boosting, "NO_REFIT_FROM", 1000)
+    monkeypatch.setattr(boosting, "ENOUGH_HELD_OUT", 100)
+    table, settings = policies(4000), {"model": "boosting", "leaves": 6, "min_leaf": 20}
+    primary = "poisson_deviance" if kind == "count" else "log_loss"
+    sections = {"task": {"outcome": outcome, "kind": kind}, "evaluation": {"primary": primary}}
+    own = study(table, **sections, candidates={"m": settings})
+    tuned, kept = own.compare("--no-cache")["m"]["tuned"], own.predictions().filter(regex="^m")
+    train = table[table.part == "train"]
+    on_train = own.ok("predict", own.write(train, "train.csv"), "--candidate", "m", "--no-cache")[
+        "predictions"
+    ]
+    actual = [train.claims.sum()] if kind == "count" else train.grade.value_counts().sort_index()
+    np.testing.assert_allclose(pd.DataFrame(on_train).drop(columns="id").sum(), actual, rtol=1e-8)
+
+    others = table[(table.part != "train") | (table.fold != 4)]
+    plain = Study(own.folder / "others", others, **sections, candidates={"m": settings | tuned})
+    plain.compare()
+    moved = np.log(kept / plain.predictions().filter(regex="^m")).to_numpy()  # by the balance alone
+    assert np.ptp(moved if kind == "count" else moved[:, 1:] - moved[:, :1], axis=0).max() < 1e-9

@@ -32,6 +32,7 @@ class Trial:
     chosen: int
     loss: float
     settings: Settings = field(default_factory=dict)  # chosen too, and the same at every point
+    share: float = 1.0  # of the records, that were held out in turn
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Curve(Stored):
     points: tuple[Point, ...]
     chosen: int
     part: str = ""
+    share: float = 1.0  # of the fitting records, that were held out in turn
+
+    @property
+    def is_like_for_like(self) -> bool:
+        """Whether the fitting error is of the same records as the held-out error."""
+        return self.share == 1
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,10 @@ def first_enough(folds: Folds, records: int, least: int) -> list[int]:
     return list(range(len(folds)))[-max(int(np.searchsorted(held, records)) + 1, least) :]
 
 
+def held_out_share(folds: Iterable[Fold], size: int) -> float:
+    return sum(len(fold.held) for fold in folds) / size
+
+
 def make_trial(
     scorer: Scorer, ladder: Sequence[Settings], held_out: Array, fitting: Array, chosen: int | None = None
 ) -> Trial:
@@ -134,14 +138,18 @@ class Tuned(Learner):
                 f"{self.metric.name} is undefined on the folds under every setting, so it cannot be tuned",
                 "choose a family whose predictions suit the metric",
             )
-        curves = [Curve(self.metric.name, trial.points, trial.chosen)] if learner.is_open else []
+        curves = (
+            [Curve(self.metric.name, trial.points, trial.chosen, share=trial.share)]
+            if learner.is_open
+            else []
+        )
         if len(self.options) > 1:
             tops = [found.points[found.chosen] for found in trials]
             points = (
                 replace(top, settings=given | top.settings)
                 for (given, _), top in zip(self.options, tops, strict=True)
             )
-            curves.insert(0, Curve(self.metric.name, tuple(points), best))
+            curves.insert(0, Curve(self.metric.name, tuple(points), best, share=trial.share))
         step = trial.points[trial.chosen].settings | trial.settings
         fitted = fitted or (learner.settled(step) if step else learner).fit(records, folds)
         return Chosen(fitted, Description(tuned=settings | step, curves=tuple(curves)))
@@ -211,7 +219,8 @@ def climb(records: Records, folds: Folds, ladder: Ladder, within_one_error: bool
         error = np.sqrt(pooled(sizes, (held_out[:, best] - mean[best]) ** 2, metric) / (len(folds) - 1))
         chosen = int(np.argmax(mean <= mean[best] + error))
     scorer = metric.on(Observed.of(records))
-    return make_trial(scorer, ladder.steps[:reached], mean, pooled(sizes, fitting, metric), chosen)
+    trial = make_trial(scorer, ladder.steps[:reached], mean, pooled(sizes, fitting, metric), chosen)
+    return replace(trial, share=held_out_share(folds, len(records)))
 
 
 @dataclass(frozen=True, eq=False)

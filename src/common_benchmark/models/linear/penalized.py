@@ -79,7 +79,7 @@ class Penalized(Learner):
         further = tried((lambdas[-1] * FURTHER).tolist())
         if not further.loss < trial.loss - WORTH_GOING_ON * abs(trial.loss):
             return trial
-        return Trial(trial.points + further.points, len(lambdas) + further.chosen, further.loss)
+        return replace(further, points=trial.points + further.points, chosen=len(lambdas) + further.chosen)
 
     def _path(self, lambdas: list[float], records: Records, _: Folds) -> LadderRates:
         problem = _Problem(self, records)

@@ -17,7 +17,7 @@ from ...scoring.decisions import AtThreshold
 from ...scoring.metric import Metric, Observed
 from ..balance import Balance
 from ..base import Settings, Trial
-from ..tuning import FoldScorer, make_trial, on_folds, pooled
+from ..tuning import FoldScorer, held_out_share, make_trial, on_folds, pooled
 from .boosters import (
     FEW_RECORDS,
     MOST_RANKS,
@@ -213,6 +213,7 @@ class Forest(TreeLearner):
             if rises >= (2 if smallest < ENOUGH_HELD_OUT else 1):
                 break
         trial = make_trial(metric.on(Observed.of(records)), ladder, np.array(held_out), np.array(fitting))
+        trial = replace(trial, share=held_out_share([scorer.fold for scorer in scorers], len(records)))
         by_fold = np.array([[pilot.held_out(1) for pilot in pilots] for pilots in rungs])
         if np.isfinite(by_fold).all() and len(scorers) > 2:
             chosen = _finest_as_good(by_fold, trial.chosen)
