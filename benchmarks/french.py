@@ -14,8 +14,8 @@ FRENCH = "freMTPL2freq"
 BANDS = {"DrivAge": [21, 26, 31, 41, 51, 71], "VehAge": [1, 11]}
 RIVALS = {
     "glm": ("glum", "scikit-learn"),
-    "lasso": ("glmnet", "glum cv"),
-    "boosted": ("lightgbm on one fold", "lightgbm cv"),
+    "lasso": ("glmnet",),
+    "boosted": ("lightgbm on one fold",),
     "search": ("step",),
 }
 

@@ -25,7 +25,7 @@ PEERS = {
     "lasso": ("glmnet", "glum cv"),
     "tree": ("scikit-learn tree",),
     "forest": ("scikit-learn forest",),
-    "boosting": ("lightgbm on one fold", "lightgbm cv"),
+    "boosting": ("lightgbm on one fold",),
 }
 
 
@@ -92,29 +92,21 @@ class Task:
             )
             grid = {"max_leaf_nodes": [2, 4, 8, 16, 32, 64, 128, 256]}
             return self.fit(model_selection.GridSearchCV(model, grid, cv=self.folds, n_jobs=-1), self.coded())
-        return self.boosted(on_one_fold=peer == "lightgbm on one fold")
+        return self.boosted()
 
     def records(self, rows, **more):
         weight = None if self.weight is None else self.weight[rows]
         return lightgbm.Dataset(self.both[: self.size].iloc[rows], self.y[rows], weight=weight, **more)
 
-    def boosted(self, on_one_fold):
+    def boosted(self):
         objective = {"gaussian": "regression", "binomial": "binary"}.get(self.family, self.family)
         settings, every = (
             {"objective": objective, "min_data_in_leaf": 100, "verbose": -1},
             self.records(slice(None)),
         )
-        stopping = [lightgbm.early_stopping(50 if on_one_fold else 30, verbose=False)]
-        if on_one_fold:
-            fitting = self.records(self.folds[-1][0])
-            held = [self.records(self.folds[-1][1], reference=fitting)]
-            trees = lightgbm.train(
-                settings, fitting, 5000, valid_sets=held, callbacks=stopping
-            ).best_iteration
-        else:
-            trees = len(
-                next(iter(lightgbm.cv(settings, every, 5000, self.folds, callbacks=stopping).values()))
-            )
+        stopping, fitting = [lightgbm.early_stopping(50, verbose=False)], self.records(self.folds[-1][0])
+        held = [self.records(self.folds[-1][1], reference=fitting)]
+        trees = lightgbm.train(settings, fitting, 5000, valid_sets=held, callbacks=stopping).best_iteration
         return lightgbm.train(settings, every, trees).predict(self.both[self.size :])
 
 
@@ -139,6 +131,12 @@ def _timed(folder, family, peer, ready, answer):
 
 def is_available(peer, family):
     return peer not in IN_R or (family != "tweedie" and shutil.which("Rscript"))
+
+
+def quickest_for(name, family):
+    """Either of a GLM's peers may be the quicker. Other models have theirs in order."""
+    available = [peer for peer in PEERS[name] if is_available(peer, family)]
+    return available if name == "glm" else available[:1]
 
 
 def time_peer(folder, family, peer, observed, limit):

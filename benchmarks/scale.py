@@ -1,6 +1,8 @@
 """A large book of policies through split, compare and report, beside DuckDB's own read of the file."""
 
+import shutil
 import sys
+from functools import partial
 
 import duckdb
 import yaml
@@ -40,11 +42,17 @@ def write_book(folder, records):
 
 
 def large_book(folder, given):
-    write_book(folder, given.book)
-    read = [sys.executable, "-c", "import duckdb; duckdb.sql(\"CREATE TABLE book AS FROM 'book.csv'\")"]
-    peer = timed(*read, repeats=3, folder=folder).seconds
-    title = f"{given.book:,} records of 12 columns. DuckDB reads them into a table in {peer:.2f} s."
-    table(title, "command", "seconds", "times that", "bytes for each record")
-    for command in ("split", "split --check", "compare", "report"):
-        own = timed(BENCHMARK, *command.split(), folder=folder)
-        row(command, own.seconds, own.seconds / peer, round(own.gigabytes * 1e9 / given.book))
+    for records in given.book:
+        (own_folder := folder / str(records)).mkdir()
+        write_book(own_folder, records)
+        read = [sys.executable, "-c", "import duckdb; duckdb.sql(\"CREATE TABLE book AS FROM 'book.csv'\")"]
+        repeats = 3 if records <= 5_000_000 else 1
+        peer = timed(*read, repeats=repeats, folder=own_folder).seconds
+        title = f"{records:,} records of 12 columns. DuckDB reads them into a table in {peer:.2f} s."
+        table(title, "command", "seconds", "times that", "GB", "bytes for each record")
+        unlock = partial(shutil.rmtree, own_folder / "protocol.lock", ignore_errors=True)
+        for command in ("split", "split --check", "compare", "report"):
+            again = {"repeats": repeats, "before": unlock} if command == "split" else {}
+            own = timed(BENCHMARK, *command.split(), folder=own_folder, **again)
+            row(command, own.seconds, own.seconds / peer, own.gigabytes, round(own.gigabytes * 1e9 / records))
+        shutil.rmtree(own_folder)

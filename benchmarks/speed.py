@@ -10,10 +10,18 @@ from tempfile import TemporaryDirectory
 from tests.helpers import ROOT
 
 from . import additive, peers
+from .commands import commands, growth, loans
 from .french import FRENCH, data_file, french
 from .scale import large_book
 from .shapes import SHAPES, generate, study_of
 from .timing import BENCHMARK, alone, row, table, timed
+
+FAR_BEHIND = 4
+LARGE, LARGE_SHAPES, LARGE_MODELS = (
+    1_000_000,
+    ("categories", "continuous"),
+    ("glm", "lasso", "forest", "boosting"),
+)
 
 
 def start_up(folder, _):
@@ -48,72 +56,24 @@ def candidates(folder, given):
         "ratio",
         "score against its",
     )
-    table(f"Generated data. A peer is stopped after {given.limit} s.", *header)
+    table(f"Generated data. A peer is stopped once it has taken {FAR_BEHIND} times as long.", *header)
     for size in given.sizes:
-        for label in given.shapes:
+        for label in given.shapes or (SHAPES if size < LARGE else LARGE_SHAPES):
             shape = SHAPES[label]
             study = study_of(folder / f"{label}-{size}", shape, size)
             timed(BENCHMARK, "split", study.path)
             timed(BENCHMARK, "export", study.folder / "export", study.path)
-            for name in given.models:
+            for name in given.models or (peers.PEERS if size < LARGE else LARGE_MODELS):
                 own = alone(study.path, name)
                 (seconds, score), observed = own.candidate(name), study.predictions().observed
-                for peer in (peer for peer in peers.PEERS[name] if peers.is_available(peer, shape.family)):
-                    found = peers.time_peer(
-                        study.folder / "export", shape.family, peer, observed, given.limit
-                    )
-                    theirs = [f">{given.limit}", "", f">{given.limit / seconds:.3g}", ""]
+                limit = max(round(FAR_BEHIND * seconds, 1), 3)
+                for peer in peers.quickest_for(name, shape.family):
+                    found = peers.time_peer(study.folder / "export", shape.family, peer, observed, limit)
+                    theirs = [f">{limit}", "", f">{limit / seconds:.3g}", ""]
                     if found:
                         theirs = [found[0], found[2], found[0] / seconds, f"{score / found[1] - 1:+.2%}"]
                     row(label, f"{size:,}", name, seconds, own.seconds, own.gigabytes, peer, *theirs)
             shutil.rmtree(study.folder)
-
-
-def commands(folder, given):
-    table(
-        "Every command, as seconds (peak GB), on the binary shape with a GLM, a lasso and boosting",
-        "command",
-        *(f"{size:,}" for size in given.sizes),
-    )
-    found = {}
-    for size in given.sizes:
-        study = study_of(folder / str(size), SHAPES["binary"], size)
-        study.edit(
-            candidates={name: study.sections["candidates"][name] for name in ("glm", "lasso", "boosting")}
-        )
-        newer = study.write(
-            generate(SHAPES["binary"], size // 5).assign(id=range(size, size + size // 5)), "newer.csv"
-        )
-        runs = {
-            "peer: pandas reads the file": [
-                sys.executable,
-                "-c",
-                "import pandas; pandas.read_csv('data.csv')",
-            ]
-        }
-        runs["init"] = [BENCHMARK, "init", "data.csv", "--outcome", "y"]
-        for command in (
-            ["validate"],
-            ["split"],
-            ["compare"],
-            ["compare", "--json"],
-            ["explain", "glm"],
-            ["explain", "boosting"],
-            ["explore"],
-            ["audit"],
-            ["report"],
-            ["export", "out"],
-            ["predict", newer.name],
-            ["monitor", newer.name],
-            ["diff", "study.yaml"],
-            ["final"],
-        ):
-            runs[" ".join(command).replace("--json", "from the cache")] = [BENCHMARK, *command, "study.yaml"]
-        for label, command in runs.items():
-            own = timed(*command, folder=study.folder)
-            found.setdefault(label, []).append(f"{own.seconds:.2f} ({own.gigabytes:.1f})")
-    for label, cells in found.items():
-        row(label, *cells)
 
 
 def saved_model(folder, _):
@@ -154,6 +114,8 @@ SECTIONS = {
     "gam-gap": additive.gap_closed,
     "gam-published": additive.published_split,
     "gam-growth": additive.growth,
+    "loans": loans,
+    "growth": growth,
     "book": large_book,
     "commands": commands,
     "candidates": candidates,
@@ -165,10 +127,10 @@ if __name__ == "__main__":
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--data", type=Path, default=Path(), help="the folder with the public data sets")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--book", type=int, default=5_000_000, help="records in the large book")
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--models", nargs="+", choices=peers.PEERS, default=list(peers.PEERS))
-    parser.add_argument("--limit", type=int, default=300, help="seconds after which a peer is stopped")
+    parser.add_argument("--book", nargs="+", type=int, default=[5_000_000], help="records in the large book")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES)
+    parser.add_argument("--models", nargs="+", choices=peers.PEERS)
+    parser.add_argument("--limit", type=int, default=30, help="seconds for a peer on French motor")
     arguments = parser.parse_args()
     print(f"{os.cpu_count()} cores")
     for section in arguments.sections:

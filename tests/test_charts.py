@@ -39,6 +39,10 @@ def close(expected, rel=1e-7):
     return pytest.approx(np.asarray(expected, dtype=float), rel=rel, abs=1e-10)
 
 
+def _is_guide(line):
+    return line.get_linestyle() == ":" and line.get_marker() == "None"
+
+
 @dataclass
 class Drawn:
     axes: Axes
@@ -47,7 +51,7 @@ class Drawn:
     @property
     def lines(self):
         """The x and y of each series, by its name in the legend. Dotted lines are guides."""
-        series = [line.get_xydata().T for line in self.axes.lines if line.get_linestyle() != ":"]
+        series = [line.get_xydata().T for line in self.axes.lines if not _is_guide(line)]
         return dict(zip(self.legend or [""], series, strict=True))
 
     @property
@@ -58,7 +62,7 @@ class Drawn:
     @property
     def guide(self):
         """Where the upright dotted line stands."""
-        (line,) = (line for line in self.axes.lines if line.get_linestyle() == ":")
+        (line,) = (line for line in self.axes.lines if _is_guide(line))
         return line.get_xdata()[0]
 
     def names(self, axis="x"):
@@ -72,7 +76,7 @@ class Drawn:
 
     def ranges(self):
         """For each name down the side: the low end, the point and the high end."""
-        (ends,) = self.axes.collections
+        ends = self.axes.collections[0]
         rows = zip(self.names("y"), ends.get_segments(), self.line[0], strict=True)
         return {name: [segment[0, 0], point, segment[1, 0]] for name, segment, point in rows}
 
@@ -93,12 +97,19 @@ class Report:
             patch.setattr(Figure, "savefig", save_with_number)
             written = benchmark.write_report(study.path, options=benchmark.Options(jobs=1, allow_code=True))
         self.page, self.charts = Path(written.to_json()["path"]).read_text(encoding="utf-8"), {}
-        for section in self.page.split("<h2>")[1:]:
+        for section in re.split(r"<h2>|<h3>(?:Checks of |(?=Model: ))", self.page)[1:]:
             for chart in re.findall(r'<figure class="chart">.*?</figure>', section, re.DOTALL):
                 title = html.unescape(re.search(r"<figcaption>(.*?)<", chart)[1])
                 legend = re.findall(r'<i class="(?!background)[^>]*></i>(.*?)</span>', chart)
                 (axes,) = figures[int(re.search(r"figure-(\d+)", chart)[1])].axes
-                self.charts[section.partition("<")[0], title] = Drawn(axes, legend)
+                self.charts[section.partition("<")[0].removeprefix("Model: "), title] = Drawn(axes, legend)
+
+    def table(self, title):
+        """As text, by the first cell of each row and then by the column's header."""
+        found = re.search(rf"<figcaption>{re.escape(title)}<.*?</table>", self.page, re.DOTALL)[0]
+        header, *rows = (re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in found.split("<tr")[1:])
+        cells = [list(map(html.unescape, row)) for row in rows]
+        return pd.DataFrame(cells, columns=header).set_index(header[0])
 
     def __getitem__(self, section_and_title):
         return self.charts[section_and_title]
@@ -175,19 +186,19 @@ def test_calibration_and_lift(counts, name):
     predicted = counts.predicted[name]
     bands = equal_bands((predicted / HELD.exposure).round(12), EXPOSED)
     actual, shares = rates_by(bands, HELD.claims), EXPOSED.groupby(bands).sum() / EXPOSED.sum()
-    assert counts["Accuracy", "Calibration"].lines[name] == close([rates_by(bands, predicted), actual])
-    assert counts["Accuracy", "Lift"].lines[name] == close([100 * (shares.cumsum() - shares / 2), actual])
+    assert counts["Calibration", "Calibration"].lines[name] == close([rates_by(bands, predicted), actual])
+    assert counts["Calibration", "Lift"].lines[name] == close([100 * (shares.cumsum() - shares / 2), actual])
 
 
 def test_calibration_of_a_chance(binary):
     bands = equal_bands(binary.predicted.glm, HELD.w)
     expected = [rates_by(bands, values, HELD.w) for values in (binary.predicted.glm, HELD.lapsed)]
-    assert binary["Accuracy", "Calibration"].lines["glm"] == close(expected)
+    assert binary["Calibration", "Calibration"].lines["glm"] == close(expected)
 
 
 def test_calibration_of_several_classes_is_of_the_commonest(classes):
     commonest = HELD.grade.mode()[0]
-    chance, chart = classes.predicted[f"glm[{commonest}]"], classes["Accuracy", "Calibration"]
+    chance, chart = classes.predicted[f"glm[{commonest}]"], classes["Calibration", "Calibration"]
     bands = equal_bands(chance, HELD.w)
     assert chart.axes.get_ylabel() == f"actual share of {commonest}"
     assert chart.line == close([rates_by(bands, v, HELD.w) for v in (chance, HELD.grade == commonest)])
@@ -197,7 +208,7 @@ def test_double_lift_is_of_the_best_two(counts):
     first, second = sorted([*LINEAR, "opaque"], key=lambda n: counts.scores[n]["scores"]["poisson_deviance"])[
         :2
     ]
-    lines = counts["Accuracy", f"Double lift: {first} against {second}"].lines
+    lines = counts["Calibration", f"Double lift: {first} against {second}"].lines
     bands = equal_bands(counts.predicted[first] / counts.predicted[second], EXPOSED)
     totals = {"actual": HELD.claims, first: counts.predicted[first], second: counts.predicted[second]}
     assert list(lines) == list(totals)
@@ -217,7 +228,7 @@ def assert_traces(drawn, x, y):
 def test_lorenz_curve(counts, name):
     order = np.argsort(counts.predicted[name] / HELD.exposure)
     shares = [np.append(0, own[order].cumsum() / own.sum()) for own in (EXPOSED, HELD.w * HELD.claims)]
-    assert_traces(counts["Accuracy", "Lorenz curve"].lines[name], *shares)
+    assert_traces(counts["Calibration", "Lorenz curve"].lines[name], *shares)
 
 
 def roc(is_positive, chance):
@@ -226,12 +237,12 @@ def roc(is_positive, chance):
 
 @pytest.mark.parametrize("name", LINEAR)
 def test_roc_curve(binary, name):
-    assert_traces(binary["Accuracy", "ROC curve"].lines[name], *roc(HELD.lapsed, binary.predicted[name]))
+    assert_traces(binary["Calibration", "ROC curve"].lines[name], *roc(HELD.lapsed, binary.predicted[name]))
 
 
 @pytest.mark.parametrize("grade", "abc")
 def test_roc_curve_of_each_class(classes, grade):
-    drawn = classes["Accuracy", "ROC curves of glm, each class against the rest"].lines[grade]
+    drawn = classes["Calibration", "ROC curves of glm, each class against the rest"].lines[grade]
     assert_traces(drawn, *roc(HELD.grade == grade, classes.predicted[f"glm[{grade}]"]))
 
 
@@ -253,8 +264,11 @@ def test_confusion_tables(binary, classes):
 @pytest.mark.parametrize("column", ["region", "z"])
 def test_actual_against_expected(counts, column):
     """The records are put in bands by what the axis says, such as `2.1 to <2.5`."""
-    chart = counts["Accuracy", f"By {column}"]
-    names = chart.names()
+    chart, axis = (
+        counts["By level", f"Actual against expected, by {column}"],
+        "y" if column == "region" else "x",
+    )
+    names = chart.names(axis)
     if column == "region":
         bands = HELD.region.map(names.index)
     else:
@@ -264,9 +278,12 @@ def test_actual_against_expected(counts, column):
     assert set(chart.lines) == {"actual", "opaque", *LINEAR}
     for name, line in chart.lines.items():
         totals = HELD.claims if name == "actual" else counts.predicted[name]
-        assert line == close([range(len(names)), rates_by(bands, totals)]), name
-    heights, exposed = np.array(list(chart.bars().values())), EXPOSED.groupby(bands).sum()
+        places, rates = line if axis == "x" else line[::-1]
+        assert np.array([places.round(), rates]) == close([range(len(names)), rates_by(bands, totals)]), name
+    heights, exposed = np.array(list(chart.bars(axis).values())), EXPOSED.groupby(bands).sum()
     assert heights / heights.sum() == close(exposed / exposed.sum())
+    is_joined = [line.get_linestyle() != "None" for line in chart.axes.lines]
+    assert is_joined == [column == "z"] * 4
 
 
 def test_differences_are_paired_t_intervals(amounts):
@@ -308,23 +325,23 @@ def assert_levels(chart, fit, scale):
     assert sorted(drawn) == [f"region[{level}]" for level in LEVELS]
     for level in LEVELS:
         term = f"C(region, Treatment('north'))[T.{level}]"
-        expected = scale(fit.params[term] + np.array([-1.96, 0, 1.96]) * fit.bse[term])
+        expected = scale(fit.params[term] + np.array([-1, 0, 1]) * stats.norm.ppf(0.975) * fit.bse[term])
         assert drawn[f"region[{level}]"] == close(expected, rel=1e-6), level
     assert chart.guide == scale(0)
 
 
 def test_relativities(counts, binary, amounts):
-    assert_levels(counts["Model: glm", "Relativities"], poisson_fit(), np.exp)
-    assert_levels(binary["Model: glm", "Relativities"], logistic_fit(), np.exp)
-    assert_levels(amounts["Model: gamma", "Relativities"], amount_fit("gamma"), np.exp)
+    assert_levels(counts["glm", "Relativities"], poisson_fit(), np.exp)
+    assert_levels(binary["glm", "Relativities"], logistic_fit(), np.exp)
+    assert_levels(amounts["gamma", "Relativities"], amount_fit("gamma"), np.exp)
 
 
 def test_effects_of_levels_under_the_identity_link(amounts):
-    assert_levels(amounts["Model: glm", "Effects of levels"], amount_fit("glm"), np.asarray)
+    assert_levels(amounts["glm", "Effects of levels"], amount_fit("glm"), np.asarray)
 
 
 def dots_of(report, name):
-    return report[f"Model: {name}", "Residuals against fitted"].lines["200 of the training records"]
+    return report[name, "Residuals against fitted"].lines["200 of the training records"]
 
 
 @pytest.mark.parametrize("name", ["glm", "gamma"])
@@ -355,7 +372,7 @@ def test_smooth_is_a_running_mean_of_the_residuals(amounts):
     dots, count = dots_of(amounts, "glm"), len(TRAIN) // 15
     bands = equal_bands(dots[0], np.ones(len(TRAIN)), count)
     means = [np.average(dots, axis=1, weights=np.maximum(1 - abs(bands - k) / 2, 0)) for k in range(count)]
-    assert amounts["Model: glm", "Residuals against fitted"].lines["smooth"] == close(np.transpose(means))
+    assert amounts["glm", "Residuals against fitted"].lines["smooth"] == close(np.transpose(means))
 
 
 @pytest.mark.parametrize("kind", ["amounts", "counts"])
@@ -363,7 +380,7 @@ def test_q_q_plot(request, kind):
     """The i-th smallest of n residuals stands at the normal quantile of (i - 1/2) / n, as in R's qqnorm."""
     report = request.getfixturevalue(kind)
     ordered = np.sort(dots_of(report, "glm")[1])
-    x, y = report["Model: glm", "Normal Q-Q plot"].line
+    x, y = report["glm", "Normal Q-Q plot"].line
     places = stats.norm.cdf(x) * len(ordered) - 0.5
     ranks = places.round().astype(int)
     assert places == close(ranks)
@@ -389,7 +406,7 @@ def test_tuning_curve(amounts):
         model, columns = make_pipeline(StandardScaler(), Lasso(strength, tol=1e-12)), ["x", "z", "noise"]
         return lambda fitting, scored: model.fit(fitting[columns], fitting.y).predict(scored[columns])
 
-    chart = amounts["Model: lasso", "Tuning: lambda"]
+    chart = amounts["lasso", "Tuning: lambda"]
     held_out, fitting = ([cross_validated(lasso(value), shift) for value in LAMBDAS] for shift in (0, 1))
     assert chart.lines["held out"] == close([LAMBDAS, held_out])
     assert chart.lines["fitting"] == close([LAMBDAS, fitting])
@@ -400,16 +417,17 @@ def test_tuning_of_a_setting_that_is_no_number(amounts):
     def least_squares(terms):
         return lambda fitting, scored: smf.ols(f"y ~ {terms}", fitting).fit().predict(scored)
 
-    chart = amounts["Model: picked", "Tuning: formula"]
+    chart = amounts["picked", "Tuning: formula"]
     expected = {f"formula {terms}": cross_validated(least_squares(terms)) for terms in ("x", "z", "x + z")}
     assert dict(zip(chart.names("y"), chart.line[0], strict=True)) == pytest.approx(expected)
     assert chart.guide == pytest.approx(min(expected.values()))
 
 
 def test_importance(counts):
-    """The report averages ten shuffles of its own, so it agrees with other shuffles to within their noise."""
+    """The report averages shuffles of its own, so it agrees with other shuffles to within their noise."""
     fit, draw = poisson_fit(OPAQUE_TERMS), np.random.default_rng(0)
-    drawn = counts["Model: opaque", "Importance"].bars("y")
+    ranges = counts["opaque", "Importance"].ranges()
+    drawn = {name: own[1] for name, own in ranges.items()}
 
     def deviance(records):
         return metrics.mean_poisson_deviance(
@@ -420,16 +438,17 @@ def test_importance(counts):
         shuffled = [deviance(HELD.assign(**{column: draw.permutation(HELD[column])})) for _ in range(40)]
         noise = np.std(shuffled) * np.sqrt(1 / 10 + 1 / 40)
         assert drawn[column] == pytest.approx(np.mean(shuffled) - deviance(HELD), abs=3 * noise), column
+    assert 0 < ranges["x"][0] < drawn["x"] < ranges["x"][2]
     assert drawn["z"] == pytest.approx(0, abs=1e-12)  # the model does not read it
     assert list(drawn.values()) == sorted(drawn.values(), reverse=True)
 
 
 @pytest.mark.parametrize("column", ["x", "region"])
 def test_partial_dependence(counts, column):
-    fit, chart = poisson_fit(OPAQUE_TERMS), counts["Model: opaque", f"Partial dependence on {column}"]
-    grid = chart.names() if column == "region" else chart.line[0]
+    fit, chart = poisson_fit(OPAQUE_TERMS), counts["opaque", f"Partial dependence on {column}"]
+    grid, drawn = (chart.names("y"), chart.line[0]) if column == "region" else chart.line
     rates = [fit.predict(TRAIN.assign(**{column: value})) for value in grid]
-    assert chart.line[1] == close(np.average(rates, axis=1, weights=TRAIN.w * TRAIN.exposure), rel=1e-6)
+    assert drawn == close(np.average(rates, axis=1, weights=TRAIN.w * TRAIN.exposure), rel=1e-6)
     if column == "region":
         assert sorted(grid) == sorted(set(TRAIN.region))
     else:

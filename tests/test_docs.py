@@ -36,14 +36,22 @@ def samples(tmp_path):
     return tmp_path
 
 
-def test_tutorial_output_is_real(samples):
-    steps = [
-        step
-        for block in re.findall(r"```console\n(.*?)```", page("tutorial.md"), re.DOTALL)
-        for step in block.split("$ ")[1:]
-    ]
-    assert len(steps) == 10
-    folder = samples / "protocols" / "tutorial"
+WORKED = [
+    ("tutorial.md", "protocols/tutorial", slice(1, None), 10),
+    ("tutorial.md", "example", slice(1), 2),
+    ("rate-review.md", "protocols/rate-review", slice(None), 8),
+    ("validation.md", "protocols/referral", slice(None), 5),
+]
+
+
+@pytest.mark.parametrize(("name", "place", "blocks", "count"), WORKED)
+def test_printed_output_is_real(samples, name, place, blocks, count):
+    shown = re.findall(r"```console\n(.*?)```", page(name), re.DOTALL)[blocks]
+    steps, folder = [step for block in shown for step in block.split("$ ")[1:]], samples / place
+    assert len(steps) == count
+    if place == "example":
+        folder.mkdir()
+        assert process("init", "--example", cwd=folder).code == 0
     for command, _, expected in (step.partition("\n") for step in steps):
         program, *arguments = shlex.split(command)
         if program in ("cat", "grep"):  # which Windows lacks

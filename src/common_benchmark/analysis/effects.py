@@ -1,54 +1,86 @@
 """What any model does with each predictor, found by changing its inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.parallel import each
-from ..core.records import Array, Category, Column, Records
+from ..core.records import Array, Category, Column, Inputs, Records
 from ..models.base import Fitted
 from ..scoring.catalog import primary_metric
+from ..scoring.evidence import Clusters, Spread
+from ..scoring.intervals import MISS
 from ..scoring.metric import Metric, Observed, defined
 from ..study.study import Study
 from .sampling import sample_of, shuffled
 
-IMPORTANCE_RECORDS = 20_000
+CELLS, FEWEST_ROWS, MOST_ROWS = 400_000, 5000, 45_000  # to shuffle, for all predictors and for each
+MOST_SHUFFLES, BLOCKS = 20, 25
+QUANTILE_RECORDS = 20_000
 DEPENDENCE_RECORDS = 200
-GRID = 12
+GRID, MOST_LEVELS = 12, 30
 
 
 @dataclass(frozen=True)
 class Importance:
     predictor: str
     worsening: float | None  # of the metric, when this predictor is shuffled
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
     grid: Array | tuple[str, ...]
     rates: Array
+    levels_left_out: int = 0
 
 
-def permutation_importance(model: Fitted, held_out: Records, metric: Metric) -> list[Importance]:
-    records = held_out.take(sample_of(len(held_out), IMPORTANCE_RECORDS))
-    scorer, inputs = metric.on(Observed.of(records)), records.inputs
-    intact, sign = scorer.score(model.predict(inputs)), -1 if metric.higher_is_better else 1
-    # Few records are shuffled several times, to the same precision.
-    orders = [shuffled(len(records), salt) for salt in range(int(np.clip(5000 // len(records), 1, 10)))]
-    repeated = inputs.take(np.tile(np.arange(len(records)), len(orders)))
+def _weighed_rows(records: Records, budget: int) -> tuple[Array, Array]:
+    """Rows to shuffle, and what each stands for.
+
+    A few large losses or rare events decide a score, so they come many times, and ordinary records less
+    often.
+    """
+    outcome = records.outcome.reshape(len(records), -1)
+    surprise = np.abs(outcome - outcome.mean(axis=0)).sum(axis=1)
+    sizes = records.weight * (surprise + (surprise.mean() or 1))
+    times = sizes * min(budget, MOST_SHUFFLES * len(records)) / sizes.sum()
+    times = np.where(times >= 1, np.round(times), times)
+    rows = np.searchsorted(np.cumsum(times), np.arange(0.5, times.sum()))
+    return rows, 1 / times[rows]
+
+
+def permutation_importance(
+    model: Fitted, held_out: Records, clusters: Array, metric: Metric
+) -> list[Importance]:
+    """The interval is a jackknife over blocks of clusters, so it covers the luck of records and shuffles."""
+    names = list(held_out.inputs.columns)
+    rows, share = _weighed_rows(held_out, int(np.clip(CELLS // max(len(names), 1), FEWEST_ROWS, MOST_ROWS)))
+    records, donors = (
+        held_out.take(rows),
+        shuffled(max(len(rows), len(held_out)))[: len(rows)] % len(held_out),
+    )
+    observed = replace(Observed.of(records), weight=records.weight * share)
+    block = Clusters(clusters[rows]).blocks % BLOCKS
+    subsets = [np.flatnonzero(block != left_out) for left_out in (-1, *np.unique(block))]
+    scorers = [(metric.on(observed.take(own)), own) for own in subsets if len(own)]
+
+    def scores(inputs: Inputs) -> Array:
+        predicted = model.predict(inputs)
+        return np.array([scorer.score(predicted[own]) for scorer, own in scorers])
+
+    intact, sign = scores(records.inputs), -1 if metric.higher_is_better else 1
 
     def importance(name: str) -> Importance:
-        predictions = model.predict(
-            repeated.with_columns({name: inputs.columns[name][np.concatenate(orders)]})
-        )
-        return Importance(
-            name,
-            defined(
-                sign * (np.mean([scorer.score(part) for part in np.split(predictions, len(orders))]) - intact)
-            ),
-        )
+        mixed = records.inputs.with_columns({name: held_out.inputs.columns[name][donors]})
+        worsening, *without_each = sign * (scores(mixed) - intact)
+        reach = np.nan
+        if len(without_each) > 1:
+            reach = Spread.of_jackknife(np.array(without_each) - np.mean(without_each)).reach(MISS / 2)
+        return Importance(name, defined(worsening), defined(worsening - reach), defined(worsening + reach))
 
-    return sorted(each(importance, inputs.columns), key=lambda found: -(found.worsening or 0))
+    return sorted(each(importance, names), key=lambda found: -(found.worsening or 0))
 
 
 def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
@@ -58,10 +90,10 @@ def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
     grid: Array | tuple[str, ...]
     if isinstance(column, Category):
         counts = column.counts()
-        commonest = np.sort(np.argsort(-counts, kind="stable")[: min(GRID, np.count_nonzero(counts))])
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))])
         values, grid = Category(commonest, column.levels), tuple(column.levels[code] for code in commonest)
     else:
-        given = column[sample_of(len(column), IMPORTANCE_RECORDS)]
+        given = column[sample_of(len(column), QUANTILE_RECORDS)]
         given = given[~np.isnan(given)] if not np.isnan(given).all() else np.ones(1)
         values = grid = np.unique(np.quantile(given, np.linspace(0.01, 0.99, GRID + 4), method="nearest"))
     inputs = train.inputs.take(np.tile(rows, len(grid))).with_columns(
@@ -73,6 +105,7 @@ def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
         np.average(
             rates.reshape(len(grid), len(rows), *rates.shape[1:]), axis=1, weights=train.rate_weight[rows]
         ),
+        int(np.count_nonzero(column.counts())) - len(grid) if isinstance(column, Category) else 0,
     )
 
 
@@ -82,4 +115,7 @@ def importances(study: Study, name: str) -> list[Importance]:
         return []
     resample = study.resamples.compared[-1]
     held_out = study.runner.records.take(resample.score)
-    return permutation_importance(study.fitted(name, resample), held_out, primary_metric(study.protocol))
+    clusters = study.cohort.clusters[resample.score]
+    return permutation_importance(
+        study.fitted(name, resample), held_out, clusters, primary_metric(study.protocol)
+    )

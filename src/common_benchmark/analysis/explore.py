@@ -15,7 +15,7 @@ from .sampling import mid_ranks, sample_of
 
 SPARSE = 20
 CORRELATED = 0.6
-PAIR_RECORDS = 20_000
+PAIR_RECORDS, COMPONENT_RECORDS = 20_000, 1_000_000
 PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
 QUANTILES = {
     "smallest": 0,
@@ -203,7 +203,7 @@ def _cramers_v(first: Category, second: Category) -> float:
 
 
 def principal_components(records: Records) -> list[Component]:
-    numbers = _varying_numbers(records.inputs.columns)
+    numbers = _varying_numbers(records.inputs.take(sample_of(len(records), COMPONENT_RECORDS)).columns)
     if len(numbers) < 2:
         return []
     found = Components.learn(np.array(list(numbers.values())), min(len(numbers), 10))

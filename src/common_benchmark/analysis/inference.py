@@ -10,13 +10,15 @@ from ..core.failure import Failure
 from ..core.json_form import NOT_IN_JSON
 from ..core.parallel import each
 from ..core.records import Array, Records
-from ..features.factors import NumberFactor
+from ..core.words import natural_order
+from ..features.factors import LevelFactor, NumberFactor
 from ..features.functions.bases import Components
 from ..models.linear.fitted import LinearFit
 from ..models.linear.likelihood import Likelihood, Position
 from ..models.linear.maximum import at_fixed_theta
 from ..models.linear.quadratic import Penalty
 from ..scoring.metric import defined
+from .term_tables import Z
 
 MANY_HELD_BACK = 50
 
@@ -34,6 +36,14 @@ class Coefficient:
     is_level: bool = field(
         default=False, metadata=NOT_IN_JSON
     )  # if not, it is per unit, or of a basis column
+
+    def interval(self) -> tuple[float | None, float | None]:
+        """At 95%: of the relativity if there is one, and else of the estimate."""
+        if self.standard_error is None:
+            return None, None
+        ends = self.estimate + np.array([-Z, Z]) * self.standard_error
+        low, high = ends if self.relativity is None else np.exp(np.minimum(ends, 700))
+        return float(low), float(high)
 
 
 @dataclass(frozen=True)
@@ -144,6 +154,18 @@ class Inference:
             )
         )
 
+    def _in_reading_order(self, columns: Array) -> list[int]:
+        """A category's levels come as its records have them."""
+        encoding, place = self.model.encoding, dict[str, int]()
+        for factor in encoding.factors:
+            if isinstance(factor, LevelFactor):
+                known = factor.category(self.records.inputs.take(np.arange(0))).levels
+                labels = [*known, *sorted(set(factor.levels.labels) - set(known), key=natural_order)]
+                place |= {f"{factor.label}[{label}]": i for i, label in enumerate(labels)}
+        return sorted(
+            columns, key=lambda own: (encoding.term_of_column[own], place.get(encoding.names[own], 0))
+        )
+
     def coefficients(self) -> list[Coefficient]:
         model, found = self.model, []
         errors = np.full(model.coefficients.shape, np.nan) if model.is_penalized else self.standard_errors()
@@ -161,7 +183,7 @@ class Inference:
             relativities = np.exp(model.coefficients) if has_ratios else np.nan * ratios
         for row in range(int(len(model.classes) > 0 and not model.is_penalized), len(model.coefficients)):
             name = self.records.classes[model.classes[row]] if len(model.classes) else None
-            for column in np.flatnonzero(model.kept):
+            for column in self._in_reading_order(np.flatnonzero(model.kept)):
                 error, ratio, p_value, relativity = (
                     defined(x[row, column]) for x in (errors, ratios, 2 * tails, relativities)
                 )

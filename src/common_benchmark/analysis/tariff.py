@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..models.composite.transformed import BackTransformed, Transform
 from ..models.linear.fitted import LinearFit
 from ..scoring.metric import defined
 from .inference import Inference
-from .pieces import pieces_of
+from .pieces import Piece, pieces_of
 from .term_tables import TermTable, by_predictors, usual_records
 
 Combination = Literal["multiply", "multiply the odds", "add"]
@@ -41,20 +41,38 @@ class RatingTable:
     sampled: Mapping[str, str]  # the terms that are not constant on bands, each with its side's sampling
 
 
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A candidate as pieces that add up on the scale of one link."""
+
+    parts: Sequence[LinearFit]
+    pieces: Sequence[Piece]
+    records: Records
+    link: str
+    constant: float
+
+    @classmethod
+    def of(cls, model: Fitted, records: Records) -> Self:
+        """Raises Failure if the model cannot be written so."""
+        parts = _linear_parts(model, records)
+        link, constant = _link_of(model, [own for own, _ in parts])
+        pieces = [piece for own, seen in parts for piece in pieces_of(own, covariance_of(own, seen))]
+        # For frequency and severity: all records, and not just the claims.
+        seen = max((seen for _, seen in parts), key=len)
+        return cls([own for own, _ in parts], pieces, seen, link, constant)
+
+
 def rating_table(model: Fitted, records: Records, types: Mapping[str, str]) -> RatingTable:
     """Raises Failure if the model cannot be written so."""
-    parts = _linear_parts(model, records)
-    link, constant = _link_of(model, [own for own, _ in parts])
-    pieces = [piece for own, seen in parts for piece in pieces_of(own, covariance_of(own, seen))]
-    # For frequency and severity: all records, and not just the claims.
-    seen = max((seen for _, seen in parts), key=len)
+    terms = Terms.of(model, records)
+    parts, pieces, seen, link = terms.parts, terms.pieces, terms.records, terms.link
     tables = [TermTable.of(group, seen, types) for group in by_predictors(pieces)]
 
     # The base is what is left of one record's prediction once its own rows are taken out.
     first = usual_records(seen, 1)
     eta = (
-        constant
-        + sum(own.eta(first)[0, 0] for own, _ in parts)
+        terms.constant
+        + sum(own.eta(first)[0, 0] for own in parts)
         - sum(piece.effects(first).values[0, 0] for piece in pieces)
     )
     eta += sum(table.effects.values[0, table.base] for table in tables if table.base is not None)

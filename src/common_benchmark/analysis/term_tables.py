@@ -14,7 +14,6 @@ from ..cohort.strata import moment_text
 from ..core.failure import Failure
 from ..core.numerals import in_full
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column, Inputs, Records
-from ..core.words import natural_order
 from .pieces import Effects, Piece
 
 MOST_VALUES, GRID = 200, 100
@@ -36,12 +35,9 @@ class Side:
     def of_levels(cls, name: str, column: Category) -> Self:
         """The last row is for any level that is not listed."""
         present = column.present()
-        order = sorted(range(len(present.levels)), key=lambda i: natural_order(present.levels[i]))
-        levels = [present.levels[i] for i in order]
+        levels = list(present.levels)
         levels += [own for own in (MISSING_LEVEL, POOLED) if own not in levels]
-        return cls(
-            name, levels, Category(np.arange(len(levels)), tuple(levels)), np.argsort(order)[present.codes]
-        )
+        return cls(name, levels, Category(np.arange(len(levels)), tuple(levels)), present.codes)
 
     @classmethod
     def of_values(cls, name: str, values: Array, is_date: bool) -> Self:
@@ -108,6 +104,13 @@ class TermTable:
     def of(cls, pieces: Sequence[Piece], records: Records, types: Mapping[str, str]) -> Self:
         """The pieces must read the same predictors."""
         sides = tuple(_side(name, pieces, records, types[name]) for name in pieces[0].columns)
+        return cls.along(sides, pieces, records, records.rate_weight)
+
+    @classmethod
+    def along(
+        cls, sides: tuple[Side, ...], pieces: Sequence[Piece], records: Records, weights: Array
+    ) -> Self:
+        """`weights` are of the records whose rows the sides give."""
         sizes, term = (
             [len(side.where) for side in sides],
             " + ".join(dict.fromkeys(own for piece in pieces for own in piece.labels)),
@@ -120,7 +123,7 @@ class TermTable:
         columns = {side.column: side.examples[rows] for side, rows in zip(sides, positions, strict=True)}
         inputs = usual_records(records, positions.shape[1]).with_columns(columns)
         exposure = np.bincount(
-            np.ravel_multi_index([side.codes for side in sides], sizes), records.rate_weight, len(inputs)
+            np.ravel_multi_index([side.codes for side in sides], sizes), weights, len(inputs)
         )
         effects = reduce(add, (piece.effects(inputs) for piece in pieces))
         return cls(

@@ -1,10 +1,12 @@
 """Cut a column into strata or bands."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column
+from ..core.words import natural_order
 
 MOST_LEVELS = 15
 
@@ -59,6 +61,23 @@ def moment_text(days: float) -> str:
 
 def as_years(days: Array) -> Array:
     return 1970 + days / 365.2425
+
+
+def in_reading_order(column: Column, declared: Sequence[str] = ()) -> Column:
+    """Its levels as they were declared, or else in natural order. Blanks come last."""
+    if not isinstance(column, Category):
+        return column
+    place = {level: i for i, level in enumerate(declared)}
+
+    def key(code: int) -> tuple[object, ...]:
+        level = column.levels[code]
+        return level in (MISSING_LEVEL, POOLED), place.get(level, len(place)), natural_order(level)
+
+    order = sorted(range(len(column.levels)), key=key)
+    if order == sorted(order):
+        return column
+    codes = np.argsort(order).astype(column.codes.dtype)[column.codes]
+    return Category(codes, tuple(column.levels[code] for code in order))
 
 
 def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:

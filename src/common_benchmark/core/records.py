@@ -38,6 +38,10 @@ class Category(Stored):
     def counts(self, weights: Array | None = None) -> Array:
         return np.bincount(self.codes, weights, len(self.levels))
 
+    def rows_of_levels(self) -> list[Array]:
+        order = np.argsort(self.codes.astype(np.min_scalar_type(len(self.levels))), kind="stable")
+        return np.split(order, np.cumsum(self.counts())[:-1])
+
     def texts(self) -> Array:
         return np.array(self.levels, dtype=object)[self.codes]
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sized
 
+from .numerals import NUMBER
+
 
 def folded(name: str) -> str:
     """The form in which names match: case and stray spaces make no difference."""
@@ -41,7 +43,9 @@ def suggestion(word: object, choices: Iterable[str], otherwise: str = "") -> str
 
 
 def natural_order(text: str) -> list[tuple[float, str]]:
-    """A key that puts P2 before P10."""
+    """A key that puts P2 before P10, and -10 before -2."""
+    if NUMBER.fullmatch(text):
+        return [(float(text), "")]
     return [
         (float(digits or "inf"), other.casefold())
         for digits, other in re.findall(r"(\d+(?:\.\d+)?)|(\D+)", text)

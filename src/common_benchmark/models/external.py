@@ -14,6 +14,8 @@ from .base import Description, Fitted, Learner, Outside
 from .families import Family
 from .kind import Context, Kind, SettingFault
 
+NOT_KNOWN = "not known"  # its size
+
 
 @dataclass(frozen=True)
 class External(Learner, Fitted):
@@ -47,7 +49,7 @@ class External(Learner, Fitted):
         return super().predict(inputs) if self.is_rate else self._given(inputs)
 
     def describe(self) -> Description:
-        return Description("elsewhere")
+        return Description(NOT_KNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class RebasedFit(Fitted):
     def describe(self) -> Description:
         factor = self.balance.factor
         scaled = {"odds times": float(factor[1] / factor[0])} if factor.ndim else {"times": float(factor)}
-        return Description("elsewhere", scaled)
+        return Description(NOT_KNOWN, scaled)
 
 
 @dataclass(frozen=True)

@@ -277,6 +277,10 @@ class Protocol:
             return self.columns[name].type
         return "date" if name == self.task.prediction_time else ""
 
+    def levels_of(self, name: str) -> tuple[str, ...]:
+        """As declared, if they are."""
+        return self.columns[name].levels or () if name in self.columns else ()
+
     def starts(self) -> Iterator[tuple[str, date]]:
         for name, start in self.partitions.starts.items():
             if isinstance(start, date):

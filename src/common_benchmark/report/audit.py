@@ -5,11 +5,28 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..analysis.findings.audit import audit_study
-from ..analysis.findings.finding import Finding
+from ..analysis.findings.finding import Finding, FindingKind
 from ..core.words import counted, listed
 from ..study.study import Study
 from .elements import Bullets, Element, Table, Text
 from .result import Result
+
+IN_A_FEW_WORDS: dict[FindingKind, str] = {
+    "leak": "Likely leak",
+    "proxy": "Stand-in for a protected column",
+    "twins": "Copies of training records",
+    "repeats": "Same customers on both sides",
+    "drift": "Drift",
+    "balance": "Total missed",
+    "calibration": "Poor calibration",
+    "wild": "Wild predictions",
+    "below_baseline": "Worse than no model",
+    "level": "Lead from the total alone",
+    "few_records": "Thin evidence",
+    "looks": "Test seen before",
+    "changed": "Model changed since test",
+    "unstable": "Unstable winner",
+}
 
 
 def finding_list(lead: str, findings: Sequence[Finding]) -> list[Element]:

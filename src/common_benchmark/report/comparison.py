@@ -128,7 +128,7 @@ class Comparison(Result):
             [c.name, *(self._score(c, m) for m in secondary), c.train_score, c.fold_mean, c.size, c.seconds]
             for c in self._succeeded
         ]
-        note = f"Train is the {self.primary} on the fitting records."
+        note = f"Train is the {self.primary} on the records that the candidate was fitted on."
         if tuned := [f"{c.name}: {settings_text(c.tuned)}" for c in self.candidates if c.tuned]:
             note += f" Tuned: {'; '.join(tuned)}."
         return Table("details", "Other measures", header, rows, note, marked=self.selected, shown=SHOWN)
@@ -160,7 +160,7 @@ class Comparison(Result):
         own_intervals = [self.intervals_table()] if self.shows_intervals else []
         return [self.primary_table(), self._details_table(), *own_intervals]
 
-    def segment_tables(self) -> list[Element]:
+    def segment_tables(self) -> list[Table]:
         names = [candidate.name for candidate in self._succeeded]
         in_focus = [name for name in names if name in (self.selected or self.best, *self.in_focus)]
         return [
@@ -175,21 +175,28 @@ class Comparison(Result):
             )
         ]
 
+    @property
+    def leading_findings(self) -> list[Finding]:
+        """Those on the data and on the selected candidate, with whose messages the conclusion starts."""
+        return [own for own in self.findings if own.message in self.conclusion]
+
+    def outcomes(self) -> list[str]:
+        """The candidates that failed, and each part of the requirement."""
+        failures = [f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed"]
+        checks = (
+            f"Requirement {'met' if own.met else 'NOT MET'}: {own.statement}." for own in self.requirement
+        )
+        return [*failures, *checks]
+
     def verdict_elements(self) -> list[Element]:
-        """A conclusion starts with its findings' messages, which are shown as a list."""
-        leading = [own for own in self.findings if own.message in self.conclusion]
+        leading = self.leading_findings
         others = [own for own in self.findings if own not in leading]
         messages = {own.message for own in leading}
-        checks = [
-            f"Requirement {'met' if check.met else 'NOT MET'}: {check.statement}."
-            for check in self.requirement
-        ]
-        failures = [f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed"]
         limits: list[Element] = [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
         return [
             *finding_list(f"Read this result with care. It has {counted(len(leading), 'finding')}:", leading),
             Text(" ".join(sentence for sentence in self.conclusion if sentence not in messages)),
-            Bullets([*failures, *checks]),
+            Bullets(self.outcomes()),
             *finding_list("Findings on other candidates:" if self.selected else "Findings:", others),
             *(limits if self.limits else []),
         ]

@@ -73,6 +73,9 @@ class Explanation(Result):
         return [*elements, *map(tuning_table, self.tuning)]
 
     def _importance_table(self) -> Table:
-        rows = [[importance.predictor, importance.worsening] for importance in self.importances]
+        rows = [[own.predictor, own.worsening, own.low, own.high] for own in self.importances]
         note = f"How much worse {self.metric} gets on held-out records when the predictor is shuffled."
-        return Table("importances", "Importance", ["predictor", "worsening"], rows, note, digits=3)
+        note += " Low and high bound a 95% interval."
+        return Table(
+            "importances", "Importance", ["predictor", "worsening", "low", "high"], rows, note, digits=3
+        )

@@ -6,22 +6,24 @@ from itertools import accumulate
 
 from ..analysis import explore
 from ..analysis.explore import Band, Component, Pair, Profile
+from ..cohort.outcome import level_key
 from ..cohort.strata import display_bands
 from ..core.numerals import number
-from ..core.records import Records
+from ..core.records import POOLED, Records
 from ..core.words import listed
 from ..protocol.types import Protocol
 from .elements import Bullets, Element, Table, Text
 from .formatting import Shown
 from .result import Result
 
-MOST_PAIRS = 20
+MOST_PAIRS, MOST_LEVELS = 20, 50
 
 
 def rate_name(protocol: Protocol, classes: Sequence[str]) -> str:
     task = protocol.task
     if task.has_classes:
-        return f"share of {classes[-1]}"
+        is_flag = task.kind == "binary" and level_key(classes[-1]) == "1"
+        return f"share with {task.outcome}" if is_flag else f"share of {classes[-1]}"
     return f"{task.units or task.outcome} per {f'unit of {task.exposure}' if task.exposure else 'record'}"
 
 
@@ -56,7 +58,7 @@ class Exploration(Result):
             weight_name=task.exposure or task.weight,
             mean_names=train.classes if task.kind == "multiclass" else [rate_name(protocol, train.classes)],
             one_way={
-                name: explore.one_way(display_bands(column, specs[name].type), train)
+                name: explore.one_way(display_bands(column, specs[name].type, MOST_LEVELS), train)
                 for name, column in columns.items()
             },
             pairs=explore.correlated_pairs(train),
@@ -94,7 +96,9 @@ class Exploration(Result):
     def _one_way_table(self, name: str, bands: Sequence[Band]) -> Table:
         header = [name, "records", self.weight_name or "weight", *self.mean_names]
         rows = [[b.level, b.records, b.weight if self.weight_name else None, *b.means] for b in bands]
-        return Table(f"one-way: {name}", f"{self.outcome} by {name}", header, rows, digits=4)
+        is_pooled = len(bands) == MOST_LEVELS and bands[-1].level == POOLED
+        note = f"All but the {MOST_LEVELS - 1} commonest levels are in {POOLED}." if is_pooled else ""
+        return Table(f"one-way: {name}", f"{self.outcome} by {name}", header, rows, note, digits=4)
 
     def structure(self) -> list[Element]:
         return [self._pairs_block(), self._components_table()] if self.components else [self._pairs_block()]
@@ -104,7 +108,8 @@ class Exploration(Result):
             return Text(f"No two predictors are correlated by {explore.CORRELATED} or more.")
         header = ["predictor", "with", "measure", "strength"]
         rows = [[pair.first, pair.second, pair.measure, pair.strength] for pair in self.pairs[:MOST_PAIRS]]
-        return Table("pairs", "Correlated pairs", header, rows, digits=2)
+        note = f"The strongest {len(rows)} of {len(self.pairs):,}." if len(rows) < len(self.pairs) else ""
+        return Table("pairs", "Correlated pairs", header, rows, note, digits=2)
 
     def _components_table(self) -> Table:
         rows, totals = [], accumulate(component.share for component in self.components)

@@ -64,6 +64,8 @@ def _setting(value: Any) -> str:
         return number(value, 3)
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         return "+".join(value)
+    if isinstance(value, Mapping):
+        return f"[{settings_text(value)}]"
     return str(value)
 
 

@@ -1,64 +1,108 @@
-"""Sections of elements as one HTML page that needs no network."""
+"""Sections of elements as one HTML page that needs no network, and runs no script."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Literal
 
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from ..protocol.types import BASELINE
 from .charts.chart import Chart
-from .charts.svg import GREY, PALETTE, colour_of, draw
+from .charts.looks import look_of, looks_of
+from .charts.svg import draw
 from .elements import Bullets, Element, Table
 
 SMALL_TABLE = 4  # columns; tables this narrow stand side by side
-WIDE_TABLES = ("ledger", "components")  # few columns, but long texts
+WIDE_TABLES = ("ledger", "components", "candidates")  # few columns, but long texts
+COMMAND = re.compile(r"`(benchmark [^`]*)`")
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A part of a section. One that is `folded` opens at a click, and in print."""
+
+    style: Literal["folded", "unfolded", "verdict", "numbers", "columns"]
+    blocks: Sequence["Block"]
+    title: str = ""
+    gist: str = ""  # beside the title, so that a reader can tell whether to open it
+
+
+Block = Element | Panel
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    elements: Sequence[Element]
+    blocks: Sequence[Block]
+    is_folded: bool = False
 
 
-def _layout(element: Element) -> str:
-    is_small = (
-        isinstance(element, Table) and len(element.header) <= SMALL_TABLE and element.name not in WIDE_TABLES
-    )
-    return "grid" if is_small or isinstance(element, Chart) else "flow"
+def _layout(block: Block) -> str:
+    is_small = isinstance(block, Table) and len(block.header) <= SMALL_TABLE and block.name not in WIDE_TABLES
+    return "grid" if is_small or isinstance(block, Chart) else "flow"
+
+
+def _with_commands(text: str) -> Markup:
+    return Markup(COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 
 class Page:
     def __init__(self, candidates: Sequence[str]) -> None:
-        names = [name for name in candidates if name != BASELINE]
-        self.colours = {BASELINE: GREY} | {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(names)}
+        self.looks = looks_of(candidates)
         self._drawn: dict[Chart, Markup] = {}
 
-    def section(self, title: str, elements: Iterable[Element]) -> Section:
-        """Charts are drawn at once, so that other sections can be computed meanwhile."""
-        shown = [element for element in elements if not isinstance(element, Bullets) or element.items]
-        for chart in (element for element in shown if isinstance(element, Chart)):
-            self._drawn[chart] = Markup(draw(chart, self.colours))  # matplotlib escapes the text in it
-        return Section(title, [b.without_empty_columns() if isinstance(b, Table) else b for b in shown])
+    def prepared(self, blocks: Iterable[Block]) -> list[Block]:
+        """Without what is empty.
+
+        Charts are drawn at once, so that other sections can be computed meanwhile.
+        """
+        shown: list[Block] = []
+        for block in blocks:
+            match block:
+                case Panel() if inside := self.prepared(block.blocks):
+                    shown.append(replace(block, blocks=inside))
+                case Panel() | Bullets(items=[]):
+                    pass
+                case Table():
+                    shown.append(block.without_empty_columns())
+                case _:
+                    shown.append(block)
+            if isinstance(block, Chart) and block not in self._drawn:
+                self._drawn[block] = Markup(draw(block, self.looks))  # matplotlib escapes the text in it
+        return shown
+
+    def _legend(self, chart: Chart) -> list[tuple[str, str, str]]:
+        drawn = [series for series in chart.series if series.style != "background"]
+        return [
+            (
+                own.label,
+                own.style,
+                look_of(own, drawn.index(own) if own in drawn else 0, self.looks).sample(own),
+            )
+            for own in chart.series
+            if own.label
+        ]
 
     def html(self, title: str, question: str, facts: Mapping[str, str], sections: Sequence[Section]) -> str:
         environment = Environment(
-            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+            loader=FileSystemLoader(Path(__file__).parent),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
         )
-        template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-        return template.render(
+        environment.filters["prose"] = _with_commands
+        page = environment.get_template("page.html").render(
             title=title,
             question=question,
             facts=facts,
-            sections=[section for section in sections if section.elements],
-            runs=lambda section: [(layout, list(run)) for layout, run in groupby(section.elements, _layout)],
-            kind=lambda element: type(element).__name__,
+            sections=[section for section in sections if section.blocks],
+            runs=lambda blocks: [(layout, list(run)) for layout, run in groupby(blocks, _layout)],
+            kind=lambda block: type(block).__name__,
             svg=self._drawn.__getitem__,
-            legend=lambda chart: [
-                (series.label, colour_of(series, i, self.colours), series.style)
-                for i, series in enumerate(chart.series)
-                if series.label
-            ],
+            legend=self._legend,
         )
+        return re.sub(r"\n\s+", "\n", page)

@@ -73,7 +73,10 @@ class Partitioning(Result, Stored):
         ]
         notes = [f"Train has {counted(self.folds, 'fold')}."] if self.folds else []
         if self.counts["gap"]:
-            notes.append("The gap is not used: its records would overlap a later partition.")
+            notes.append(
+                "The gap holds the records that are left out to keep the partitions apart: "
+                "their outcome runs into the next partition's time, or their group is in an earlier one."
+            )
         header = ["partition", "records", "groups", "share"]
         return Table(
             "partitions", "Partitions", header, rows, " ".join(notes), shown={"share": Shown.AS_NUMBER}

@@ -100,24 +100,32 @@ class Submodel:
         return cls(label, "A pruned tree.", rules=rules)
 
     def elements(self) -> list[Element]:
-        heading = [Heading(self.part.capitalize())] if self.part else []
-        estimates = [
-            self.coefficient_table(),
-            self._implied(),
-            summary_table(self._named("shapes"), self.shapes),
-            *curve_tables(self.shapes, self._named),
-            self._tests(),
-            self._fit(),
-        ]
+        return [*self.summary(), *self.estimates(), *self.checks()]
+
+    def summary(self) -> list[Element]:
         return [
-            *heading,
+            *([Heading(self.part.capitalize())] if self.part else []),
             Text(self.model),
             *([Text(f"Formula: {self.formula}")] if self.formula else []),
             *([] if self.kept is None else [Text(self._what_was_kept())]),
             Bullets(self.cautions),
-            *(table for table in estimates if table.rows),
+        ]
+
+    def estimates(self) -> list[Element]:
+        tables = [
+            self.coefficient_table(),
+            self._implied(),
+            summary_table(self._named("shapes"), self.shapes),
+            *curve_tables(self.shapes, self._named),
+            self._rules(),
+        ]
+        return [table for table in tables if table.rows]
+
+    def checks(self) -> list[Element]:
+        return [
+            *(table for table in (self._tests(), self._fit()) if table.rows),
             Bullets([_diagnosis(diagnostic) for diagnostic in self.diagnostics]),
-            *(table for table in (self._search(), self._rules()) if table.rows),
+            *([self._search()] if self.steps else []),
         ]
 
     def _what_was_kept(self) -> str:
@@ -131,21 +139,21 @@ class Submodel:
     def coefficient_table(self) -> Table:
         ratio = "odds ratio" if self.link == "logit" else "relativity"
         statistic = "t" if self.test == "F" else "z"
-        header = ["term", "class", "estimate", ratio, "std. error", statistic, "p", "VIF"]
+        header = ["term", "class", "estimate", "std. error", statistic, "p", "VIF", ratio, "low", "high"]
+        has_ratios = any(c.relativity is not None for c in self.coefficients)
         rows = [
             [
-                c.term,
-                c.outcome_class,
-                c.estimate,
+                *(c.term, c.outcome_class, c.estimate, c.standard_error, c.statistic, c.p_value, c.vif),
                 c.relativity,
-                c.standard_error,
-                c.statistic,
-                c.p_value,
-                c.vif,
+                *(c.interval() if c.relativity is not None or not has_ratios else (None, None)),
             ]
             for c in self.coefficients
         ]
-        return Table(self._named("coefficients"), "Coefficients", header, rows, digits=4, shown=SHOWN)
+        note = f"The estimate and its error are on the {self.link} scale. " if has_ratios else ""
+        if any(c.standard_error is not None for c in self.coefficients):
+            note += f"Low and high bound a 95% interval of the {ratio if has_ratios else 'estimate'}."
+        shown = SHOWN | (dict.fromkeys(("low", "high"), Shown.RATIO) if has_ratios else {})
+        return Table(self._named("coefficients"), "Coefficients", header, rows, note.strip(), 4, shown=shown)
 
     def _implied(self) -> Table:
         title = "The same model in the original columns"

@@ -17,18 +17,37 @@ from .formatting import settings_text
 @dataclass(frozen=True)
 class Tested:
     state: str
+    in_words: str
     result: Comparison | None = None
     signed: str = ""
 
     @classmethod
     def of(cls, study: Study, changed: Collection[str | None]) -> Self:
         lock, line = study.lock, latest_result(study.lock)
-        times = {1: "once", 2: "twice"}.get(len(lock.looks), f"{len(lock.looks)} times")
-        state = "sealed" if study.split.counts()["test"] else "none"
-        if lock.looks:
-            state = f"scored {times}" + ("" if lock.own_looks else ", under an earlier lock")
         result = _relabelled(Comparison.from_json(line["result"]), changed) if line else None
-        return cls(state, result, _in_words(lock.signed, line is None) if lock.signed else "")
+        return cls(*_state(study), result, _in_words(lock.signed, line is None) if lock.signed else "")
+
+
+def _state(study: Study) -> tuple[str, str]:
+    """In a few words, and in a sentence."""
+    lock = study.lock
+    if lock.looks:
+        state = f"scored {_times(len(lock.looks))}" + ("" if lock.own_looks else ", under an earlier lock")
+        return state, f"Test was {state}."
+    if not study.split.counts()["test"]:
+        return "none", "This study has no test partition."
+    said = (
+        "Test is sealed: no model has been scored on it. "
+        "`benchmark final` does that once, when the choice is made."
+    )
+    if earlier := sum(line["event"] == "look" for line in lock.ledger):
+        before = f"other records were scored {_times(earlier)}, under an earlier lock"
+        return f"sealed; {before}", f"{said} As test, {before}."
+    return "sealed", said
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def _in_words(line: LedgerLine, is_earlier: bool) -> str:

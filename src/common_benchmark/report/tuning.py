@@ -13,6 +13,15 @@ def tuning_title(curve: Curve, subject: str) -> str:
     return f"Tuning of {curve.part}: {subject}" if curve.part else f"Tuning: {subject}"
 
 
+def which_records(curve: Curve) -> str:
+    if curve.is_like_for_like:
+        return "Every training record was held out once."
+    return (
+        f"Only {curve.share:.0%} of the training records were held out, "
+        "so do not set these scores against those of another candidate."
+    )
+
+
 def tuning_table(curve: Curve) -> Table:
     names = list(dict.fromkeys(name for point in curve.points for name in point.settings))
     rows = []
@@ -22,7 +31,12 @@ def tuning_table(curve: Curve) -> Table:
         rows.append([*settings, point.fitting, point.held_out, "chosen" if position == curve.chosen else ""])
     name = f"tuning: {' '.join([curve.part, *names]).strip()}"
     title = tuning_title(curve, f"{curve.metric} on the folds")
-    note = f"{len(rows)} of the {len(curve.points)} that were tried." if len(rows) < len(curve.points) else ""
+    note = (
+        f"{len(rows)} of the {len(curve.points)} that were tried. " if len(rows) < len(curve.points) else ""
+    )
+    note += which_records(curve)
+    if not curve.is_like_for_like:
+        note += " The fitting error is of other records, so it may lie above the held-out error."
     return Table(name, title, [*names, "fitting", "held out", "choice"], rows, note, digits=6)
 
 

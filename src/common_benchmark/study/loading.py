@@ -54,5 +54,5 @@ def cache_key(plan: Plan, lock: Lock, reading: Reading | None = None) -> str:
     stated = repr(replace(protocol, source=None, document={}, candidates={}))  # type: ignore[arg-type]
     read_for_candidates = [(use.name, use.key[-1]) for use in plan.candidate_uses()]
     files = file_digest(protocol, stated_parts(plan), reading) or uuid4().hex
-    partitions = lock.read_partitions or checksum(lock.files[PARTITIONS_FILE])
+    partitions = lock.read_partitions or checksum(lock.files.get(PARTITIONS_FILE, b""))
     return digest_of(files, stated, read_for_candidates, lock.fingerprint, partitions)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..cohort.strata import display_bands
+from ..cohort.strata import display_bands, in_reading_order
 from ..core.records import Array
 from ..protocol.types import Protocol
 from ..scoring.amounts import ActualToExpected
@@ -53,11 +53,12 @@ class Segment:
 
 
 def segments_of(column: str, holdout: Holdout, verdict: Verdict, protocol: Protocol) -> list[Segment]:
-    bands = display_bands(holdout.column(column), protocol.type_of(column), MOST_SEGMENTS)
+    values = in_reading_order(holdout.column(column), protocol.levels_of(column))
+    bands = display_bands(values, protocol.type_of(column), MOST_SEGMENTS)
     threshold = protocol.evaluation.threshold if protocol.task.kind == "binary" else None
     segments = [
-        _segment(column, level, np.flatnonzero(bands.codes == code), verdict, threshold)
-        for code, level in enumerate(bands.levels)
+        _segment(column, level, rows, verdict, threshold)
+        for level, rows in zip(bands.levels, bands.rows_of_levels(), strict=True)
     ]
     return segments if threshold is None else _with_flagged_ratios(segments)
 
@@ -77,10 +78,13 @@ def _segment(column: str, level: str, rows: Array, verdict: Verdict, threshold: 
     return replace(segment, actual=float(observed.weight @ observed.outcome), candidates=candidates)
 
 
+def actual_over(predicted: Array, evidence: Evidence) -> Interval | None:
+    return pairing_of(ActualToExpected().on(evidence.observed), evidence).own(predicted)
+
+
 def _at_level(evidence: Evidence, predicted: Array, threshold: float | None) -> AtLevel:
     observed = evidence.observed
-    ratio = pairing_of(ActualToExpected().on(observed), evidence).own(predicted)
-    found = AtLevel(float(observed.weight @ predicted), ratio)
+    found = AtLevel(float(observed.weight @ predicted), actual_over(predicted, evidence))
     if threshold is None:
         return found
     caught, cleared = Sensitivity(threshold=threshold), Specificity(threshold=threshold)

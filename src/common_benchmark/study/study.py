@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 from ..cohort.cohort import Cohort
+from ..cohort.strata import in_reading_order
 from ..core.digests import digest_of
 from ..core.failure import Failure
 from ..core.parallel import core_count
 from ..core.problems import CandidateError
-from ..core.records import Array
+from ..core.records import Array, Records
 from ..models.base import Fitted
 from ..partitions.lock import Lock
 from ..partitions.resample import Resample
@@ -64,6 +65,16 @@ class Study:
     @cached_property
     def unsealed(self) -> Array:
         return self.split.rows(TRAIN, VALIDATION)
+
+    @cached_property
+    def to_describe(self) -> Records:
+        """The records, with their levels in the order in which people would list them."""
+        records = self.cohort.records
+        columns = {
+            name: in_reading_order(column, self.protocol.levels_of(name))
+            for name, column in records.inputs.columns.items()
+        }
+        return replace(records, inputs=records.inputs.with_columns(columns))
 
     @cached_property
     def is_out_of_time(self) -> bool:

@@ -77,7 +77,7 @@ def _contrasted(study: Study, name: str, other: str) -> Contrast:
 
 def _described(study: Study, name: str) -> Explanation:
     study.candidates.named([name])
-    train = study.cohort.records.take(study.train)
+    train = study.to_describe.take(study.train)
     learner = study.candidates.learners[name]
     model = learner if isinstance(learner, External) else study.fitted(name, study.resamples.on_train)
     description = model.describe()

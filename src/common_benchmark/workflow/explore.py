@@ -10,4 +10,4 @@ def explore(protocol: Location = PROTOCOL, *, options: Options = USUAL) -> Explo
     if not len(study.train):
         cause, fix = "this command describes train, and there is none", "add a train partition"
         raise InvalidInput(study.protocol.problem(("partitions",), cause, fix))
-    return Exploration.of(study.protocol, study.cohort.records.take(study.train))
+    return Exploration.of(study.protocol, study.to_describe.take(study.train))

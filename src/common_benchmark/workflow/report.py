@@ -1,38 +1,41 @@
 import platform
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..analysis.findings.gathering import findings_on_validation
 from ..analysis.findings.looks import latest_result
 from ..core.files import keep_out_of_git, write_file
 from ..core.libraries import FITTING_LIBRARIES, installed_versions
-from ..core.parallel import cores, each
+from ..core.parallel import cores, each, side_by_side
 from ..core.problems import InvalidInput, Problem
+from ..core.records import LARGE_BOOK
 from ..core.words import listed
 from ..protocol.types import BASELINE
-from ..report.comparison import PLACES
+from ..report.audit import Audit
+from ..report.charts.accuracy import Accuracy
+from ..report.comparison import PLACES, Comparison
 from ..report.conclusion import concluded
-from ..report.elements import Element, Text
+from ..report.elements import Text
+from ..report.exploration import rate_name
 from ..report.monitoring import latest_in_words, trend_elements
-from ..report.page import Page
+from ..report.page import Block, Page, Section
 from ..report.partitioning import partitioning
-from ..report.sections import (
-    accuracy_section,
-    audit_section,
-    conclusion_section,
-    exploration_section,
-    model_section,
-    protocol_section,
-    scores_section,
-    stability_section,
-)
+from ..report.sections.background import exploration_section, protocol_section
+from ..report.sections.levels import Exhibits, rated_by
+from ..report.sections.models import ModelPanels
+from ..report.sections.opening import opening, section_of_test
+from ..report.sections.scores import calibration_section, scores_section, stability_section
 from ..report.tested import Tested
 from ..report.written import Written
-from ..study.comparing import run_comparison
+from ..study.comparing import Compared, run_comparison
 from ..study.loading import open_study
 from ..study.monitoring_record import read_record
 from ..study.options import PROTOCOL, USUAL, Location, Options
+from ..study.study import Study
+
+FOLDED = ("Protocol", "Records", "Diagnostics", "Training data", "Versions")
 
 
 def write_report(
@@ -44,44 +47,13 @@ def write_report(
             Problem("the report's name must end in .html", "give a name such as report.html", str(output))
         )
     study = open_study(protocol, options)
-    stated, signed, record = study.protocol, study.lock.signed, read_record(study.protocol)
-    compared = run_comparison(study)
-    shown = latest_result(study.lock)
+    stated, compared, shown = study.protocol, run_comparison(study), latest_result(study.lock)
     findings = findings_on_validation(study, compared, shown["look"] if shown else None)
-    comparison, changed = (
-        concluded(study, compared.judgement, findings),
-        [own for own in findings if own.kind == "changed"],
-    )
-    tested = Tested.of(study, [finding.candidate for finding in changed])
-    train = study.cohort.records.take(study.train)
-    explained = [
-        name for name in compared.runs if name != BASELINE and not study.candidates.is_external(name)
-    ]
-    models = {name: study.fitted(name, study.resamples.on_train) for name in explained}
-    page = Page(list(study.candidates.learners))
-    libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
-    contents: dict[str, Iterable[Element]] = {
-        "Conclusion": conclusion_section(
-            comparison, tested, latest_in_words(record, signed["result"]["selected"] if signed else None)
-        ),
-        "Protocol": protocol_section(study),
-        "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
-        "Scores": scores_section(comparison),
-        "Test": scores_section(tested.result) if tested.result else [],
-        "Stability": stability_section(study, compared.runs),
-        "Monitoring": trend_elements(record),
-        "Accuracy": accuracy_section(study, compared, comparison),
-        **{f"Model: {name}": model_section(study, name, model, train) for name, model in models.items()},
-        "Training data": exploration_section(study, train),
-        "Audit": audit_section(study),
-        "Versions": [
-            Text(f"benchmark {__version__} on Python {platform.python_version()}, with {libraries}.")
-        ],
-    }
-    # One core draws the many charts of accuracy, while another computes the last sections, which have few.
-    order = ["Accuracy", *(title for title in reversed(contents) if title != "Accuracy")]
-    with cores(study.jobs):
-        made = dict(zip(order, each(lambda title: page.section(title, contents[title]), order), strict=True))
+    comparison = concluded(study, compared.judgement, findings)
+    changed = [own for own in findings if own.kind == "changed"]
+    tested, page = Tested.of(study, [own.candidate for own in changed]), Page(list(study.candidates.learners))
+    contents = _contents(study, compared, comparison, tested, page)
+    sections = [Section(title, blocks, title in FOLDED) for title, blocks in contents.items()]
     facts = {
         "Selected": comparison.selected or "none",
         "Judged by": comparison.primary,
@@ -93,7 +65,7 @@ def write_report(
         keep_out_of_git(stated.results_folder)
     path = Path(output or stated.results_folder / "report.html")
     question = stated.question or f"Which model best predicts {stated.task.outcome}?"
-    write_file(path, page.html(stated.name, question, facts, [made[title] for title in contents]))
+    write_file(path, page.html(stated.name, question, facts, sections))
     return Written(
         path=str(path),
         message=f"Wrote {path}.",
@@ -102,3 +74,56 @@ def write_report(
         findings=findings,
         failed=comparison.exit_code == 4,
     )
+
+
+def _contents(
+    study: Study, compared: Compared, comparison: Comparison, tested: Tested, page: Page
+) -> dict[str, list[Block]]:
+    stated, signed, record = study.protocol, study.lock.signed, read_record(study.protocol)
+    train, records = study.to_describe.take(study.train), compared.holdout.records
+    fitted_here = [
+        name for name in compared.runs if name != BASELINE and not study.candidates.is_external(name)
+    ]
+    models = {name: study.fitted(name, study.resamples.on_train) for name in fitted_here}
+    predictions = {name: run.predictions for name, run in compared.runs.items()}
+    accuracy = Accuracy.of(comparison, records, predictions, rate_name(stated, records.classes))
+
+    def by_level() -> list[Block]:
+        if not predictions:
+            return []
+        rated = rated_by(models, list(accuracy.totals), train)
+        return page.prepared(Exhibits(study, compared, accuracy, rated).section(comparison))
+
+    def of_model(name: str) -> tuple[list[Block], list[Block]]:
+        panels = ModelPanels.of(study, name, models[name], train, name == comparison.selected)
+        return page.prepared([panels.learned]), page.prepared([panels.checks])
+
+    def the_rest() -> tuple[list[Block], list[Block]]:
+        calibration = calibration_section(study, compared, accuracy) if predictions else ()
+        return page.prepared(calibration), page.prepared(exploration_section(study, train))
+
+    # Each model's checks take a copy of train, so those of a large book go one at a time.
+    over_models = map if len(train) >= LARGE_BOOK else each
+    works: list[Callable[[], Any]] = [lambda: list(over_models(of_model, models)), by_level, the_rest]
+    with cores(study.jobs):
+        of_models, levels, (calibration, exploration) = side_by_side(*works)
+    libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
+    monitored = latest_in_words(record, signed["result"]["selected"] if signed else None)
+    contents: dict[str, Iterable[Block]] = {
+        "Conclusion": opening(comparison, tested, monitored),
+        "Scores": scores_section(comparison, stated),
+        "Test": section_of_test(comparison, tested),
+        "By level": levels,
+        "Calibration": calibration,
+        "Stability": stability_section(study, compared.runs),
+        "Monitoring": trend_elements(record),
+        "Models": [block for learned, _ in of_models for block in learned],
+        "Protocol": protocol_section(study),
+        "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
+        "Diagnostics": [*Audit.of(study).elements(), *(block for _, checks in of_models for block in checks)],
+        "Training data": exploration,
+        "Versions": [
+            Text(f"benchmark {__version__} on Python {platform.python_version()}, with {libraries}.")
+        ],
+    }
+    return {title: page.prepared(blocks) for title, blocks in contents.items()}

@@ -18,7 +18,7 @@ def tariff(name: str, protocol: Location = PROTOCOL, *, options: Options = USUAL
     model = study.fitted(name, resample)
     try:
         with cores(study.jobs):
-            table = rating_table(model, study.cohort.records.take(resample.fit), study.protocol.column_types)
+            table = rating_table(model, study.to_describe.take(resample.fit), study.protocol.column_types)
     except Failure as failure:
         cause = f"{name} has no tariff: {failure.cause}"
         raise InvalidInput(study.protocol.problem(("candidates", name), cause, failure.fix)) from None

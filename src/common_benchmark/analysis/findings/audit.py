@@ -33,10 +33,10 @@ def _audited(study: Study) -> Audited:
     if len(study.unsealed) >= FEWEST_RECORDS:
         checks["leaks"] = _leaks
         if protocol.protected:
-            checks[f"proxies of {', '.join(protocol.protected)}"] = _proxies
+            checks[f"stand-ins for {', '.join(protocol.protected)}"] = _proxies
     # Out of time, meeting the same risks again is the point.
     if not study.is_out_of_time:
-        checks |= {"twins across partitions": _twins, "ids that repeat across them": _repeats}
+        checks |= {"copies of training records": _twins, "ids that occur in two partitions": _repeats}
     checks["drift"] = _drift
     with cores(study.jobs):
         found = each(lambda check: list(check(study)), checks.values())

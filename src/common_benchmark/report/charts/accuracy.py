@@ -11,9 +11,7 @@ from ...core.records import Array, Category, Records
 from ...protocol.types import BASELINE
 from ..comparison import Comparison
 from ..elements import Element, Table
-from .chart import MOST_CLASSES, Chart, Series
-
-MOST_LINES = 6
+from .chart import Chart, Series
 
 
 def differences(comparison: Comparison) -> Iterator[Chart]:
@@ -44,6 +42,8 @@ class Accuracy:
     outcome: Array
     totals: Mapping[str, Array]  # the leading candidate first
     unit: str
+    baseline: Array | None
+    of_class: int | None = None  # with several classes, the commonest
 
     @classmethod
     def of(
@@ -54,15 +54,16 @@ class Accuracy:
             return name != comparison.selected, gap.value if gap else np.inf
 
         ranked = sorted((name for name in predictions if name != BASELINE), key=rank)
-        names = ranked[:MOST_LINES] or list(predictions)
-        if records.outcome.ndim == 1:
-            return cls(records, records.outcome, {name: predictions[name] for name in names}, unit)
-        commonest = int(records.outcome.sum(axis=0).argmax())
-        chances = {name: predictions[name][:, commonest] for name in names}
-        return cls(records, records.outcome[:, commonest], chances, f"share of {records.classes[commonest]}")
+        outcome, commonest = records.outcome, None
+        if outcome.ndim > 1:
+            commonest = int(outcome.sum(axis=0).argmax())
+            predictions = {name: own[:, commonest] for name, own in predictions.items()}
+            outcome, unit = outcome[:, commonest], f"share of {records.classes[commonest]}"
+        totals = {name: predictions[name] for name in ranked or predictions}
+        return cls(records, outcome, totals, unit, predictions.get(BASELINE), commonest)
 
     @property
-    def _size_name(self) -> str:
+    def size_name(self) -> str:
         return "records" if self.records.inputs.exposure is None else "exposure"
 
     def _rate(self, name: str) -> Array:
@@ -74,19 +75,18 @@ class Accuracy:
     def _bands(self, values: Array) -> Category:
         return equal_bands(values, self.records.rate_weight, int(np.clip(len(values) // 15, 2, 10)))
 
-    def _against_actual(self, bands: Category, names: list[str]) -> list[Series]:
-        at = range(len(bands.levels))
-        return [
-            Series("actual", at, self._means(bands, self.outcome), "actual"),
-            *(Series(name, at, self._means(bands, self.totals[name]), "marked") for name in names),
-        ]
-
-    def overall(self) -> Iterator[Chart]:
+    def overall(self, required: tuple[str, str] | None) -> Iterator[Chart]:
+        """`required` are the candidate that must win and the one that it must beat."""
         bands = {name: self._bands(self._rate(name)) for name in self.totals}
         yield self._calibration(bands)
         yield self._lift(bands)
-        if len(self.totals) > 1:
-            yield self._double_lift(*list(self.totals)[:2])
+        known = {**self.totals, **({} if self.baseline is None else {BASELINE: self.baseline})}
+        pairs = [required] if required and len(known.keys() & set(required)) == 2 else []
+        if len(self.totals) > 1 and not (pairs and BASELINE not in pairs[0]):
+            first, second, *_ = self.totals
+            pairs.append((first, second))
+        for pair in pairs:
+            yield self._double_lift({name: known[name] for name in pair})
         if not self.records.classes and self.outcome.min() >= 0:
             yield self._lorenz()
 
@@ -111,17 +111,22 @@ class Accuracy:
         reading = "A steeper climb means that the candidate tells low from high better."
         return Chart("Lift", reading, "percentile of the prediction", f"actual {self.unit}", series)
 
-    def _double_lift(self, first: str, second: str) -> Chart:
-        if (self.totals[second] > 0).all():
-            bands, relation = self._bands(self.totals[first] / self.totals[second]), "over"
+    def _double_lift(self, pair: Mapping[str, Array]) -> Chart:
+        first, second = pair
+        if (pair[second] > 0).all():
+            bands, relation = self._bands(pair[first] / pair[second]), "over"
         else:
-            bands, relation = self._bands(self.totals[first] - self.totals[second]), "less"
+            bands, relation = self._bands(pair[first] - pair[second]), "less"
         title = f"Double lift: {first} against {second}"
         reading = (
             "The two disagree most at the ends. The one that stays nearer the actual line there is right."
         )
         across = f"band of {first} {relation} {second}, lowest first"
-        series = self._against_actual(bands, [first, second])
+        at = range(len(bands.levels))
+        series = [
+            Series("actual", at, self._means(bands, self.outcome), "marked", is_actual=True),
+            *(Series(name, at, self._means(bands, totals), "marked") for name, totals in pair.items()),
+        ]
         return Chart(title, reading, across, self.unit, series, ticks=bands.levels)
 
     def _lorenz(self) -> Chart:
@@ -130,16 +135,8 @@ class Accuracy:
             Series(name, *gains(self._rate(name), self.records.rate_weight, amounts)) for name in self.totals
         ]
         reading = "The further a curve bows below the dotted line, the better it orders the risks."
-        across = f"share of {self._size_name}, lowest prediction first"
+        across = f"share of {self.size_name}, lowest prediction first"
         return Chart("Lorenz curve", reading, across, "share of the outcome", curves, diagonal=True)
-
-    def by(self, title: str, column: str, bands: Category) -> Chart:
-        sizes = Series(
-            self._size_name, range(len(bands.levels)), bands.counts(self.records.rate_weight), "background"
-        )
-        series = [sizes, *self._against_actual(bands, list(self.totals))]
-        reading = "A good candidate follows the actual line, most closely where the bars are tall."
-        return Chart(title, reading, column, self.unit, series, ticks=bands.levels)
 
 
 def class_elements(
@@ -166,7 +163,7 @@ def _roc(records: Records, predictions: Mapping[str, Array], leader: str) -> Cha
         title = f"ROC curves of {leader}, each class against the rest"
         curves = [
             curve(name, records.outcome[:, k], predictions[leader][:, k])
-            for k, name in enumerate(records.classes[:MOST_CLASSES])
+            for k, name in enumerate(records.classes)
             if records.outcome[:, k].any()
         ]
     reading = "Nearer the top left is better. The dotted line is guessing."

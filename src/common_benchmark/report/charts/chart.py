@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-MOST_CLASSES = 8  # as many as there are colours
 # `background` is bars on a scale of their own, behind the other series.
-Style = Literal["line", "band", "dashed", "marked", "actual", "points", "dots", "bars", "background"]
+Style = Literal["line", "band", "marked", "points", "dots", "bars", "background"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +16,7 @@ class Series:
     style: Style = "line"
     low: Any = None
     high: Any = None
+    is_actual: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Chart:
     ticks: Sequence[str] = ()  # names for the positions 0, 1, ...
     sideways: bool = False  # those names run down the side
     log_x: bool = False
+    view: tuple[float, float] | None = None  # of the values; what lies beyond it ends in an arrow
     # Dotted lines to compare with.
     guide_x: float | None = None
     guide_y: float | None = None

@@ -12,7 +12,7 @@ try:
     import matplotlib.backends.backend_svg
     from matplotlib import style as styles
     from matplotlib.figure import Figure
-    from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 finally:
     if _backend:
         os.environ["MPLBACKEND"] = _backend
@@ -20,4 +20,4 @@ if _backend:
     with suppress(ValueError):  # for the user's own charts
         matplotlib.rcParams["backend"] = _backend
 
-__all__ = ["Figure", "FuncFormatter", "MaxNLocator", "NullLocator", "styles"]
+__all__ = ["Figure", "FuncFormatter", "LogLocator", "MaxNLocator", "NullLocator", "styles"]

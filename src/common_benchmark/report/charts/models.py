@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analysis.curves import normal_quantiles, smoothed
 from ...analysis.effects import Dependence, Importance
-from ...analysis.inference import Coefficient, Inference
+from ...analysis.inference import Inference
 from ...analysis.residuals import normal_residuals
 from ...analysis.sampling import sample_of
 from ...analysis.term_curves import TermCurve
@@ -17,11 +17,11 @@ from ...models.base import Curve
 from ..formatting import settings_text
 from ..submodel import Submodel
 from ..term_curves import is_of_levels, title_of
-from ..tuning import tuning_title
-from .chart import MOST_CLASSES, Chart, Series, Style
+from ..tuning import tuning_title, which_records
+from .chart import Chart, Series, Style
+from .estimates import ARROWS, goes_beyond, needs_log_scale, view_of
 
-MOST_ROWS = 25
-MOST_SHAPES = 16
+MOST_ROWS = 30
 MOST_DOTS = 400
 RESIDUALS_USED = 50_000
 THE_CHOICE = "The dotted line is the choice."
@@ -29,43 +29,38 @@ THE_CHOICE = "The dotted line is the choice."
 
 def relativities(part: Submodel) -> Iterator[Chart]:
     """Of levels only. A number's coefficient is per unit, and so on a scale of its own."""
-    levels = [coefficient for coefficient in part.coefficients if _is_level_to_draw(coefficient)]
+    levels = [
+        coefficient for coefficient in part.coefficients if coefficient.is_level and coefficient.estimate
+    ]
     if not levels:
         return
     by_clarity = sorted(range(len(levels)), key=lambda i: -abs(levels[i].statistic or levels[i].estimate))
     shown = [levels[i] for i in sorted(by_clarity[:MOST_ROWS])]
-    as_ratio = shown[0].relativity is not None
-    values = np.array([c.estimate for c in shown], dtype=float)
-    errors = np.array([c.standard_error for c in shown], dtype=float)
-    if as_ratio:
-        errors[errors > 2] = np.nan  # so wide a bar would squeeze all the others
-    lows, highs = values - 1.96 * errors, values + 1.96 * errors
+    as_ratios = any(c.relativity is not None for c in shown)
+    rows = [[c.relativity if as_ratios else c.estimate, *c.interval()] for c in shown]
+    values, lows, highs = estimates = np.array(rows, dtype=float).T
     title, across = "Effects of levels", "change from the reference, on the link's scale"
-    if as_ratio:
-        values, lows, highs = np.exp(values), np.exp(lows), np.exp(highs)
+    if as_ratios:
         title, across = "Relativities", "times the reference level"
     if len(levels) > len(shown):
         title += f": the {len(shown)} clearest of {len(levels)}"
-    reading = "Each level against its reference level, which is the dotted line."
-    if np.isfinite(errors).any():
-        reading += " Bars are 95% intervals."
+    reading, view = (
+        "Each level against its reference level, which is the dotted line.",
+        view_of(estimates, as_ratios),
+    )
+    reading += " Bars are 95% intervals." if np.isfinite(lows).any() else ""
     yield Chart(
-        title,
-        reading,
+        f"{title} ({part.part})" if part.part else title,
+        reading + ARROWS * goes_beyond(estimates, view),
         across,
         "",
         [Series("", range(len(shown)), values, "points", lows, highs)],
         ticks=[f"{c.outcome_class}: {c.term}" if c.outcome_class else c.term for c in shown],
         sideways=True,
-        log_x=as_ratio and np.fmax(highs, values).max() > 30 * np.fmin(lows, values).min(),
-        guide_x=1.0 if as_ratio else 0.0,
+        log_x=needs_log_scale(view, as_ratios),
+        view=view,
+        guide_x=float(as_ratios),
     )
-
-
-def _is_level_to_draw(coefficient: Coefficient) -> bool:
-    # A level with no events has a relativity that runs off to zero.
-    is_on_scale = coefficient.relativity is None or abs(coefficient.estimate or 0) < 5
-    return coefficient.is_level and bool(coefficient.estimate) and is_on_scale
 
 
 def shape_charts(curves: Sequence[TermCurve]) -> Iterator[Chart]:
@@ -75,7 +70,7 @@ def shape_charts(curves: Sequence[TermCurve]) -> Iterator[Chart]:
         for own in curves
         if len(own.rows[0].where) == 1 and not is_of_levels(own) and (own.df is None or own.df > 0.01)
     ]
-    for curve in drawn[:MOST_SHAPES]:
+    for curve in drawn:
         ((column, _),) = curve.rows[0].where.items()
         rows = [row for row in curve.rows if not isinstance(row.where[column], str)]
         ends = [[row.where[column][end] for end in ("from", "to")] for row in rows]
@@ -138,13 +133,16 @@ def _ladder_chart(curve: Curve, title: str, setting: str) -> Chart:
     fitting = np.array([point.fitting for point in curve.points], dtype=float)
     order = np.argsort(x)
 
-    def series(label: str, y: Array, style: Style) -> Series:
+    def series(label: str, y: Array) -> Series:
         known = order[np.isfinite(y[order])]
-        return Series(label, x[known], y[known], style)
+        return Series(label, x[known], y[known])
 
-    fitting_style: Style = "points" if np.isnan(fitting).any() else "dashed"
-    lines = [series("held out", held, "line"), series("fitting", fitting, fitting_style)]
-    reading = f"{THE_CHOICE} A gap that widens between the two errors is overfitting."
+    lines, reading = [series("held out", held)], f"{THE_CHOICE} {which_records(curve)}"
+    if curve.is_like_for_like:
+        lines.append(series("fitting", fitting))
+        reading += (
+            " Where the fitting score goes on improving and the held-out score does not, the model overfits."
+        )
     log_x = setting != "trees" and x.min() > 0 and x.max() > 20 * x.min()
     return Chart(title, reading, setting, curve.metric, lines, log_x=log_x, guide_x=x[curve.chosen])
 
@@ -155,18 +153,24 @@ def _grid_chart(curve: Curve, title: str) -> Chart:
     nearest = np.sort(np.argsort(from_choice, kind="stable")[:MOST_ROWS])
     points = Series("", range(len(nearest)), held[nearest], "points")
     ticks = [settings_text(curve.points[i].settings) for i in nearest]
-    across = f"{curve.metric}, held out"
-    return Chart(
-        title, THE_CHOICE, across, "", [points], ticks=ticks, sideways=True, guide_x=held[curve.chosen]
-    )
+    across, reading = f"{curve.metric}, held out", f"{THE_CHOICE} {which_records(curve)}"
+    if len(nearest) < len(held):
+        reading += f" These are the best {len(nearest)} of {len(held):,} settings."
+    return Chart(title, reading, across, "", [points], ticks=ticks, sideways=True, guide_x=held[curve.chosen])
 
 
 def importance_chart(importances: Sequence[Importance], metric: str) -> Chart:
     shown = importances[:MOST_ROWS]
-    reading = "How much worse the score gets on held-out records when one predictor is shuffled."
-    bars = Series("", range(len(shown)), [found.worsening or 0 for found in shown], "bars")
+    reading = (
+        "How much worse the score gets on held-out records when one predictor is shuffled. "
+        "Bars are 95% intervals: where they overlap much, the order is not sure."
+    )
+    if len(shown) < len(importances):
+        reading += f" These are the first {len(shown)} of {len(importances):,} predictors."
+    values, lows, highs = np.array([[own.worsening, own.low, own.high] for own in shown], dtype=float).T
+    points = Series("", range(len(shown)), values, "points", lows, highs)
     ticks, across = [found.predictor for found in shown], f"worsening of {metric}"
-    return Chart("Importance", reading, across, "", [bars], ticks=ticks, sideways=True, guide_x=0)
+    return Chart("Importance", reading, across, "", [points], ticks=ticks, sideways=True, guide_x=0)
 
 
 def dependence_chart(name: str, found: Dependence, unit: str, classes: Sequence[str], is_date: bool) -> Chart:
@@ -176,9 +180,12 @@ def dependence_chart(name: str, found: Dependence, unit: str, classes: Sequence[
     else:
         x, ticks, style = as_years(found.grid) if is_date else found.grid, (), "marked"
     if found.rates.ndim > 1:
-        by_class = zip(classes[:MOST_CLASSES], found.rates.T, strict=False)
+        by_class = zip(classes, found.rates.T, strict=True)
         series, unit = [Series(label, x, rates, style) for label, rates in by_class], "probability"
     else:
         series = [Series("", x, found.rates, style)]
     reading = f"The mean prediction if every record had this {name}, with all else as it is."
-    return Chart(f"Partial dependence on {name}", reading, name, unit, series, ticks=ticks)
+    if found.levels_left_out:
+        reading += f" These are the commonest {len(ticks)} of {len(ticks) + found.levels_left_out:,} levels."
+    axes = (unit, "") if ticks else (name, unit)
+    return Chart(f"Partial dependence on {name}", reading, *axes, series, ticks=ticks, sideways=bool(ticks))

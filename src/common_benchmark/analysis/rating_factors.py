@@ -1,0 +1,175 @@
+"""One rating factor, level by level: exposure, actual against expected, and a linear model's relativities."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from ..cohort.strata import display_bands
+from ..core.records import Array, Category, Column
+from ..features.factors import median_of
+from ..features.levels import binned
+from ..scoring.evidence import Evidence
+from ..scoring.intervals import Interval
+from ..study.segments import actual_over
+from .pieces import Piece
+from .tariff import COMBINATIONS, Terms
+from .term_tables import Side, TermTable
+
+MOST_LEVELS, MOST_MODEL_BANDS = 120, 20
+FOR_MISSES = 0.25  # of the places, where not all levels can have one
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """The scored records' one amount, or the chance of one class, and each candidate's total for it."""
+
+    evidence: Evidence
+    totals: Mapping[str, Array]  # the leading candidate first
+
+    @property
+    def leader(self) -> str:
+        return next(iter(self.totals))
+
+
+@dataclass(frozen=True, eq=False)
+class Relativities:
+    estimates: Array  # three rows: the values, and the ends of their 95% intervals
+    base: int
+    are_ratios: bool
+    vary_within_bands: bool
+    interactions: list[str]  # that also hold this factor, and are not in these values
+
+
+@dataclass(frozen=True, eq=False)
+class RatingFactor:
+    name: str
+    levels: list[str]
+    is_ordered: bool
+    exposure: Array
+    actual: Array
+    expected: Mapping[str, Array]  # by candidate
+    ratios: list[Interval | None]  # of actual to the leader's expected
+    surprise: Array  # that miss, in rough standard errors
+    joined: int  # levels in the last row, if there are too many to list
+    relativities: Relativities | None
+
+    @classmethod
+    def of(cls, name: str, column: Column, type_: str, scoring: Scoring, terms: Terms | None) -> Self:
+        """`column` is of the scored records."""
+        pieces = [piece for piece in terms.pieces if piece.columns == (name,)] if terms else []
+        cuts = _model_cuts(name, pieces) if type_ == "number" else None
+        bands = _bands(name, column, type_, cuts, terms)
+        observed = scoring.evidence.observed
+        misses = observed.weight * (observed.outcome - scoring.totals[scoring.leader])
+        exposure, surprise = bands.counts(observed.rate_weight), _surprise(bands, misses)
+        relativities = None
+        if terms and pieces:
+            relativities = _relativities(
+                name, column, bands, exposure, pieces, terms, is_exact=cuts is not None
+            )
+        kept = levels_to_show(
+            exposure, surprise, MOST_LEVELS, keeping=relativities.base if relativities else None
+        )
+        if joined := len(bands.levels) - len(kept):
+            bands = _with_rest_joined(bands, kept)
+            relativities = relativities and _of_kept(relativities, kept)
+        leading = scoring.totals[scoring.leader]
+        return cls(
+            name,
+            list(bands.levels),
+            not isinstance(column, Category) and type_ != "boolean",
+            bands.counts(observed.rate_weight),
+            bands.counts(observed.weight * observed.outcome),
+            {own: bands.counts(observed.weight * totals) for own, totals in scoring.totals.items()},
+            [
+                actual_over(leading[rows], scoring.evidence.take(rows)) if len(rows) else None
+                for rows in bands.rows_of_levels()
+            ],
+            _surprise(bands, misses),
+            joined,
+            relativities,
+        )
+
+    def misses(self) -> list[int]:
+        """The levels whose ratio is beyond chance."""
+        return [i for i, own in enumerate(self.ratios) if own and own.excludes(1)]
+
+    def furthest_miss(self) -> tuple[str, float] | None:
+        """The level whose ratio is furthest from 1, among those that are beyond chance if any are."""
+        rows = self.misses() or range(len(self.levels))
+        found = [(self.levels[i], ratio.value) for i in rows if (ratio := self.ratios[i])]
+        return max(found, key=lambda own: abs(own[1] - 1), default=None)
+
+
+def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | None = None) -> Array:
+    """In their own order: those with the clearest misses, and those with most exposure."""
+    first = [] if keeping is None else [keeping]
+    missed = np.argsort(-surprise, kind="stable")[: int(FOR_MISSES * most)].tolist()
+    ranked = dict.fromkeys([*first, *missed, *np.argsort(-exposure, kind="stable")[:most].tolist()])
+    return np.sort(list(ranked)[:most])
+
+
+def _surprise(bands: Category, misses: Array) -> Array:
+    """A level with a few records and no claim would look sure, so each has the error of five more records."""
+    variance = bands.counts(misses**2) + 5 * np.mean(misses**2)
+    return np.abs(bands.counts(misses)) / np.sqrt(np.where(variance > 0, variance, 1))
+
+
+def _model_cuts(name: str, pieces: list[Piece]) -> Array | None:
+    if not pieces or not all(name in piece.cuts for piece in pieces):
+        return None
+    cuts = reduce(np.union1d, (piece.cuts[name] for piece in pieces))
+    return cuts if 0 < len(cuts) < MOST_MODEL_BANDS else None
+
+
+def _bands(name: str, column: Column, type_: str, cuts: Array | None, terms: Terms | None) -> Category:
+    if not isinstance(column, Category):
+        return display_bands(column, type_) if cuts is None else binned(column, cuts).present()
+    # A level that is in the model and in no scored record still has a relativity.
+    occurs = column.counts() > 0
+    if terms and isinstance(fitted := terms.records.inputs.columns.get(name), Category):
+        occurs |= fitted.counts() > 0
+    levels = tuple(level for level, is_kept in zip(column.levels, occurs, strict=True) if is_kept)
+    return Category((np.cumsum(occurs) - 1)[column.codes], levels)
+
+
+def _relativities(
+    name: str,
+    column: Column,
+    bands: Category,
+    exposure: Array,
+    pieces: list[Piece],
+    terms: Terms,
+    is_exact: bool,
+) -> Relativities:
+    examples: Column = Category(np.arange(len(bands.levels)), bands.levels)
+    if not isinstance(column, Category):
+        members = [column[rows] for rows in bands.rows_of_levels()]
+        examples = np.array([_middle_one(own) for own in members])
+        is_exact = is_exact or not any(np.ptp(own) > 0 for own in members)
+    is_exact = is_exact or isinstance(column, Category)
+    side = Side(name, list(bands.levels), examples, np.arange(len(exposure)), "exact" if is_exact else "grid")
+    table, are_ratios = TermTable.along((side,), pieces, terms.records, exposure), terms.link in COMBINATIONS
+    others = [piece for piece in terms.pieces if name in piece.columns and len(piece.columns) > 1]
+    interactions = [label for piece in others for label in piece.labels]
+    return Relativities(table.estimates(are_ratios), table.base or 0, are_ratios, not is_exact, interactions)
+
+
+def _middle_one(values: Array) -> float:
+    """A value that occurs, as a model may take each as a level."""
+    return np.nan if np.isnan(values[0]) else median_of(values[: len(values) - 1 + len(values) % 2])
+
+
+def _with_rest_joined(bands: Category, kept: Array) -> Category:
+    code = np.full(len(bands.levels), len(kept))
+    code[kept] = np.arange(len(kept))
+    rest = f"({len(bands.levels) - len(kept):,} others)"
+    return Category(code[bands.codes], (*(bands.levels[i] for i in kept), rest))
+
+
+def _of_kept(found: Relativities, kept: Array) -> Relativities:
+    estimates = np.pad(found.estimates[:, kept], ((0, 0), (0, 1)), constant_values=np.nan)
+    return replace(found, estimates=estimates, base=int(np.searchsorted(kept, found.base)))

@@ -1,0 +1,79 @@
+"""The charts of one rating factor. Bands of a number run across and are joined; levels run down, apart."""
+
+import numpy as np
+
+from ...analysis.rating_factors import RatingFactor, levels_to_show
+from ...core.records import MISSING_LEVEL, Array
+from .chart import Chart, Series, Style
+from .estimates import ARROWS, goes_beyond, needs_log_scale, view_of
+
+MOST_ROWS = 30
+
+
+def _rows(factor: RatingFactor) -> tuple[Array, str]:
+    """Those that there is room for, and a sentence if that is not all."""
+    count = len(factor.levels) - bool(factor.joined)
+    rows = levels_to_show(factor.exposure[:count], factor.surprise[:count], MOST_ROWS)
+    if len(rows) == count:
+        return rows, ""
+    return (
+        rows,
+        f" These are {len(rows)} of {count + factor.joined:,} levels: the largest, and the clearest misses.",
+    )
+
+
+def _placed(factor: RatingFactor, rows: Array, values: Array) -> tuple[Array, Array]:
+    """A line must not run on to the blanks."""
+    x = np.arange(len(rows), dtype=float)
+    if factor.is_ordered and factor.levels[rows[-1]] == MISSING_LEVEL:
+        return np.insert(x, -1, np.nan), np.insert(values, -1, np.nan, axis=-1)
+    return x, values
+
+
+def against_expected(factor: RatingFactor, unit: str, size: str) -> Chart:
+    rows, cut = _rows(factor)
+    style: Style = "marked" if factor.is_ordered else "points"
+    exposure = np.where(factor.exposure[rows] > 0, factor.exposure[rows], np.nan)
+    series = [
+        Series(size, range(len(rows)), factor.exposure[rows], "background"),
+        Series("actual", *_placed(factor, rows, factor.actual[rows] / exposure), style, is_actual=True),
+        *(
+            Series(name, *_placed(factor, rows, own[rows] / exposure), style)
+            for name, own in factor.expected.items()
+        ),
+    ]
+    reading = (
+        "A good candidate stays near the actual, "
+        f"above all where the grey bar is long. Those bars have their own scale.{cut}"
+    )
+    axes = (factor.name, unit) if factor.is_ordered else (unit, "")
+    ticks = [factor.levels[row] for row in rows]
+    title = f"Actual against expected, by {factor.name}"
+    return Chart(title, reading, *axes, series, ticks=ticks, sideways=not factor.is_ordered)
+
+
+def relativities_of(factor: RatingFactor, candidate: str, noun: str, size: str) -> Chart:
+    found, (rows, cut) = factor.relativities, _rows(factor)
+    assert found
+    estimates, is_sideways = found.estimates[:, rows], not factor.is_ordered
+    view, level = view_of(estimates, found.are_ratios), float(found.are_ratios)
+    x, (values, lows, highs) = _placed(factor, rows, estimates)
+    series = [
+        Series(size, range(len(rows)), factor.exposure[rows], "background"),
+        Series(candidate, x, values, "points" if is_sideways else "marked", lows, highs),
+    ]
+    reading = f"Against {factor.levels[found.base]}, which is the dotted line."
+    reading += " Bars are 95% intervals." if (highs > lows).any() else ""
+    reading += ARROWS * goes_beyond(estimates, view) + cut
+    return Chart(
+        f"{noun.capitalize()} of {factor.name} in {candidate}",
+        reading,
+        *((noun, "") if is_sideways else (factor.name, noun)),
+        series,
+        ticks=[factor.levels[row] for row in rows],
+        sideways=is_sideways,
+        log_x=is_sideways and needs_log_scale(view, found.are_ratios),
+        view=view,
+        guide_x=level if is_sideways else None,
+        guide_y=None if is_sideways else level,
+    )

@@ -1,0 +1,286 @@
+"""The numbers in the report's exhibits, and that nothing is left out of them in silence."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from .helpers import RANDOM, policies
+from .oracles import sm, smf
+from .test_charts import HELD, TABLE, TRAIN, Report, close
+
+COUNTS = {
+    "task": {"outcome": "claims", "kind": "count", "exposure": "exposure"},
+    "evaluation": {"primary": "poisson_deviance"},
+}
+Z = stats.norm.ppf(0.975)
+
+
+def numbers(column):
+    return pd.to_numeric(column.str.replace(",", ""))
+
+
+def as_printed(expected, decimals):
+    return pytest.approx(np.asarray(expected, dtype=float), abs=0.51 * 10.0**-decimals, nan_ok=True)
+
+
+@pytest.fixture(scope="module")
+def rated(tmp_path_factory):
+    candidates = {
+        "glm": {"model": "glm", "formula": "x + bin(z, [2, 4]) + region"},
+        "flat": {"model": "glm", "formula": "z"},
+    }
+    return Report(tmp_path_factory.mktemp("rated"), **COUNTS, candidates=candidates)
+
+
+@pytest.fixture(scope="module")
+def oracle():
+    terms = "x + C(np.digitize(z, [2, 4]), Treatment(1)) + C(region, Treatment('north'))"
+    return smf.glm(f"claims ~ {terms}", TRAIN, family=sm.families.Poisson(), exposure=TRAIN.exposure).fit(
+        tol=1e-13
+    )
+
+
+def test_totals_and_ratios(rated):
+    table, sums = (
+        rated.table("region, level by level"),
+        HELD.join(rated.predicted[["glm", "flat"]]).groupby("region"),
+    )
+    sums = sums[["exposure", "claims", "glm", "flat"]].sum()
+    assert list(table.index) == list(sums.index)
+    for column, expected in (
+        ("exposure", sums.exposure),
+        ("actual", sums.claims),
+        ("expected by glm", sums.glm),
+    ):
+        assert numbers(table[column]).to_numpy() == as_printed(expected, 1)
+    for name in ("glm", "flat"):
+        assert numbers(table[f"A/E {name}"]).to_numpy() == as_printed(sums.claims / sums[name], 2)
+
+
+def test_an_interval_of_a_ratio_is_that_of_the_delta_method_or_a_little_wider(rated):
+    """Wider by the allowance for unseen events."""
+    for level, written in rated.table("region, level by level")["95% interval"].items():
+        actual, expected = (own[HELD.region == level] for own in (HELD.claims, rated.predicted.glm))
+        ratio = actual.sum() / expected.sum()
+        reach = Z * np.linalg.norm(actual - ratio * expected) / expected.sum()
+        low, high = map(float, written.split(" to "))
+        assert (
+            ratio - 1.6 * reach < low < ratio - reach + 0.005
+            and ratio + reach - 0.005 < high < ratio + 1.6 * reach
+        )
+
+
+@pytest.mark.parametrize(
+    ("column", "terms"),
+    [
+        (
+            "region",
+            {level: f"C(region, Treatment('north'))[T.{level}]" for level in ("east", "south", "west")},
+        ),
+        (
+            "z",
+            {band: f"C(np.digitize(z, [2, 4]), Treatment(1))[T.{i}]" for i, band in ((0, "<2"), (2, ">=4"))},
+        ),
+    ],
+)
+def test_relativities_of_levels_and_of_the_models_own_bands(rated, oracle, column, terms):
+    table = rated.table(f"{column}, level by level")[["low", "relativity in glm", "high"]].apply(numbers)
+    for level, term in terms.items():
+        expected = np.exp(oracle.params[term] + np.array([-Z, 0, Z]) * oracle.bse[term])
+        assert table.loc[level].to_numpy() == as_printed(expected, 3)
+    assert table.drop(list(terms)).to_numpy() == as_printed([[np.nan, 1, np.nan]], 3)
+
+
+def test_a_slope_is_shown_at_the_median_of_each_band(rated, oracle):
+    chart = rated["By level", "Relativity of x in glm"]
+    cuts = [float(name.partition("<")[2]) for name in chart.names()[:-1]]
+    medians = HELD.x.groupby(np.digitize(HELD.x, cuts)).median().to_numpy()
+    relativities = chart.line[1]
+    apart = medians - medians[relativities == 1]
+    assert relativities == close(np.exp(oracle.params["x"] * apart), rel=0.02)
+
+
+def test_the_table_of_coefficients_has_intervals_of_the_relativities(rated, oracle):
+    row, term = rated.table("Coefficients").loc["region[south]"], "C(region, Treatment('north'))[T.south]"
+    assert numbers(row[["low", "high"]]).to_numpy() == as_printed(np.exp(oracle.conf_int().loc[term]), 3)
+
+
+def test_a_vague_relativity_keeps_its_bar(tmp_path):
+    table = TABLE.assign(
+        region=TABLE.region.mask(TABLE.id.isin([1, 2]), "rare"), claims=TABLE.claims.mask(TABLE.id == 1, 0)
+    )
+    chart = Report(tmp_path, table, **COUNTS)["glm", "Relativities"]
+    widths = {name: high - low for name, (low, _, high) in chart.ranges().items()}
+    assert max(widths, key=widths.get) == "region[rare]" and len(chart.axes.collections) > 1  # the arrows
+
+
+def test_every_level_and_every_candidate_is_shown(tmp_path):
+    table = TABLE.assign(region=[f"R{i % 22 + 1}" for i in range(len(TABLE))])
+    candidates = {f"m{i}": {"model": "ridge", "lambda": 0.1 * i} for i in range(1, 12)}
+    report = Report(tmp_path, table, **COUNTS, candidates=candidates)
+    chart, levels = report["By level", "Actual against expected, by region"], [f"R{i}" for i in range(1, 23)]
+    assert chart.names("y") == list(report.table("region, level by level").index) == levels
+    assert set(chart.lines) == {"actual", *candidates}
+    lines = report["Calibration", "Lift"].axes.lines
+    assert (
+        len(
+            {
+                (line.get_marker(), line._unscaled_dash_pattern[1] and tuple(line._unscaled_dash_pattern[1]))
+                for line in lines
+            }
+        )
+        == 11
+    )
+
+
+def test_among_too_many_levels_a_small_one_that_is_far_off_stays(study):
+    table = policies(20_000).assign(region=lambda own: (own.id // 5 % 300).astype(str).radd("Z"))
+    is_odd = table.id.between(1, 15)
+    table = table.assign(
+        region=table.region.mask(is_odd, "odd"),
+        claims=table.claims.mask(is_odd & (table.part == "validation"), 40),
+    )
+    own = study(table, **COUNTS, candidates={"m": {"model": "glm", "formula": "x"}})
+    own.ok("split")
+    own.ok("report")
+    page = (own.results / "report.html").read_text(encoding="utf-8")
+    rows = re.search(r"region, level by level.*?</table>", page, re.DOTALL)[0]
+    assert ">odd<" in rows and "(181 others)" in rows and "30 of 301 levels" in page
+    actual = [
+        int(cell.replace(",", ""))
+        for cell in re.findall(
+            r"</td><td[^>]*>[^<]*</td><td[^>]*>([\d,]+)</td><td[^>]*>[\d,.]+</td></tr>", rows
+        )
+    ]
+    assert sum(actual) == table.claims[table.part == "validation"].sum()
+
+
+@pytest.mark.parametrize(
+    ("levels", "declared"),
+    [
+        (["0", "25", "100"], False),
+        (["P1", "P2", "P10"], False),
+        (["-10", "-2", "3"], False),
+        (["low", "mid", "high"], True),
+    ],
+)
+def test_levels_come_in_natural_order_or_as_declared(tmp_path, levels, declared):
+    table = TABLE.assign(region=np.array(levels)[TABLE.id // 3 % 3])
+    predictors = {"x": "number", "region": {"type": "category", **({"levels": levels} if declared else {})}}
+    candidates = {"glm": {"model": "glm"}, "tree": {"model": "tree"}}
+    report = Report(
+        tmp_path,
+        table,
+        predictors=predictors,
+        evaluation={"primary": "rmse", "segments": ["region"]},
+        candidates=candidates,
+    )
+    for title in ("region, level by level", "rmse by region", "y by region"):
+        assert list(report.table(title).index) == levels, title
+    terms = [
+        own[len("region[") : -1] for own in report.table("Coefficients").index if own.startswith("region")
+    ]
+    assert terms == [level for level in levels if level in terms] and len(terms) == 2
+
+
+def test_the_double_lift_is_of_the_required_pair(tmp_path):
+    candidates = {name: {"model": "glm", "formula": name} for name in ("x", "z", "region")} | {
+        "all": {"model": "glm"}
+    }
+    evaluation = {"primary": "rmse", "require": {"candidate": "x", "beats": "baseline"}}
+    for beaten, count in (("baseline", 2), ("z", 1)):
+        evaluation["require"]["beats"] = beaten
+        report = Report(tmp_path / beaten, evaluation=evaluation, candidates=candidates)
+        lifts = [title for _, title in report.charts if title.startswith("Double lift")]
+        assert lifts[0] == f"Double lift: x against {beaten}" and len(lifts) == count
+
+
+def test_importance_repeats_under_heavy_tails(study):
+    """A single shuffle of a sample would put the weaker predictor anywhere."""
+    draw, table = np.random.default_rng(1), policies(150_000)
+    mean = np.exp(0.7 * table.x + 0.25 * table.z)
+    table["y"] = (draw.poisson(0.02 * mean) * draw.lognormal(0, 1.3, len(table))).round(3)
+    predictors = dict.fromkeys(("noise", "w", "z", "x"), "number")
+    model = {
+        "model": "boosting",
+        "family": "tweedie",
+        "power": 1.5,
+        "trees": 30,
+        "leaves": 6,
+        "learning_rate": 0.2,
+    }
+    for seed in range(3):
+        own = study(
+            table,
+            name=f"s{seed}",
+            predictors=predictors,
+            partitions=RANDOM | {"seed": seed},
+            evaluation={"primary": "tweedie_deviance(1.5)"},
+            candidates={"m": model},
+        )
+        first, second, *others = own.explain("m")["importances"]
+        assert (first["predictor"], second["predictor"]) == ("x", "z") and second["low"] > 0
+        assert all(useless["low"] <= 0 for useless in others)
+
+
+def test_tuning_on_folds_in_time_draws_no_fitting_curve(study):
+    table = policies(1500).assign(
+        day=lambda own: np.datetime64("2020-01-01") + own.id.to_numpy().astype("m8[D]")
+    )
+    task = {"outcome": "y", "kind": "number", "prediction_time": "day", "horizon": "1 month"}
+    partitions = {"method": "time", "validation_from": "2023-01-01"}
+    own = study(
+        table,
+        task=task,
+        eligibility={"freeze_date": "2025-01-01"},
+        partitions=partitions,
+        candidates={"m": {"model": "lasso"}},
+    )
+    own.ok("split")
+    own.ok("report")
+    chart = re.search(
+        r"Tuning: lambda.*?</figure>", (own.results / "report.html").read_text(encoding="utf-8"), re.DOTALL
+    )[0]
+    assert (
+        "</i>held out" in chart
+        and "</i>fitting" not in chart
+        and "of the training records were held out" in chart
+    )
+
+
+def test_the_state_of_test_is_true_after_a_relock(study):
+    def state():
+        own.ok("report")
+        return re.search(
+            r"<dt>Test</dt><dd>(.*?)<", (own.results / "report.html").read_text(encoding="utf-8")
+        )[1]
+
+    own = study()
+    own.ok("split")
+    assert state() == "sealed"
+    own.ok("final")
+    assert state() == "scored once"
+    own.edit(evaluation={"primary": "mae"}).ok("split", "--relock", "another metric")
+    assert state() == "scored once, under an earlier lock"
+    own.write(
+        policies().assign(part=lambda table: table.part.replace({"test": "validation", "validation": "test"}))
+    )
+    own.ok("split", "--relock", "other records")
+    assert state() == "sealed; other records were scored once, under an earlier lock"
+
+
+def test_each_candidate_is_described_even_one_that_failed(study):
+    candidates = {
+        "glm": {"model": "glm", "family": "gamma"},
+        "old": {"model": "external", "column": "premium", "rebase": True},
+        "broken": {"model": "glm", "formula": "log(x)"},
+    }
+    own = study(policies().assign(premium=11), candidates=candidates)
+    own.ok("split")
+    own.ok("report", code=4)
+    page = (own.results / "report.html").read_text(encoding="utf-8")
+    for said in ("(family gamma)", "from the column premium, scaled", "(formula log(x))", "broken failed"):
+        assert said in page
