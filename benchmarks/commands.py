@@ -14,8 +14,9 @@ from .timing import BENCHMARK, alone, row, table, timed
 
 COMMANDS = [
     "validate", "split", "compare", "compare --json", "compare --by c2", "explain glm", "explain boosting",
-    "explain glm --against boosting", "tariff glm", "resample --repeats 3", "backtest --windows 3", "explore", "audit",
-    "report", "export out", "predict newer.csv", "monitor newer.csv", "diff study.yaml", "final", "save m.model",
+    "explain glm --against boosting", "tariff glm", "resample --repeats 3", "backtest --windows 3",
+    "explore", "audit", "report", "export out", "predict newer.csv", "monitor newer.csv", "diff study.yaml",
+    "final", "save m.model",
 ]  # fmt: skip
 IN_PYTHON = """
 import sys, time, pandas, common_benchmark as benchmark

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from common_benchmark.core import parallel, progress, records
 from common_benchmark.core.csv_text import csv_text
@@ -193,3 +194,24 @@ def test_a_stopping_fit_that_is_kept_is_that_of_the_other_folds(study, monkeypat
     plain.compare()
     moved = np.log(kept / plain.predictions().filter(regex="^m")).to_numpy()  # by the balance alone
     assert np.ptp(moved if kind == "count" else moved[:, 1:] - moved[:, :1], axis=0).max() < 1e-9
+
+
+def test_effects_that_cancel_get_no_head_start(study):
+    table = policies(40_000)
+    table["z"] = (table.x + 0.1 * np.random.default_rng(1).normal(size=len(table))).round(3)
+    own = study(
+        table.assign(y=6 * (table.x - table.z) + table.noise), candidates={"m": {"model": "boosting"}}
+    )
+    assert "start" not in own.compare()["m"]["tuned"]
+
+
+def test_blas_keeps_to_one_thread_until_the_last_user_is_done():
+    def blas_threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = blas_threads(), parallel.cores(1), parallel.cores(1)
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == before

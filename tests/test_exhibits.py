@@ -37,10 +37,13 @@ def rated(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def oracle():
-    terms = "x + C(np.digitize(z, [2, 4]), Treatment(1)) + C(region, Treatment('north'))"
-    return smf.glm(f"claims ~ {terms}", TRAIN, family=sm.families.Poisson(), exposure=TRAIN.exposure).fit(
-        tol=1e-13
-    )
+    terms = "x + C(band, Treatment(1)) + C(region, Treatment('north'))"
+    return smf.glm(
+        f"claims ~ {terms}",
+        TRAIN.assign(band=np.digitize(TRAIN.z, [2, 4])),
+        family=sm.families.Poisson(),
+        exposure=TRAIN.exposure,
+    ).fit(tol=1e-13)
 
 
 def test_totals_and_ratios(rated):
@@ -82,7 +85,7 @@ def test_an_interval_of_a_ratio_is_that_of_the_delta_method_or_a_little_wider(ra
         ),
         (
             "z",
-            {band: f"C(np.digitize(z, [2, 4]), Treatment(1))[T.{i}]" for i, band in ((0, "<2"), (2, ">=4"))},
+            {band: f"C(band, Treatment(1))[T.{i}]" for i, band in ((0, "<2"), (2, ">=4"))},
         ),
     ],
 )
@@ -115,6 +118,46 @@ def test_a_vague_relativity_keeps_its_bar(tmp_path):
     chart = Report(tmp_path, table, **COUNTS)["glm", "Relativities"]
     widths = {name: high - low for name, (low, _, high) in chart.ranges().items()}
     assert max(widths, key=widths.get) == "region[rare]" and len(chart.axes.collections) > 1  # the arrows
+
+
+def test_a_handful_of_records_is_never_a_miss(tmp_path):
+    table = TABLE.assign(
+        region=TABLE.region.mask(TABLE.id < 9, "rare"), claims=TABLE.claims.mask(TABLE.id < 9, 3)
+    )
+    row = (
+        Report(tmp_path, table, **COUNTS, candidates={"m": {"model": "glm", "formula": "z"}})
+        .table("region, level by level")
+        .loc["rare"]
+    )
+    assert row["95% interval"] == "none" and row.get("missed", "") == ""
+
+
+def test_an_outcome_that_can_be_negative_has_differences(tmp_path):
+    report = Report(
+        tmp_path, TABLE.assign(y=TABLE.y - 10), candidates={"m": {"model": "glm", "formula": "x"}}
+    )
+    table, misses = (
+        report.table("region, level by level"),
+        (HELD.y - 10 - report.predicted.m).groupby(HELD.region),
+    )
+    assert numbers(table["A − E m"]).to_numpy() == as_printed(misses.sum(), 1)
+    for level, own in misses:
+        ends = np.array(stats.ttest_1samp(own, 0).confidence_interval()) * len(own)
+        assert list(map(float, table["95% interval"][level].split(" to "))) == pytest.approx(ends, rel=0.01)
+        assert (table.missed[level] == "yes") == (ends.prod() > 0)
+
+
+def test_a_level_that_is_not_in_train_has_no_relativity_and_dates_are_dates(tmp_path):
+    table = TABLE.assign(
+        region=TABLE.region.mask(TABLE.id % 30 == 2, "new"),
+        day=np.datetime64("2020-01-01") + TABLE.id.to_numpy().astype("m8[D]"),
+    )
+    report = Report(tmp_path, table, predictors={"region": "category", "day": "date"})
+    assert (
+        report.table("region, level by level").loc["new", ["effect in glm", "low", "high"]].tolist()
+        == [""] * 3
+    )
+    assert re.fullmatch(r"2020-\d\d-\d\d to <2020-\d\d-\d\d", report.table("day, level by level").index[1])
 
 
 def test_every_level_and_every_candidate_is_shown(tmp_path):
@@ -274,7 +317,7 @@ def test_the_state_of_test_is_true_after_a_relock(study):
 
 def test_each_candidate_is_described_even_one_that_failed(study):
     candidates = {
-        "glm": {"model": "glm", "family": "gamma"},
+        "glm": {"model": "glm", "family": "gamma", "about": "As filed in 2024."},
         "old": {"model": "external", "column": "premium", "rebase": True},
         "broken": {"model": "glm", "formula": "log(x)"},
     }
@@ -282,5 +325,10 @@ def test_each_candidate_is_described_even_one_that_failed(study):
     own.ok("split")
     own.ok("report", code=4)
     page = (own.results / "report.html").read_text(encoding="utf-8")
-    for said in ("(family gamma)", "from the column premium, scaled", "(formula log(x))", "broken failed"):
+    for said in (
+        "(family gamma). As filed in 2024.",
+        "from the column premium, scaled",
+        "(formula log(x))",
+        "broken failed",
+    ):
         assert said in page

@@ -1,8 +1,8 @@
 """One rating factor, level by level: exposure, actual against expected, and a linear model's relativities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,10 @@ from ..cohort.strata import display_bands
 from ..core.records import Array, Category, Column
 from ..features.factors import median_of
 from ..features.levels import binned
+from ..scoring.amounts import ActualToExpected, Shortfall
 from ..scoring.evidence import Evidence
 from ..scoring.intervals import Interval
-from ..study.segments import actual_over
+from ..study.segments import of_level
 from .pieces import Piece
 from .tariff import COMBINATIONS, Terms
 from .term_tables import Side, TermTable
@@ -28,6 +29,21 @@ class Scoring:
 
     evidence: Evidence
     totals: Mapping[str, Array]  # the leading candidate first
+
+    @cached_property
+    def has_ratios(self) -> bool:
+        """A ratio of totals means little if outcomes can be negative. A difference then takes its place."""
+        return bool(self.evidence.observed.outcome.min() >= 0)
+
+    def miss(self, rows: Array) -> Interval | None:
+        """The actual total of these records over the leader's expected total, or else less it."""
+        if not len(rows):
+            return None
+        evidence, predicted = self.evidence.take(rows), self.totals[self.leader][rows]
+        if self.has_ratios:
+            return of_level(ActualToExpected(), predicted, evidence)
+        mean, weight = of_level(Shortfall(), predicted, evidence), float(evidence.observed.weight.sum())
+        return mean and Interval(*(end and end * weight for end in astuple(mean)))
 
     @property
     def leader(self) -> str:
@@ -51,7 +67,8 @@ class RatingFactor:
     exposure: Array
     actual: Array
     expected: Mapping[str, Array]  # by candidate
-    ratios: list[Interval | None]  # of actual to the leader's expected
+    misses: list[Interval | None]  # of the leader
+    is_missed: list[bool]  # beyond chance
     surprise: Array  # that miss, in rough standard errors
     joined: int  # levels in the last row, if there are too many to list
     relativities: Relativities | None
@@ -76,7 +93,7 @@ class RatingFactor:
         if joined := len(bands.levels) - len(kept):
             bands = _with_rest_joined(bands, kept)
             relativities = relativities and _of_kept(relativities, kept)
-        leading = scoring.totals[scoring.leader]
+        found = [scoring.miss(rows) for rows in bands.rows_of_levels()]
         return cls(
             name,
             list(bands.levels),
@@ -84,24 +101,17 @@ class RatingFactor:
             bands.counts(observed.rate_weight),
             bands.counts(observed.weight * observed.outcome),
             {own: bands.counts(observed.weight * totals) for own, totals in scoring.totals.items()},
-            [
-                actual_over(leading[rows], scoring.evidence.take(rows)) if len(rows) else None
-                for rows in bands.rows_of_levels()
-            ],
+            found,
+            [bool(own and own.excludes(float(scoring.has_ratios))) for own in found],
             _surprise(bands, misses),
             joined,
             relativities,
         )
 
-    def misses(self) -> list[int]:
-        """The levels whose ratio is beyond chance."""
-        return [i for i, own in enumerate(self.ratios) if own and own.excludes(1)]
-
-    def furthest_miss(self) -> tuple[str, float] | None:
-        """The level whose ratio is furthest from 1, among those that are beyond chance if any are."""
-        rows = self.misses() or range(len(self.levels))
-        found = [(self.levels[i], ratio.value) for i in rows if (ratio := self.ratios[i])]
-        return max(found, key=lambda own: abs(own[1] - 1), default=None)
+    @property
+    def clearest_miss(self) -> int:
+        """Among the levels that are missed beyond chance, if any are."""
+        return int(np.lexsort((self.surprise, np.array(self.is_missed)))[-1])
 
 
 def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | None = None) -> Array:
@@ -155,7 +165,10 @@ def _relativities(
     table, are_ratios = TermTable.along((side,), pieces, terms.records, exposure), terms.link in COMBINATIONS
     others = [piece for piece in terms.pieces if name in piece.columns and len(piece.columns) > 1]
     interactions = [label for piece in others for label in piece.labels]
-    return Relativities(table.estimates(are_ratios), table.base or 0, are_ratios, not is_exact, interactions)
+    estimates = table.estimates(are_ratios)
+    if isinstance(fitted := terms.records.inputs.columns.get(name), Category):
+        estimates[:, ~np.isin(bands.levels, fitted.present().levels)] = np.nan
+    return Relativities(estimates, table.base or 0, are_ratios, not is_exact, interactions)
 
 
 def _middle_one(values: Array) -> float:

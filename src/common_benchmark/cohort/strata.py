@@ -30,22 +30,26 @@ def band_labels(cuts: Array) -> tuple[str, ...]:
     ends = [
         np.format_float_positional(float(f"{cut:.{digits}g}" if cut % 1 else cut), trim="-") for cut in cuts
     ]
+    return _between(ends)
+
+
+def _between(ends: list[str]) -> tuple[str, ...]:
     inner = [f"{low} to <{high}" for low, high in pairwise(ends)]
     return (f"<{ends[0]}", *inner, f">={ends[-1]}") if ends else ("all",)
 
 
-def banded(column: Column, most: int = 10) -> Category:
+def banded(column: Column, most: int = 10, as_dates: bool = False) -> Category:
     """A column as levels that a table can show. A number with few values keeps them."""
     if isinstance(column, Category):
         return column.present()
     missing = np.isnan(column)
     values = np.unique(column[~missing])
     if len(values) <= most + 2:
-        cuts, labels = values[1:], tuple(f"{value:.6g}" for value in values)
+        cuts, labels = values[1:], tuple(date_text(own) if as_dates else f"{own:.6g}" for own in values)
     else:
         cuts = np.unique(np.quantile(column[~missing], np.arange(1, most) / most, method="lower"))
         cuts = np.unique(np.where(cuts == values[0], values[1], cuts))
-        labels = band_labels(cuts)
+        labels = _between(list(map(date_text, cuts))) if as_dates else band_labels(cuts)
     codes = np.where(missing, len(labels), np.searchsorted(cuts, column, side="right"))
     return Category(codes, (*labels, MISSING_LEVEL)).present()
 
@@ -82,7 +86,7 @@ def in_reading_order(column: Column, declared: Sequence[str] = ()) -> Column:
 
 def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
     """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
-    bands = banded(as_years(np.asarray(column)) if type_ == "date" else column)
+    bands = banded(np.floor(np.asarray(column)), as_dates=True) if type_ == "date" else banded(column)
     if type_ == "boolean":
         return Category(
             bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)

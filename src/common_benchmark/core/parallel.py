@@ -3,9 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from threading import Condition, Thread, current_thread, local, main_thread
+from threading import Condition, Lock, Thread, current_thread, local, main_thread
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -13,6 +13,7 @@ R = TypeVar("R")
 SECONDS_DEAF = 0.1
 LARGE = 1 << 17
 _this_thread = local()
+_limiting, _blas_limits, _blas_users = Lock(), ExitStack(), list[Thread]()
 
 
 @dataclass(eq=False)
@@ -29,10 +30,25 @@ def core_count() -> int:
 @contextmanager
 def cores(count: int) -> Iterator[None]:
     """BLAS keeps to one thread inside, because its sums depend on how many it has."""
+    with threads(count), _one_blas_thread():
+        yield
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so it is lifted only when the last thread that needs it is done."""
     from threadpoolctl import threadpool_limits
 
-    with threads(count), threadpool_limits(1, "blas"):
+    with _limiting:
+        _blas_users.append(current_thread())
+        _blas_limits.enter_context(threadpool_limits(1, "blas"))  # anew, for any library loaded since
+    try:
         yield
+    finally:
+        with _limiting:
+            _blas_users.pop()
+            if not _blas_users:
+                _blas_limits.close()
 
 
 @contextmanager

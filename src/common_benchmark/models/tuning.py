@@ -136,7 +136,7 @@ class Tuned(Learner):
         if np.isinf(trial.loss):
             raise Failure(
                 f"{self.metric.name} is undefined on the folds under every setting, so it cannot be tuned",
-                "choose a family whose predictions suit the metric",
+                "cap any extreme predictor values, or choose a family whose predictions suit the metric",
             )
         curves = (
             [Curve(self.metric.name, trial.points, trial.chosen, share=trial.share)]

@@ -129,6 +129,8 @@ class Comparison(Result):
             for c in self._succeeded
         ]
         note = f"Train is the {self.primary} on the records that the candidate was fitted on."
+        if self.scored_on == "out_of_fold":
+            note += " Mean of folds scores each fold alone, and averages those scores."
         if tuned := [f"{c.name}: {settings_text(c.tuned)}" for c in self.candidates if c.tuned]:
             note += f" Tuned: {'; '.join(tuned)}."
         return Table("details", "Other measures", header, rows, note, marked=self.selected, shown=SHOWN)

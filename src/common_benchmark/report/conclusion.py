@@ -168,7 +168,10 @@ def _leads(found: Comparison, protocol: Protocol) -> Iterator[str]:
         and found.selected != BASELINE
         and (score := found[BASELINE].scores.get(found.primary)) is not None
     ):
-        yield f"The baseline, which predicts the same for every record, scores {number(score, 6)}."
+        gap = found[BASELINE].difference
+        is_unbeaten = gap is not None and not gap.excludes(0)
+        unbeaten = ", and no candidate is shown to beat it" if is_unbeaten else ""
+        yield f"The baseline, which predicts the same for every record, scores {number(score, 6)}{unbeaten}."
 
 
 def _lead(found: Comparison, is_over_all: bool) -> str:

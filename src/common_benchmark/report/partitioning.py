@@ -86,6 +86,7 @@ class Partitioning(Result, Stored):
         said = LOCK_MESSAGES[self.lock].format(folder=self.folder, fingerprint=self.fingerprint)
         if self.lock == "relocked" and self.moved_into_test is not None:
             said += f" Test records that were outside test before: {self.moved_into_test:,}."
+            said += " Earlier choices may be fitted to those." if self.moved_into_test else ""
         return [*self.tables_only(), Text(said)]
 
 

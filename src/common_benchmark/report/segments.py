@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..core.records import POOLED
-from ..study.segments import MOST_SEGMENTS, AtLevel, Segment
+from ..study.segments import LARGE_ENOUGH, MOST_SEGMENTS, AtLevel, Segment
 from .elements import Table
 from .formatting import Shown, interval_text
 
@@ -30,7 +30,10 @@ def tables_by_level(
     for name in (name for name in in_focus if name in segments[0].candidates):
         yield _totals(segments, name, size)
         if segments[0].candidates[name].flagged is not None:
-            note = "Flagged is the share above the threshold. Its ratio is to the level that is flagged most."
+            note = (
+                "Flagged is the share above the threshold. Its ratio is to the level that is flagged most, "
+                f"among those with {LARGE_ENOUGH:.0%} of the records."
+            )
             rows = [[own.level, *_decisions(own.candidates[name])] for own in segments]
             title = f"Decisions of {name}, by {column}"
             yield Table(

@@ -8,11 +8,12 @@ from typing import Any, Self
 from ..analysis.tariff import Combination, RatingTable, TariffRow
 from ..core.numerals import number
 from ..core.records import POOLED
+from ..core.words import is_or_are, listed
 from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown
 from .result import Result
 
-SAMPLINGS = {"values": "each value in the fit", "grid": "a grid, as the fit has over 200 values"}
+SAMPLINGS = {"values": "each value in the fit", "grid": "a grid of values, as the fit has over 200"}
 MOST_SHOWN = 5000
 RATIOS = dict.fromkeys(("relativity", "low", "high"), Shown.RATIO)
 
@@ -57,12 +58,16 @@ class Tariff(Result):
 
     @classmethod
     def of(cls, name: str, fingerprint: str, table: RatingTable, warnings: Sequence[str]) -> Self:
-        notes = [
-            f"{term} is not constant on bands. It is given at {SAMPLINGS[sampling]}, "
-            "and each row is exact at its lower end. "
-            "Beyond the fit's range the table is flat, and `predict` may not be."
-            for term, sampling in table.sampled.items()
-        ]
+        notes = []
+        for sampling, where in SAMPLINGS.items():
+            if terms := [term for term, own in table.sampled.items() if own == sampling]:
+                notes.append(
+                    f"{listed(terms, most=20)} {is_or_are(terms)} not constant on bands, "
+                    "but can change with every "
+                    f"value. So the table gives {where}, "
+                    "and a row is exact only for the lower end of its band. "
+                    "Beyond the range of the fit the table is flat, and `predict` may not be."
+                )
         return cls(
             candidate=name,
             fingerprint=fingerprint,

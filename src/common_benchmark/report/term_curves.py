@@ -48,7 +48,9 @@ def curve_tables(curves: Sequence[TermCurve], named: Callable[[str], str]) -> It
         rows, notes = _rows_shown(curve), []
         if len(rows) < len(curve.rows):
             which = "with most exposure" if is_of_levels(curve) else "at even steps"
-            notes.append(f"{len(rows)} of {len(curve.rows):,} rows, {which}; --json has all.")
+            notes.append(
+                f"{len(rows)} of {len(curve.rows):,} rows, {which}. `benchmark explain NAME --json` has all."
+            )
         if curve.knots:
             notes.append(f"Knots, with the ends: {', '.join(map(number, curve.knots))}.")
         if curve.spread is not None:

@@ -53,11 +53,11 @@ def _times(count: int) -> str:
 def _in_words(line: LedgerLine, is_earlier: bool) -> str:
     if not (name := line["result"]["selected"]):
         return ""
-    said = f"The signed model is {name}, of look {line['look']} on {line['time'][:10]}"
+    said = f"The signed model is {name}, as tested on {line['time'][:10]} (look {line['look']})"
     if is_earlier:
         said += ". That was under an earlier lock, so it is none of the models in this report"
     if "definitions" in line:
-        said += f". Its settings were {settings_text(line['definitions'][name]['settings'])}"
+        said += f". It was defined by {settings_text(line['definitions'][name]['settings'])}"
     return said + "."
 
 

@@ -100,3 +100,12 @@ class ActualToExpected(RatioMetric):
 
     def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
         return y, predicted
+
+
+class Shortfall(RatioMetric):
+    """The mean of outcome less prediction. Unlike their ratio, it makes sense for outcomes around zero."""
+
+    span = (-np.inf, np.inf)
+
+    def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
+        return y - predicted, np.ones(len(y))

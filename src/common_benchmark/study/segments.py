@@ -13,11 +13,11 @@ from ..scoring.amounts import ActualToExpected
 from ..scoring.decisions import Sensitivity, Specificity
 from ..scoring.evidence import Evidence
 from ..scoring.intervals import Interval, pairing_of
-from ..scoring.metric import defined
+from ..scoring.metric import Metric, defined
 from ..scoring.verdict import Verdict
 from .holdout import Holdout
 
-MOST_SEGMENTS = 50
+MOST_SEGMENTS, FEWEST_CLUSTERS = 50, 30
 LARGE_ENOUGH = 0.02  # of the records, for the other levels to be set against this one
 
 
@@ -78,13 +78,15 @@ def _segment(column: str, level: str, rows: Array, verdict: Verdict, threshold: 
     return replace(segment, actual=float(observed.weight @ observed.outcome), candidates=candidates)
 
 
-def actual_over(predicted: Array, evidence: Evidence) -> Interval | None:
-    return pairing_of(ActualToExpected().on(evidence.observed), evidence).own(predicted)
+def of_level(metric: Metric, predicted: Array, evidence: Evidence) -> Interval | None:
+    """A handful of records can miss alike by chance, and would then get far too narrow an interval."""
+    found = pairing_of(metric.on(evidence.observed), evidence).own(predicted)
+    return Interval(found.value) if found and evidence.clusters.count < FEWEST_CLUSTERS else found
 
 
 def _at_level(evidence: Evidence, predicted: Array, threshold: float | None) -> AtLevel:
     observed = evidence.observed
-    found = AtLevel(float(observed.weight @ predicted), actual_over(predicted, evidence))
+    found = AtLevel(float(observed.weight @ predicted), of_level(ActualToExpected(), predicted, evidence))
     if threshold is None:
         return found
     caught, cleared = Sensitivity(threshold=threshold), Specificity(threshold=threshold)

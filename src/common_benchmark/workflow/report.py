@@ -51,7 +51,7 @@ def write_report(
     findings = findings_on_validation(study, compared, shown["look"] if shown else None)
     comparison = concluded(study, compared.judgement, findings)
     changed = [own for own in findings if own.kind == "changed"]
-    tested, page = Tested.of(study, [own.candidate for own in changed]), Page(list(study.candidates.learners))
+    tested, page = Tested.of(study, [own.candidate for own in changed]), Page(_leader_first(comparison))
     contents = _contents(study, compared, comparison, tested, page)
     sections = [Section(title, blocks, title in FOLDED) for title, blocks in contents.items()]
     facts = {
@@ -127,3 +127,8 @@ def _contents(
         ],
     }
     return {title: page.prepared(blocks) for title, blocks in contents.items()}
+
+
+def _leader_first(comparison: Comparison) -> list[str]:
+    """The first gets the solid line."""
+    return sorted((own.name for own in comparison.candidates), key=lambda name: name != comparison.selected)

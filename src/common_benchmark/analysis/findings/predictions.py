@@ -11,10 +11,11 @@ from ...core.numerals import number
 from ...core.records import Array, Inputs
 from ...core.words import counted
 from ...protocol.types import BASELINE, OutcomeKind
+from ...scoring.amounts import Shortfall
 from ...scoring.calibration import CalibrationSlope
 from ...scoring.evidence import Evidence
 from ...scoring.intervals import pairing_of
-from ...scoring.metric import LossMetric, Observed, RatioMetric
+from ...scoring.metric import LossMetric, Observed
 from ...scoring.verdict import Verdict
 from ...study.judging import Judgement
 from ...study.study import Study
@@ -25,15 +26,6 @@ from .skill import FEWEST_RECORDS
 BY_CHANCE = 0.001
 MATTERS_OF_MEAN, MATTERS_OF_SPREAD = 0.05, 0.25  # a miss matters beyond the smaller of these shares
 SLOPES, HARDLY_RELATED = (0.8, 1.25), 0.25
-
-
-class Shortfall(RatioMetric):
-    """The mean of outcome less prediction. Unlike their ratio, it makes sense for outcomes around zero."""
-
-    span = (-np.inf, np.inf)
-
-    def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
-        return y - predicted, np.ones(len(y))
 
 
 def _miss_that_matters(y: Array, share: Array) -> float:

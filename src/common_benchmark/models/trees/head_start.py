@@ -28,6 +28,8 @@ BANDS = 24
 BEYOND_CHANCE = 4  # times the fall in deviance that chance would give
 MISFIT = 0.08  # of an effect's size. Trees would have to undo the rest of a curve drawn through a step
 WORTH_IT = 0.025  # of the variance that is left. With weaker effects, a misfit would not show
+OFFSETTING = 1.5  # the sum of the sizes of the effects, over the size of their sum
+LITTLE_NOISE = 2.0  # times the variance that is left. Then trees go on long anyway, and a misfit shows
 RIDGE = 2.0  # in ordinary records, so that no effect runs to infinity
 ROUGHLY = 1e-4
 
@@ -92,6 +94,7 @@ class MainEffects:
         found = self.likelihood.at(self.beta)
         (slopes,), (information,) = found.slopes, found.information
         dispersion = self.likelihood.pearson(found) / len(slopes)
+        together = information @ (found.eta - np.average(found.eta, weights=information)) ** 2
         sizes, misfits, widths = Counter[str](), Counter[str](), Counter[str]()
         for i, ranks in self.ranks.items():
             name, effect = self.ranking.features[i].predictor, self.start.effects[i]
@@ -102,6 +105,9 @@ class MainEffects:
             pulls, held = np.bincount(band, np.bincount(ranks, slopes)), np.bincount(band, by_rank)
             by_chance = dispersion * (len(held) + 2 * len(held) ** 0.5)
             misfits[name] += max(pulls[held > 0] ** 2 @ (1 / held[held > 0]) - by_chance, 0)
+        # Large effects that cancel would not cancel for a record with a mistyped value.
+        if sum(sizes.values()) > OFFSETTING * together or together > LITTLE_NOISE * dispersion * len(slopes):
+            return set()
         smooth = {
             name
             for name, size in sizes.items()

@@ -184,7 +184,7 @@ def dependence_chart(name: str, found: Dependence, unit: str, classes: Sequence[
         series, unit = [Series(label, x, rates, style) for label, rates in by_class], "probability"
     else:
         series = [Series("", x, found.rates, style)]
-    reading = f"The mean prediction if every record had this {name}, with all else as it is."
+    reading = f"The mean prediction if {name} had this value in every record, and all else stayed as it is."
     if found.levels_left_out:
         reading += f" These are the commonest {len(ticks)} of {len(ticks) + found.levels_left_out:,} levels."
     axes = (unit, "") if ticks else (name, unit)

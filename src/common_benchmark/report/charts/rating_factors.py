@@ -22,6 +22,15 @@ def _rows(factor: RatingFactor) -> tuple[Array, str]:
     )
 
 
+def _axis(factor: RatingFactor, rows: Array) -> tuple[str, list[str]]:
+    """Its title and its ticks. There is room only for the upper end of each band."""
+    levels = [factor.levels[row] for row in rows]
+    if not factor.is_ordered:
+        return "", levels
+    ticks = [level.rpartition(" to ")[2] for level in levels]
+    return factor.name + (", in bands up to each value" if ticks != levels else ""), ticks
+
+
 def _placed(factor: RatingFactor, rows: Array, values: Array) -> tuple[Array, Array]:
     """A line must not run on to the blanks."""
     x = np.arange(len(rows), dtype=float)
@@ -46,8 +55,8 @@ def against_expected(factor: RatingFactor, unit: str, size: str) -> Chart:
         "A good candidate stays near the actual, "
         f"above all where the grey bar is long. Those bars have their own scale.{cut}"
     )
-    axes = (factor.name, unit) if factor.is_ordered else (unit, "")
-    ticks = [factor.levels[row] for row in rows]
+    across, ticks = _axis(factor, rows)
+    axes = (across, unit) if factor.is_ordered else (unit, "")
     title = f"Actual against expected, by {factor.name}"
     return Chart(title, reading, *axes, series, ticks=ticks, sideways=not factor.is_ordered)
 
@@ -62,15 +71,16 @@ def relativities_of(factor: RatingFactor, candidate: str, noun: str, size: str) 
         Series(size, range(len(rows)), factor.exposure[rows], "background"),
         Series(candidate, x, values, "points" if is_sideways else "marked", lows, highs),
     ]
-    reading = f"Against {factor.levels[found.base]}, which is the dotted line."
+    reading = f"The base, on the dotted line, is {factor.name} {factor.levels[found.base]}."
     reading += " Bars are 95% intervals." if (highs > lows).any() else ""
     reading += ARROWS * goes_beyond(estimates, view) + cut
+    across, ticks = _axis(factor, rows)
     return Chart(
         f"{noun.capitalize()} of {factor.name} in {candidate}",
         reading,
-        *((noun, "") if is_sideways else (factor.name, noun)),
+        *((noun, "") if is_sideways else (across, noun)),
         series,
-        ticks=[factor.levels[row] for row in rows],
+        ticks=ticks,
         sideways=is_sideways,
         log_x=is_sideways and needs_log_scale(view, found.are_ratios),
         view=view,

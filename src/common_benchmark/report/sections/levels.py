@@ -1,6 +1,6 @@
 """An exhibit for each rating factor and segment."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from ...analysis.tariff import Terms
 from ...cohort.strata import in_reading_order
 from ...core.failure import Failure
 from ...core.numerals import number
-from ...core.records import Array, Records
+from ...core.records import Records
 from ...core.words import counted, listed
 from ...models.base import Fitted
 from ...models.linear.fitted import LinearFit
@@ -28,6 +28,10 @@ from ..page import Block, Panel
 
 MOST_FACTORS, MOST_CHARTED, MOST_UNFOLDED = 100, 20, 2
 MOST_BESIDE = 3  # candidates in the table of a factor
+MEASURES = {
+    "A/E": "A/E is the actual total over the expected total: above 1, the candidate predicts too little.",
+    "A − E": "A − E is the actual total less the expected total: above 0, the candidate predicts too little.",
+}
 NOUNS = {"log": "relativity", "logit": "odds ratio"}
 
 
@@ -58,6 +62,7 @@ class Exhibits:
                 replace(evidence.observed, outcome=accuracy.outcome), evidence.clusters.index
             )
         self.scoring = Scoring(evidence, accuracy.totals)
+        self.measure = "A/E" if self.scoring.has_ratios else "A − E"
 
     def section(self, comparison: Comparison) -> Iterator[Block]:
         segments = self.study.protocol.evaluation.segments
@@ -65,8 +70,10 @@ class Exhibits:
         factors = [own for own in map(self._factor, names[:MOST_FACTORS]) if len(own.levels) > 1]
         if not factors:
             return
-        by_miss = sorted(factors, key=lambda own: (own.name not in segments, -own.surprise.max()))
-        yield Text(self._introduction(len(names), len(factors)))
+        by_miss = sorted(
+            factors, key=lambda own: (own.name not in segments, not any(own.is_missed), -own.surprise.max())
+        )
+        yield Text(" ".join(self._introduction(comparison, len(names), len(factors))))
         for factor in factors:
             rank = by_miss.index(factor)
             blocks = [*(self._charts(factor) if rank < MOST_CHARTED else ()), *self._tables(factor)]
@@ -85,68 +92,84 @@ class Exhibits:
         except Failure:  # a function of the formula is not defined at a band's middle
             return RatingFactor.of(name, column, protocol.type_of(name), self.scoring, None)
 
-    def _introduction(self, names: int, factors: int) -> str:
-        said = (
-            f"Each factor sets the actual {self.accuracy.unit} against the expected, "
-            f"on the {len(self.holdout.rows):,} {PLACES[self.holdout.place]} records. "
-            f"A level is missed if {self.scoring.leader} is off by more than chance usually gives; "
-            "chance alone does that to one level in twenty."
+    def _introduction(self, comparison: Comparison, names: int, factors: int) -> Iterator[str]:
+        leader, unit = self.scoring.leader, self.accuracy.unit
+        yield (
+            f"Each factor sets the actual {unit} against the expected, "
+            f"on the {len(self.holdout.rows):,} {PLACES[self.holdout.place]} records."
         )
+        yield (
+            f"A level is missed if {leader} is further off than chance usually gives. "
+            "Chance alone does that to one level in twenty."
+        )
+        if self.accuracy.of_class is not None:
+            yield "Only the commonest class is shown here. The effects on every class are under Models."
         if self.terms:
-            said += f" Each {self.noun} is that of {self.rated}, as fitted on train."
+            verdict = "" if self.rated == leader else f", whose verdict is {comparison[self.rated].verdict}"
+            yield (
+                f"Each {self.noun} is that of {self.rated}{verdict}. "
+                "`benchmark tariff` may take another base."
+            )
         if factors > MOST_CHARTED:
-            said += f" Only the {MOST_CHARTED} factors with the clearest misses have charts."
+            yield f"Only the {MOST_CHARTED} factors with the clearest misses have charts."
         if names > MOST_FACTORS:
-            said += (
-                f" These are the first {MOST_FACTORS} of {names:,}; "
+            yield (
+                f"These are the first {MOST_FACTORS} of {names:,}; "
                 "`benchmark compare --by COLUMN` gives any other."
             )
-        return said
 
     def _gist(self, factor: RatingFactor) -> str:
-        count, misses = len(factor.levels), factor.misses()
-        rows = counted(count, "band" if factor.is_ordered else "level")
-        if factor.joined:
-            rows = f"the {count - 1} listed levels (of {count - 1 + factor.joined:,})"
-        said = f"{len(misses)} of {rows} missed" if misses else f"None of {rows} is missed beyond chance"
-        if furthest := factor.furthest_miss():
-            return (
-                f"{said}. The furthest off is {furthest[0]}, at {number(furthest[1], 2)} times the expected."
-            )
-        return f"{said}."
+        count, missed, row = np.count_nonzero(factor.exposure), sum(factor.is_missed), factor.clearest_miss
+        rows = counted(
+            int(count), "listed level" if factor.joined else "band" if factor.is_ordered else "level"
+        )
+        lead = f"{missed} of {rows} missed. The clearest" if missed else f"None of {rows} missed. The nearest"
+        actual, expected = (
+            number(own[row], 4) for own in (factor.actual, factor.expected[self.scoring.leader])
+        )
+        return f"{lead} is {factor.levels[row]}: {actual} against an expected {expected}."
 
     def _charts(self, factor: RatingFactor) -> Iterator[Block]:
         yield against_expected(factor, self.accuracy.unit, self.accuracy.size_name)
         if factor.relativities:
             yield relativities_of(factor, self.rated, self.noun, self.accuracy.size_name)
 
+    def _misses_of(self, factor: RatingFactor, name: str) -> list[float | None]:
+        actual, expected = factor.actual, factor.expected[name]
+        with np.errstate(all="ignore"):
+            return list(map(defined, actual / expected if self.scoring.has_ratios else actual - expected))
+
+    def _shown(self, headers: Iterable[str]) -> dict[str, Shown]:
+        return dict.fromkeys(headers, Shown.TWO_DECIMALS) if self.scoring.has_ratios else {}
+
     def _tables(self, factor: RatingFactor) -> Iterator[Block]:
         """With many candidates, one table would not fit on a page."""
         names = list(factor.expected)
         yield self._table(factor, *(names if len(names) <= MOST_BESIDE else names[:1]))
         if len(names) > MOST_BESIDE:
-            ratios = (_over(factor.actual, factor.expected[name]) for name in names)
-            rows, shown = (
-                list(zip(factor.levels, *ratios, strict=True)),
-                dict.fromkeys(names, Shown.TWO_DECIMALS),
+            rows = list(zip(factor.levels, *(self._misses_of(factor, name) for name in names), strict=True))
+            title = f"{self.measure} of every candidate, by {factor.name}"
+            yield Table(
+                f"misses: {factor.name}", title, [factor.name, *names], rows, shown=self._shown(names)
             )
-            title = f"A/E of every candidate, by {factor.name}"
-            yield Table(f"ratios: {factor.name}", title, [factor.name, *names], rows, shown=shown)
 
     def _table(self, factor: RatingFactor, leader: str, *others: str) -> Block:
         columns: list[tuple[str, Sequence[object]]] = [
             (factor.name, factor.levels),
             (self.accuracy.size_name, factor.exposure.tolist()),
-            (f"A/E {leader}", [own and own.value for own in factor.ratios]),
-            ("95% interval", list(map(interval_text, factor.ratios))),
+            (f"{self.measure} {leader}", self._misses_of(factor, leader)),
+            ("95% interval", list(map(interval_text, factor.misses))),
+            ("missed", ["yes" if own else "" for own in factor.is_missed]),
             ("actual", factor.actual.tolist()),
             (f"expected by {leader}", factor.expected[leader].tolist()),
-            *((f"A/E {name}", _over(factor.actual, factor.expected[name])) for name in others),
+            *((f"{self.measure} {name}", self._misses_of(factor, name)) for name in others),
         ]
-        shown = dict.fromkeys((f"A/E {name}" for name in factor.expected), Shown.TWO_DECIMALS)
-        notes = [
-            "A/E is the actual total over the expected total: above 1, the candidate predicts too little."
-        ]
+        shown, notes = (
+            self._shown(f"{self.measure} {name}" for name in factor.expected),
+            [MEASURES[self.measure]],
+        )
+        if any(own and own.low is None for own in factor.misses):
+            notes.append("A level has no interval if its records are too few, or all alike.")
         if found := factor.relativities:
             ends = [f"{self.noun} in {self.rated}", "low", "high"]
             values, lows, highs = ([defined(own) for own in row] for row in found.estimates)
@@ -159,8 +182,7 @@ class Exhibits:
                 f"The last row joins {factor.joined:,} levels that are small, and not clearly missed."
             )
         header, cells = zip(*columns, strict=True)
-        rows = list(zip(*cells, strict=True))
-        title = f"{factor.name}, level by level"
+        rows, title = list(zip(*cells, strict=True)), f"{factor.name}, level by level"
         return Table(f"factor: {factor.name}", title, header, rows, " ".join(notes), digits=4, shown=shown)
 
     def _on_relativities(self, factor: RatingFactor) -> Iterator[str]:
@@ -171,17 +193,14 @@ class Exhibits:
         yield f"Each {self.noun} is against {factor.levels[found.base]}."
         if np.isfinite(found.estimates[1]).sum() > 1:
             yield "Low and high bound its 95% interval."
+        if np.isnan(found.estimates[0, : len(factor.levels) - bool(factor.joined)]).any():
+            yield "A level that is not in train has none."
         if found.vary_within_bands:
-            yield "It is taken at the median of the band."
+            yield f"Within a band the {self.noun} varies, and is given for the band's median."
         if found.interactions:
-            yield f"It leaves out {listed(found.interactions)}."
+            yield f"The {self.noun} leaves out {listed(found.interactions)}."
 
     def _of_segment(self, comparison: Comparison, column: str) -> list[Block]:
         own = replace(comparison, segments=[own for own in comparison.segments if own.column == column])
         shown_above = f"totals of {self.scoring.leader}: {column}"
         return [table for table in own.segment_tables() if table.name != shown_above]
-
-
-def _over(actual: Array, expected: Array) -> list[float | None]:
-    with np.errstate(all="ignore"):
-        return [defined(ratio) for ratio in actual / expected]

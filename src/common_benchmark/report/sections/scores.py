@@ -40,7 +40,8 @@ def described(name: str, protocol: Protocol) -> str:
     said = (
         "the same prediction for every record" if name == BASELINE else _described(protocol.candidates[name])
     )
-    return f"{said[0].upper()}{said[1:]}."
+    about = protocol.document.get("candidates", {}).get(name, {}).get("about", "")
+    return f"{said[0].upper()}{said[1:]}. {about}".strip()
 
 
 def _described(candidate: Candidate) -> str:
