@@ -332,3 +332,17 @@ def test_each_candidate_is_described_even_one_that_failed(study):
         "broken failed",
     ):
         assert said in page
+
+
+def test_events_that_all_came_as_likely_as_predicted_are_no_miss(tmp_path):
+    """All of 40 records with chances near 0.99 have their event two times in three."""
+    is_sure = TABLE.id <= 60
+    chance = np.where(is_sure, 0.99 - TABLE.id / 1e5, 0.5)
+    table = TABLE.assign(
+        region=TABLE.region.mask(is_sure, "sure"), lapsed=TABLE.lapsed.mask(is_sure, 1), p=chance
+    )
+    table.loc[1, ["lapsed", "p"]] = 0, 0.001
+    sections = {"task": {"outcome": "lapsed", "kind": "binary"}, "evaluation": {"primary": "log_loss"}}
+    report = Report(tmp_path, table, **sections, candidates={"m": {"model": "external", "column": "p"}})
+    low, high = map(float, report.table("region, level by level")["95% interval"]["sure"].split(" to "))
+    assert low < 1 < high

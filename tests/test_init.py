@@ -285,3 +285,11 @@ def test_the_example_is_the_sample_study_and_never_overwrites(tmp_path):
     assert cli("validate").code == 0
     (tmp_path / "protocol.yaml").unlink()
     assert "never overwrites" in cli("init", "--example").text and not (tmp_path / "protocol.yaml").exists()
+
+
+@pytest.mark.parametrize(("outcome", "has_gam"), [("y", True), ("grade", False)])
+def test_a_gam_is_proposed_unless_there_are_several_classes(tmp_path, outcome, has_gam):
+    policies()[["x", "z", outcome]].to_csv(tmp_path / "data.csv", index=False)
+    assert cli("init", tmp_path / "data.csv", "--outcome", outcome, "--output", tmp_path / "p.yaml").code == 0
+    candidates = yaml.safe_load((tmp_path / "p.yaml").read_text(encoding="utf-8"))["candidates"]
+    assert ("gam" in candidates) == has_gam and {"glm", "lasso", "boosted"} <= set(candidates)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..cohort.strata import display_bands
-from ..core.records import Array, Category, Column
+from ..core.records import MISSING_LEVEL, Array, Category, Column
 from ..features.factors import median_of
 from ..features.levels import binned
 from ..scoring.amounts import ActualToExpected, Shortfall
@@ -97,7 +97,7 @@ class RatingFactor:
         return cls(
             name,
             list(bands.levels),
-            not isinstance(column, Category) and type_ != "boolean",
+            not isinstance(column, Category) and len(set(bands.levels) - {MISSING_LEVEL}) > 2,
             bands.counts(observed.rate_weight),
             bands.counts(observed.weight * observed.outcome),
             {own: bands.counts(observed.weight * totals) for own, totals in scoring.totals.items()},

@@ -227,4 +227,10 @@ def _evaluation(sketch: Sketch) -> Iterator[str]:
 def _candidates(sketch: Sketch) -> Iterator[str]:
     yield "candidates:"
     for name, model in (("glm", "glm"), ("lasso", "lasso"), ("gam", "gam"), ("boosted", "boosting")):
-        yield _line(f"{name}: {{model: {model}{FAMILIES[sketch.family]}}}")
+        line = f"{name}: {{model: {model}{FAMILIES[sketch.family]}}}"
+        is_slow = model == "gam" and sketch.kind == "multiclass"
+        yield (
+            _line(f"# {line}", "with several classes and many predictors, it takes minutes")
+            if is_slow
+            else _line(line)
+        )

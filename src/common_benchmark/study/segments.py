@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..protocol.types import Protocol
 from ..scoring.amounts import ActualToExpected
 from ..scoring.decisions import Sensitivity, Specificity
 from ..scoring.evidence import Evidence
-from ..scoring.intervals import Interval, pairing_of
+from ..scoring.intervals import MISS, Interval, pairing_of
 from ..scoring.metric import Metric, defined
 from ..scoring.verdict import Verdict
 from .holdout import Holdout
@@ -79,9 +80,21 @@ def _segment(column: str, level: str, rows: Array, verdict: Verdict, threshold: 
 
 
 def of_level(metric: Metric, predicted: Array, evidence: Evidence) -> Interval | None:
-    """A handful of records can miss alike by chance, and would then get far too narrow an interval."""
-    found = pairing_of(metric.on(evidence.observed), evidence).own(predicted)
-    return Interval(found.value) if found and evidence.clusters.count < FEWEST_CLUSTERS else found
+    """A level's records can all miss alike by chance, and would then get far too narrow an interval."""
+    found, observed = pairing_of(metric.on(evidence.observed), evidence).own(predicted), evidence.observed
+    if found is None or found.low is None or found.high is None:
+        return found
+    if evidence.clusters.count < FEWEST_CLUSTERS:
+        return Interval(found.value)
+    are_chances = np.isin(observed.outcome, (0, 1)).all() and 0 <= predicted.min() <= predicted.max() <= 1
+    if not (are_chances and isinstance(metric, ActualToExpected)):
+        return found
+    # Chances say themselves how much their total may vary.
+    spread = float(observed.weight**2 @ (predicted * (1 - predicted))) ** 0.5
+    reach = NormalDist().inv_cdf(1 - MISS / 2) * spread / float(observed.weight @ predicted)
+    return Interval(
+        found.value, max(min(found.low, found.value - reach), 0), max(found.high, found.value + reach)
+    )
 
 
 def _at_level(evidence: Evidence, predicted: Array, threshold: float | None) -> AtLevel:

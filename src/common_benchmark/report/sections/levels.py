@@ -123,7 +123,11 @@ class Exhibits:
         rows = counted(
             int(count), "listed level" if factor.joined else "band" if factor.is_ordered else "level"
         )
-        lead = f"{missed} of {rows} missed. The clearest" if missed else f"None of {rows} missed. The nearest"
+        lead = (
+            f"{missed} of {rows} missed. The clearest"
+            if missed
+            else f"None of {rows} missed. The nearest to a miss"
+        )
         actual, expected = (
             number(own[row], 4) for own in (factor.actual, factor.expected[self.scoring.leader])
         )
@@ -190,7 +194,7 @@ class Exhibits:
             if self.terms and factor.name in self.accuracy.records.inputs.columns:
                 yield f"{self.rated} has no term in {factor.name} alone."
             return
-        yield f"Each {self.noun} is against {factor.levels[found.base]}."
+        yield f"Each {self.noun} is against {factor.name} {factor.levels[found.base]}."
         if np.isfinite(found.estimates[1]).sum() > 1:
             yield "Low and high bound its 95% interval."
         if np.isnan(found.estimates[0, : len(factor.levels) - bool(factor.joined)]).any():
