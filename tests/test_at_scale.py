@@ -18,6 +18,7 @@ from common_benchmark.features import design
 from common_benchmark.features.cutting import cuts_below
 from common_benchmark.models.linear import newton, penalized
 from common_benchmark.models.trees import boosting
+from common_benchmark.running import runner
 from common_benchmark.sources.database import FEW_RECORDS
 from common_benchmark.sources.numerals import with_numerals
 
@@ -85,6 +86,7 @@ def test_a_book_that_is_not_copied_and_is_summed_in_stretches_gives_the_same_fit
     own.compare("--no-cache")
     plain = own.predictions()
     monkeypatch.setattr(records, "LARGE_BOOK", 100)
+    monkeypatch.setattr(runner, "HUGE_BOOK", 100)
     monkeypatch.setattr(parallel, "LARGE", 256)
     monkeypatch.setattr(design, "LARGE", 256)
     own.compare("--no-cache")

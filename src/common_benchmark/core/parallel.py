@@ -62,13 +62,14 @@ def threads(count: int) -> Iterator[None]:
         _this_thread.pool = outer
 
 
-def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def each(work: Callable[[T], R], items: Iterable[T], in_turn: bool = False) -> list[R]:
     """Results in order. If several items fail, the first one's error is raised, as a plain loop would.
 
     A thread keeps its core until its items are all begun, so no more are under way than there are cores.
+    With `in_turn` only one is, and it may use all of them.
     """
     items, pool = list(items), getattr(_this_thread, "pool", None)
-    if pool is None or len(items) < 2:
+    if in_turn or pool is None or len(items) < 2:
         return [work(item) for item in items]
     batch = _Batch(work, items, pool)
     # The main thread only waits, so that it hears Ctrl-C.
@@ -148,4 +149,4 @@ def side_by_side(*works: Callable[[], Any]) -> list[Any]:
 
 def each_if_large(size: int, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For quick passes over `size` records, which seldom repay the start of a thread."""
-    return each(work, items) if size >= LARGE else [work(item) for item in items]
+    return each(work, items, in_turn=size < LARGE)

@@ -18,6 +18,7 @@ Array = NDArray[Any]
 MISSING_LEVEL, POOLED = "(missing)", "(other)"
 BATCH = 1 << 15  # records whose working arrays stay in the processor's cache
 LARGE_BOOK = 2_000_000  # records, of which large parts are not copied
+HUGE_BOOK = 20_000_000  # records, with which there is memory for only one model at a time
 
 
 def batches(size: int) -> list[slice]:

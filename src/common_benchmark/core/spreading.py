@@ -24,12 +24,10 @@ def dispatched_by(dispatch: Dispatch) -> Iterator[None]:
 
 
 def spread(
-    work: Callable[[Records, T], R], records: Records, items: Iterable[T], one_by_one: bool = False
+    work: Callable[[Records, T], R], records: Records, items: Iterable[T], in_turn: bool = False
 ) -> list[R]:
     """As `each`. `work` may be sent elsewhere, so it should not hold the records itself."""
     items = list(items)
     if len(items) > 1 and (dispatch := _dispatch.get()):
         return dispatch(work, records, items)
-    if one_by_one:
-        return [work(records, item) for item in items]
-    return each(lambda item: work(records, item), items)
+    return each(lambda item: work(records, item), items, in_turn)

@@ -208,7 +208,7 @@ def climb(records: Records, folds: Folds, ladder: Ladder, within_one_error: bool
     metric = ladder.metric
     # A short path is all interpreter time, and threads would only wait for one another.
     is_quick = len(ladder.steps) > 1 and len(records) < FEW_RECORDS and not ladder.may_end_early
-    results = spread(partial(ladder.on_fold, folds), records, range(len(folds)), one_by_one=is_quick)
+    results = spread(partial(ladder.on_fold, folds), records, range(len(folds)), in_turn=is_quick)
     sizes, reached = [size for size, _ in results], min(loss.shape[1] for _, loss in results)
     held_out, fitting = np.stack([loss[:, :reached] for _, loss in results], axis=1)
     mean, chosen = pooled(sizes, held_out, metric), None

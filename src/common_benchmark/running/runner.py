@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..core.digests import digest_of
 from ..core.failure import Failure
 from ..core.parallel import cores, each
-from ..core.records import Array, Records
+from ..core.records import HUGE_BOOK, Array, Records
 from ..models.base import Fitted, Learner
 from ..models.combining import Combiner, Mixture, Weights
 from ..partitions.resample import Resample
@@ -130,11 +130,12 @@ class Runner:
             run_on_cluster(self.scheduler, self.records, fits, lambda i, result: finish(jobs[i], result))
         else:
             preload(job.learner for job in jobs)
+
+            def do(job: Job) -> None:
+                finish(job, run(job.learner, self.records, job.resample, self._stored(job)))
+
             with cores(self.jobs):
-                each(
-                    lambda job: finish(job, run(job.learner, self.records, job.resample, self._stored(job))),
-                    jobs,
-                )
+                each(do, jobs, in_turn=len(self.records) >= HUGE_BOOK)
         self.cache.trim()
 
     def _keep(self, job: Job, result: tuple[Run, Fitted | None] | Failure, in_memory: bool) -> None:

@@ -8,9 +8,9 @@ from ..analysis.findings.gathering import findings_on_validation
 from ..analysis.findings.looks import latest_result
 from ..core.files import keep_out_of_git, write_file
 from ..core.libraries import FITTING_LIBRARIES, installed_versions
-from ..core.parallel import cores, each, side_by_side
+from ..core.parallel import cores, each
 from ..core.problems import InvalidInput, Problem
-from ..core.records import LARGE_BOOK
+from ..core.records import HUGE_BOOK, LARGE_BOOK
 from ..core.words import listed
 from ..protocol.types import BASELINE
 from ..report.audit import Audit
@@ -102,11 +102,17 @@ def _contents(
         calibration = calibration_section(study, compared, accuracy) if predictions else ()
         return page.prepared(calibration), page.prepared(exploration_section(study, train))
 
+    size = len(study.cohort.records)
     # Each model's checks take a copy of train, so those of a large book go one at a time.
-    over_models = map if len(train) >= LARGE_BOOK else each
-    works: list[Callable[[], Any]] = [lambda: list(over_models(of_model, models)), by_level, the_rest]
+    works: list[Callable[[], Any]] = [
+        lambda: each(of_model, models, in_turn=size >= LARGE_BOOK),
+        by_level,
+        the_rest,
+    ]
     with cores(study.jobs):
-        of_models, levels, (calibration, exploration) = side_by_side(*works)
+        of_models, levels, (calibration, exploration) = each(
+            lambda work: work(), works, in_turn=size >= HUGE_BOOK
+        )
     libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
     monitored = latest_in_words(record, signed["result"]["selected"] if signed else None)
     contents: dict[str, Iterable[Block]] = {

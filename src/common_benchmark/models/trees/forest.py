@@ -38,6 +38,7 @@ GROVES = 4  # grown side by side; a fixed number, so that the forest is the same
 ENOUGH_HELD_OUT = 10_000
 IN_BAG = 0.632  # the share of distinct records in a bootstrap sample
 MOST_IN_BAG = 100_000  # LightGBM's time for a tree grows with the square of its leaves
+MANY_RECORDS = 20_000
 MANY_LEAVES = 600  # beyond which a tree gets a third of those possible, and its weakest splits go unmade
 STRETCHES = (1.0, 1.05, 1.1, 1.2, 1.35, 1.5)
 LEAF_SIZES = (3000, 1000, 300, 100, 40, 20, 10, 5, 2, 1)
@@ -141,7 +142,7 @@ class Forest(TreeLearner):
                 min_sum_hessian_in_leaf=fewest - 0.5,
                 # With equal weights this is the same limit, and spares the search in leaves too small to
                 # split.
-                min_data_in_leaf=0 if np.ptp(data.weight) else fewest,
+                min_data_in_leaf=fewest if data.size > MANY_RECORDS and not np.ptp(data.weight) else 0,
                 min_gain_to_split=1e-12,
                 bagging_seed=(self.seed + 7919 * grove) % 2**30,
                 feature_fraction_seed=(self.seed + 104_729 * grove) % 2**30,
@@ -273,7 +274,7 @@ class _Binned:
         learner.family.check(records)
         self.size, self.outcome_range = len(records), (float(records.rate.min()), float(records.rate.max()))
         # Every split scans every rank, which is most of the time when there are many predictors and leaves.
-        ranks = 127 if self.size <= 20_000 else 87 if len(learner.predictors) > 10 else MOST_RANKS
+        ranks = 127 if self.size <= MANY_RECORDS else 87 if len(learner.predictors) > 10 else MOST_RANKS
         self.ranking, matrix = learn_ranking(records.only(learner.predictors), folds, ranks)
         # LightGBM stops at a node where none of the features that it drew can be split.
         is_rich = np.count_nonzero(matrix.max(axis=0) > 2) > 5
