@@ -17,7 +17,7 @@ from common_benchmark.core.texts import Texts
 from common_benchmark.features import design
 from common_benchmark.features.cutting import cuts_below
 from common_benchmark.models.linear import newton, penalized
-from common_benchmark.models.trees import boosting
+from common_benchmark.models.trees import boosting, head_start
 from common_benchmark.running import runner
 from common_benchmark.sources.database import FEW_RECORDS
 from common_benchmark.sources.numerals import with_numerals
@@ -217,3 +217,11 @@ def test_blas_keeps_to_one_thread_until_the_last_user_is_done():
         assert blas_threads() == {1}
         second.__exit__(None, None, None)
         assert blas_threads() == before
+
+
+def test_a_head_start_from_a_sample_knows_every_period_of_a_panel(study, monkeypatch):
+    monkeypatch.setattr(head_start, "MOST_ROWS", 3000)
+    table = policies(12_000).assign(part=lambda own: np.where(own.id <= 9000, "train", "validation"))
+    table = table.assign(z=table.id % 3, y=table.x / 2 + table.id % 3 + table.noise)
+    own = study(table, candidates={"m": {"model": "boosting", "start": "effects", "trees": 1}})
+    assert own.compare()["m"]["scores"]["rmse"] < 1.02 * table.noise[table.part == "validation"].std()

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.hashing import row_hashes
 from ...core.libraries import load
 from ...core.records import Array, Inputs, Records, batches
 from ...core.stored import Stored
@@ -63,7 +64,10 @@ class MainEffects:
         cls, family: Family, ranking: Ranking, predictors: Collection[str], rows: tuple[Array, Array, Array]
     ) -> Self | None:
         """`rows` are the matrix of ranks, the outcomes and the weights."""
-        matrix, label, weight = (own[:: 1 + (len(own) - 1) // MOST_ROWS] for own in rows)
+        size = len(rows[0])
+        # Every fifth row of a panel could be of one year alone.
+        is_drawn = row_hashes([np.arange(size)]) % np.uint64(size) < MOST_ROWS
+        matrix, label, weight = (own[is_drawn] for own in rows)
         ranks, bases = {}, {}
         for i, feature in enumerate(ranking.features):
             if feature.predictor in predictors and i not in ranking.unordered:
