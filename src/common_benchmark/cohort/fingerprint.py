@@ -1,15 +1,17 @@
 """Fingerprints: digests of a study's data and of its five parts, and what changed between two."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..core.digests import digest_of, digest_of_pieces
-from ..core.parallel import each
+from ..core.hashing import numbered
+from ..core.parallel import side_by_side
 from ..core.problems import Fault, Key
 from ..core.records import MISSING_LEVEL, Array, Category, Column, batches
 from ..core.texts import Texts, in_rows
@@ -129,19 +131,23 @@ def _column_digests(reading: Reading, uses: list[Use], count: int) -> dict[str, 
     index, table = reading.index, reading.table
     rows = index.file_rows[:count]
 
-    def digest(use: Use) -> str:
-        if use.as_text and use.name in index.ids:
-            return digest_of_pieces(_separated(index.ids[use.name][:count]))
-        if use.as_text:
-            return _key_digest(table.frame, table.texts[use.name], rows)
+    def of_id(name: str) -> str:
+        return digest_of_pieces(_separated(index.ids[name][:count]))
+
+    def of_values(use: Use) -> str:
         return _column_digest(_values(table, use, reading.protocol), rows)
 
-    ids = [use for use in uses if use.as_text and use.name in index.ids]
-    others = [use for use in uses if reading.plan.is_in_file(use) and use not in ids]
-    labelled = {_label(table, use): use for use in (*ids, *others)}
-    slowest_first = sorted(labelled, key=lambda label: not labelled[label].as_text)
-    digests = dict(zip(slowest_first, each(digest, map(labelled.__getitem__, slowest_first)), strict=True))
-    return {label: digests[label] for label in labelled}
+    # Texts take longest, so they are begun first.
+    of_texts, of_others = dict[str, Callable[[], str]](), dict[str, Callable[[], str]]()
+    for use in uses:
+        if use.as_text and use.name in index.ids:
+            of_texts[_label(table, use)] = partial(of_id, use.name)
+        elif use.as_text and reading.plan.is_in_file(use):
+            of_texts[_label(table, use)] = partial(_key_digest, table.frame, table.texts[use.name], rows)
+        elif reading.plan.is_in_file(use):
+            of_others[_label(table, use)] = partial(of_values, use)
+    works = of_texts | of_others
+    return dict(zip(works, side_by_side(*works.values()), strict=True))
 
 
 def _separated(texts: Texts) -> Iterator[bytes]:
@@ -150,22 +156,25 @@ def _separated(texts: Texts) -> Iterator[bytes]:
 
 
 def _key_digest(frame: Frame, text: str, rows: Array) -> str:
-    """As that of a category, for a column that may have a level for nearly every record."""
+    """As that of a category, for a column that may have a level for nearly every record.
+
+    `rows` are the file's first rows, in any order.
+    """
     labels = f"coalesce(({text})::VARCHAR, {literal(MISSING_LEVEL)})"
     order, texts = frame.rows_in_order(labels), frame.texts(labels)
-    if len(rows) < frame.size:
-        order = order[np.isin(order, rows)]
+    order = order[order < len(rows)]
     rising = texts[order]
-    is_new = np.append(True, ~rising[1:].equals(rising[:-1]))
-    levels, codes = rising[is_new], np.empty(frame.size, dtype="<i4")
-    codes[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    is_as_before = rising[1:].equals(rising[:-1])
+    del rising
+    first_rows, codes = numbered(order, is_as_before)
+    levels = texts[first_rows]
 
     def as_json() -> Iterator[bytes]:
         for batch in batches(len(levels)):
             yield (b", " if batch.start else b"[") + json.dumps(levels[batch].strings())[1:-1].encode()
         yield b"]"
 
-    return digest_of_pieces(chain(as_json(), [codes[rows]]))[:16]
+    return digest_of_pieces(chain(as_json(), [codes.astype("<i4")[rows]]))[:16]
 
 
 def _events_digest(reading: Reading, name: str, sums: set[Key]) -> str:

@@ -13,7 +13,8 @@ R = TypeVar("R")
 SECONDS_DEAF = 0.1
 LARGE = 1 << 17
 _this_thread = local()
-_limiting, _blas_limits, _blas_users = Lock(), ExitStack(), list[Thread]()
+_limiting, _blas_limits = Lock(), ExitStack()
+_blas_users = 0
 
 
 @dataclass(eq=False)
@@ -39,14 +40,15 @@ def _one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so it is lifted only when the last thread that needs it is done."""
     from threadpoolctl import threadpool_limits
 
+    global _blas_users
     with _limiting:
-        _blas_users.append(current_thread())
+        _blas_users += 1
         _blas_limits.enter_context(threadpool_limits(1, "blas"))  # anew, for any library loaded since
     try:
         yield
     finally:
         with _limiting:
-            _blas_users.pop()
+            _blas_users -= 1
             if not _blas_users:
                 _blas_limits.close()
 
@@ -143,8 +145,8 @@ class _Batch(Generic[T, R]):
             pool.free -= 1
 
 
-def side_by_side(*works: Callable[[], Any]) -> list[Any]:
-    return each(lambda work: work(), works)
+def side_by_side(*works: Callable[[], Any], in_turn: bool = False) -> list[Any]:
+    return each(lambda work: work(), works, in_turn)
 
 
 def each_if_large(size: int, work: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -63,9 +63,9 @@ def is_missing(column: Column) -> Array:
     return np.isnan(column)
 
 
-def _take(columns: Mapping[str, Any], rows: Array | slice) -> dict[str, Any]:
-    size = len(rows) if isinstance(rows, np.ndarray) else 0
-    return dict(zip(columns, each_if_large(size, lambda column: column[rows], columns.values()), strict=True))
+def _take(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
+    taken = each_if_large(len(rows), lambda column: column[rows], columns.values())
+    return dict(zip(columns, taken, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +88,11 @@ class _SomeRows(Mapping[str, Column]):
         return len(self.whole)
 
 
-def _rows_of(columns: Mapping[str, Column], rows: Array | slice) -> Mapping[str, Column]:
+def _rows_of(columns: Mapping[str, Column], rows: Array) -> Mapping[str, Column]:
     if isinstance(columns, _SomeRows):
         return _rows_of(columns.whole, columns.rows[rows])
     size = max(map(len, columns.values()), default=0)
-    if size >= LARGE_BOOK and isinstance(rows, np.ndarray) and len(rows) > size / 20:
+    if size >= LARGE_BOOK and len(rows) > size / 20:
         return _SomeRows(columns, rows.astype(np.min_scalar_type(-size)))
     return _take(columns, rows)
 
@@ -118,7 +118,7 @@ class Inputs(Stored):
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Array | slice) -> "Inputs":
+    def take(self, rows: Array) -> "Inputs":
         exposure = None if self.exposure is None else self.exposure[rows]
         parts = (_take(columns, rows) for columns in (self.late, self.outside, self.supplied))
         return Inputs(self.ids[rows], _rows_of(self.columns, rows), exposure, *parts)

@@ -25,8 +25,6 @@ from ..study.opening import opened, snapshot_of
 from ..study.options import PROTOCOL, Location, Options
 from ..study.study import cache_of
 
-WORTH_REMEMBERING = FEW_RECORDS
-
 
 def split(protocol: Location = PROTOCOL, *, check: bool = False, relock: str | None = None) -> Partitioning:
     """Assign the partitions and lock them.
@@ -63,7 +61,7 @@ def _remembered(plan: Plan) -> Partitioning | None:
 
 
 def _remember(result: Partitioning, lock: Lock, reading: Reading) -> None:
-    if len(reading.index) >= WORTH_REMEMBERING:
+    if len(reading.index) >= FEW_RECORDS:
         cache_of(reading.protocol, Options()).put(_key(reading.plan, lock, reading), result)
 
 
@@ -78,15 +76,16 @@ def _from_reading(reading: Reading, check: bool, relock: str | None) -> Partitio
     stated, assigner = plan.protocol, Assigner(reading, cohort)
     was_merged = relock is not None and _keep_both_branches(stated.lock_folder, relock)
     parts = stated_parts(plan)
-    digest = file_digest(stated, parts, reading)
     while True:
         if (old := Lock.of(stated) if check else Lock.read(stated.lock_folder)) is None:
+            digest = file_digest(stated, parts, reading)
             new = locking.first_lock(assigner, lambda: snapshot_of(reading, None), digest)
         else:
             snapshot = snapshot_of(reading, old)
             if relock is None or old.fingerprint == snapshot.fingerprint:
                 old.verify(stated, snapshot)
                 return _as_locked(old, assigner.units, check, was_merged)
+            digest = file_digest(stated, parts, reading)
             new = locking.relock(assigner, replace(snapshot, parts=parts), digest, old, relock)
         if _write_unless_overtaken(new.lock, old):
             break
