@@ -100,7 +100,7 @@ class Report:
         for section in re.split(r"<h2>|<h3>(?:Checks of |(?=Model: ))", self.page)[1:]:
             for chart in re.findall(r'<figure class="chart">.*?</figure>', section, re.DOTALL):
                 title = html.unescape(re.search(r"<figcaption>(.*?)<", chart)[1])
-                legend = re.findall(r'<i class="(?!background)[^>]*></i>(.*?)</span>', chart)
+                legend = re.findall(r"</i>(.*?)</span>", chart)
                 (axes,) = figures[int(re.search(r"figure-(\d+)", chart)[1])].axes
                 self.charts[section.partition("<")[0].removeprefix("Model: "), title] = Drawn(axes, legend)
 
@@ -332,7 +332,7 @@ def assert_levels(chart, fit, scale):
 
 def test_relativities(counts, binary, amounts):
     assert_levels(counts["glm", "Relativities"], poisson_fit(), np.exp)
-    assert_levels(binary["glm", "Relativities"], logistic_fit(), np.exp)
+    assert_levels(binary["glm", "Odds ratios"], logistic_fit(), np.exp)
     assert_levels(amounts["gamma", "Relativities"], amount_fit("gamma"), np.exp)
 
 

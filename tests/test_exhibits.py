@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from common_benchmark.scoring.evidence import Evidence
+from common_benchmark.scoring.levels import ratio_at_level
+from common_benchmark.scoring.metric import Observed
+
 from .helpers import RANDOM, policies
 from .oracles import sm, smf
 from .test_charts import HELD, TABLE, TRAIN, Report, close
@@ -63,17 +67,32 @@ def test_totals_and_ratios(rated):
         assert numbers(table[f"A/E {name}"]).to_numpy() == as_printed(sums.claims / sums[name], 2)
 
 
-def test_an_interval_of_a_ratio_is_that_of_the_delta_method_or_a_little_wider(rated):
-    """Wider by the allowance for unseen events."""
-    for level, written in rated.table("region, level by level")["95% interval"].items():
-        actual, expected = (own[HELD.region == level] for own in (HELD.claims, rated.predicted.glm))
-        ratio = actual.sum() / expected.sum()
-        reach = Z * np.linalg.norm(actual - ratio * expected) / expected.sum()
-        low, high = map(float, written.split(" to "))
-        assert (
-            ratio - 1.6 * reach < low < ratio - reach + 0.005
-            and ratio + reach - 0.005 < high < ratio + 1.6 * reach
-        )
+@pytest.mark.parametrize(("claims", "expected"), [(8, 15.3), (12, 5.7), (20, 31.9), (44, 31.1), (300, 280)])
+def test_the_interval_of_a_ratio_of_counts_is_near_the_exact_one(claims, expected):
+    """Garwood's, for a Poisson count. An interval that is even about 12 / 5.7 would hold 1."""
+    outcome = np.zeros(20_000)
+    outcome[:claims], outcome[-50:] = 1, 1
+    outcome[:2] = 2, 0  # so that they are counts, and not events
+    everyone = Evidence.of(Observed(outcome, np.ones(len(outcome))), np.arange(len(outcome)))
+    found = ratio_at_level(np.full(10_000, expected / 10_000), everyone.take(np.arange(10_000)))
+    low, high = stats.chi2.ppf([0.025, 0.975], [2 * claims, 2 * claims + 2]) / 2 / expected
+    assert [found.low, found.high] == pytest.approx([low, high], abs=0.12 * (high - low))
+
+
+@pytest.mark.parametrize("claims", [5, 30])
+def test_a_right_model_is_seldom_marked_and_on_both_sides(claims):
+    draw, marked = np.random.default_rng(claims), np.zeros(2)
+    for _ in range(1000):
+        mean = claims / 300 * draw.gamma(4, 0.25, 900)
+        everyone = Evidence.of(Observed(draw.poisson(mean) * 1.0, np.ones(900)), np.arange(900))
+        found = ratio_at_level(mean[:300], everyone.take(np.arange(300)))
+        marked += [found.excludes(1) and found.value > 1, found.excludes(1) and found.value < 1]
+    assert marked.max() <= 35 and marked[0] >= 8
+
+
+def with_ends(table, column):
+    ends = table["its 95% interval"].replace("base", "").str.partition(" to ")
+    return pd.concat([ends[0], table[column], ends[2]], axis=1).apply(numbers)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +109,7 @@ def test_an_interval_of_a_ratio_is_that_of_the_delta_method_or_a_little_wider(ra
     ],
 )
 def test_relativities_of_levels_and_of_the_models_own_bands(rated, oracle, column, terms):
-    table = rated.table(f"{column}, level by level")[["low", "relativity in glm", "high"]].apply(numbers)
+    table = with_ends(rated.table(f"{column}, level by level"), "relativity in glm")
     for level, term in terms.items():
         expected = np.exp(oracle.params[term] + np.array([-Z, 0, Z]) * oracle.bse[term])
         assert table.loc[level].to_numpy() == as_printed(expected, 3)
@@ -129,7 +148,7 @@ def test_a_handful_of_records_is_never_a_miss(tmp_path):
         .table("region, level by level")
         .loc["rare"]
     )
-    assert row["95% interval"] == "none" and row.get("missed", "") == ""
+    assert row["95% interval"] == "none" and row.get("m is", "") == ""
 
 
 def test_an_outcome_that_can_be_negative_has_differences(tmp_path):
@@ -144,7 +163,7 @@ def test_an_outcome_that_can_be_negative_has_differences(tmp_path):
     for level, own in misses:
         ends = np.array(stats.ttest_1samp(own, 0).confidence_interval()) * len(own)
         assert list(map(float, table["95% interval"][level].split(" to "))) == pytest.approx(ends, rel=0.01)
-        assert (table.missed[level] == "yes") == (ends.prod() > 0)
+        assert table["m is"][level] == ("too low" if ends[0] > 0 else "too high" if ends[1] < 0 else "")
 
 
 def test_a_level_that_is_not_in_train_has_no_relativity_and_dates_are_dates(tmp_path):
@@ -154,8 +173,8 @@ def test_a_level_that_is_not_in_train_has_no_relativity_and_dates_are_dates(tmp_
     )
     report = Report(tmp_path, table, predictors={"region": "category", "day": "date"})
     assert (
-        report.table("region, level by level").loc["new", ["effect in glm", "low", "high"]].tolist()
-        == [""] * 3
+        report.table("region, level by level").loc["new", ["effect in glm", "its 95% interval"]].tolist()
+        == [""] * 2
     )
     assert re.fullmatch(r"2020-\d\d-\d\d to <2020-\d\d-\d\d", report.table("day, level by level").index[1])
 
@@ -194,9 +213,7 @@ def test_among_too_many_levels_a_small_one_that_is_far_off_stays(study):
     assert ">odd<" in rows and "(181 others)" in rows and "30 of 301 levels" in page
     actual = [
         int(cell.replace(",", ""))
-        for cell in re.findall(
-            r"</td><td[^>]*>[^<]*</td><td[^>]*>([\d,]+)</td><td[^>]*>[\d,.]+</td></tr>", rows
-        )
+        for cell in re.findall(r"<tr>(?:<td[^>]*>[^<]*</td>){2}<td[^>]*>([\d,]+)</td>", rows)
     ]
     assert sum(actual) == table.claims[table.part == "validation"].sum()
 
@@ -207,6 +224,7 @@ def test_among_too_many_levels_a_small_one_that_is_far_off_stays(study):
         (["0", "25", "100"], False),
         (["P1", "P2", "P10"], False),
         (["-10", "-2", "3"], False),
+        (["age <5", "age 5-9", "age >=10"], False),
         (["low", "mid", "high"], True),
     ],
 )
@@ -346,3 +364,45 @@ def test_events_that_all_came_as_likely_as_predicted_are_no_miss(tmp_path):
     report = Report(tmp_path, table, **sections, candidates={"m": {"model": "external", "column": "p"}})
     low, high = map(float, report.table("region, level by level")["95% interval"]["sure"].split(" to "))
     assert low < 1 < high
+
+
+def test_a_level_that_is_off_is_named_marked_and_ringed(tmp_path):
+    is_east = TABLE.region == "east"
+    table = TABLE.assign(p=np.where(is_east, 0.5, 1) * TABLE.y.groupby(TABLE.region).transform("mean"))
+    report = Report(tmp_path, table, candidates={"m": {"model": "external", "column": "p"}})
+    marks = report.table("region, level by level")["m is"]
+    assert marks[marks != ""].to_dict() == {"east": "too low"}
+    assert "over 4 levels. Off by more than chance: “east”." in report.page
+    rings = report["By level", "Actual against expected, by region"].axes.collections[0].get_offsets()
+    assert rings[:, 0].tolist() == close([HELD.y[HELD.region == "east"].mean()])
+
+
+def test_with_several_classes_each_has_its_actual_and_expected_count(tmp_path):
+    sections = {"task": {"outcome": "grade", "kind": "multiclass"}, "evaluation": {"primary": "log_loss"}}
+    report = Report(tmp_path, **sections)
+    table = report.table("Each class, by region")
+    assert list(table.columns) == list("abc")
+    for grade in table:
+        cells = table[grade].str.partition(" / ")
+        assert numbers(cells[0]).tolist() == (HELD.grade == grade).groupby(HELD.region).sum().tolist()
+        expected = report.predicted[f"glm[{grade}]"].groupby(HELD.region).sum()
+        assert numbers(cells[2]).to_numpy() == as_printed(expected, 1)
+
+
+def test_the_base_is_the_level_with_most_exposure_in_train_or_the_middle_tenth(tmp_path):
+    is_train = TABLE.part == "train"
+    table = TABLE.assign(region=TABLE.region.mask(TABLE.id % 2 == 0, np.where(is_train, "south", "west")))
+    report = Report(tmp_path, table, **COUNTS, candidates={"m": {"model": "gam", "pairs": 0}})
+    assert report.table("region, level by level")["its 95% interval"]["south"] == "base"
+    report = Report(tmp_path / "line", **COUNTS)
+    assert list(report.table("x, level by level")["its 95% interval"]).index("base") in (4, 5)
+
+
+def test_an_exhibit_says_why_it_has_no_relativity_and_a_constant_is_named(tmp_path):
+    table = TABLE.assign(flat=1.0)
+    predictors = {"x": "number", "z": "number", "w": "number", "noise": "number", "flat": "number"}
+    page = Report(
+        tmp_path, table, predictors=predictors, candidates={"m": {"model": "glm", "formula": "x:w + z"}}
+    ).page
+    assert "m does not use noise" in page and "m uses w only in interactions" in page
+    assert "one value in all these records: flat." in page

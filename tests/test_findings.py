@@ -40,7 +40,7 @@ def test_the_conclusion_leads_with_a_leak_and_the_exit_code_stays(study):
     assert kinds(own.ok("final")) == kinds(own.ok("report")) == [("leak", "z")]
     text = own.run("final").text
     assert text.index("leak: z explains") < text.index("was chosen") < text.index("Requirement met")
-    assert (own.results / "report.html").read_text("utf-8").index("leak: z explains") > 0
+    assert (own.results / "report.html").read_text("utf-8").index("Likely leak. z explains") > 0
 
 
 PARTS = pd.DataFrame(DRAW.gamma(2, 50, (len(DATA), 4)), columns=list("abcd")).round(2)
@@ -148,7 +148,7 @@ def test_balance_of_several_classes(study):
     found = study(
         data, task={"outcome": "grade", "kind": "multiclass"}, evaluation={"primary": "log_loss"}
     ).compare()
-    assert kinds(found) == [("balance", "glm")] and "of the class c" in found["conclusion"][0]
+    assert kinds(found) == [("balance", "glm")] and "with grade = c" in found["conclusion"][0]
 
 
 def test_a_lead_over_a_loaded_premium(study):
@@ -178,7 +178,7 @@ def test_a_lead_over_a_loaded_premium(study):
             "of the class 1",
         ),
         (DATA.assign(y=DATA.y * (DATA.noise > 2.4)), {}, "above zero"),
-        (DATA.assign(y=MEAN * DRAW.pareto(1.3, len(DATA))), {}, "the five largest hold"),
+        (DATA.assign(y=MEAN * DRAW.pareto(1.3, len(DATA))), {}, "the five most extreme outcomes"),
     ],
 )
 def test_few_records(study, table, sections, said):

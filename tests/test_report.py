@@ -99,7 +99,7 @@ def test_the_first_screen_has_the_conclusion_the_scores_and_test(browser, report
     page = opened(browser, reported, 1280)
     assert page.locator("h2").all_text_contents() == [
         "Conclusion", "Scores", "Test", "By level", "Calibration", "Models",
-        "Protocol", "Records", "Diagnostics", "Training data", "Versions",
+        "Protocol", "Records", "Diagnostics", "Training data", "Words", "Versions",
     ]  # fmt: skip
     for part in (".verdict", ".numbers table", ".numbers p:has-text('Test was scored once')"):
         box = page.locator(part).bounding_box()

@@ -1,6 +1,7 @@
 """One rating factor, level by level: exposure, actual against expected, and a linear model's relativities."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
@@ -8,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from ..cohort.strata import display_bands
+from ..core.failure import Failure
 from ..core.records import MISSING_LEVEL, Array, Category, Column
 from ..features.factors import median_of
 from ..features.levels import binned
-from ..scoring.amounts import ActualToExpected, Shortfall
 from ..scoring.evidence import Evidence
 from ..scoring.intervals import Interval
-from ..study.segments import of_level
+from ..scoring.levels import ratio_at_level, shortfall_at_level
 from .pieces import Piece
 from .tariff import COMBINATIONS, Terms
 from .term_tables import Side, TermTable
@@ -41,8 +42,8 @@ class Scoring:
             return None
         evidence, predicted = self.evidence.take(rows), self.totals[self.leader][rows]
         if self.has_ratios:
-            return of_level(ActualToExpected(), predicted, evidence)
-        mean, weight = of_level(Shortfall(), predicted, evidence), float(evidence.observed.weight.sum())
+            return ratio_at_level(predicted, evidence)
+        mean, weight = shortfall_at_level(predicted, evidence), float(evidence.observed.weight.sum())
         return mean and Interval(*(end and end * weight for end in astuple(mean)))
 
     @property
@@ -62,13 +63,13 @@ class Relativities:
 @dataclass(frozen=True, eq=False)
 class RatingFactor:
     name: str
-    levels: list[str]
+    bands: Category  # of the scored records
     is_ordered: bool
     exposure: Array
     actual: Array
     expected: Mapping[str, Array]  # by candidate
     misses: list[Interval | None]  # of the leader
-    is_missed: list[bool]  # beyond chance
+    is_off: list[bool]  # by more than chance
     surprise: Array  # that miss, in rough standard errors
     joined: int  # levels in the last row, if there are too many to list
     relativities: Relativities | None
@@ -84,9 +85,9 @@ class RatingFactor:
         exposure, surprise = bands.counts(observed.rate_weight), _surprise(bands, misses)
         relativities = None
         if terms and pieces:
-            relativities = _relativities(
-                name, column, bands, exposure, pieces, terms, is_exact=cuts is not None
-            )
+            # A function of the formula need not be defined on a band that only the scored records reach.
+            with suppress(Failure):
+                relativities = _relativities(name, column, bands, cuts, pieces, terms)
         kept = levels_to_show(
             exposure, surprise, MOST_LEVELS, keeping=relativities.base if relativities else None
         )
@@ -96,7 +97,7 @@ class RatingFactor:
         found = [scoring.miss(rows) for rows in bands.rows_of_levels()]
         return cls(
             name,
-            list(bands.levels),
+            bands,
             not isinstance(column, Category) and len(set(bands.levels) - {MISSING_LEVEL}) > 2,
             bands.counts(observed.rate_weight),
             bands.counts(observed.weight * observed.outcome),
@@ -109,9 +110,8 @@ class RatingFactor:
         )
 
     @property
-    def clearest_miss(self) -> int:
-        """Among the levels that are missed beyond chance, if any are."""
-        return int(np.lexsort((self.surprise, np.array(self.is_missed)))[-1])
+    def levels(self) -> list[str]:
+        return list(self.bands.levels)
 
 
 def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | None = None) -> Array:
@@ -147,28 +147,36 @@ def _bands(name: str, column: Column, type_: str, cuts: Array | None, terms: Ter
 
 
 def _relativities(
-    name: str,
-    column: Column,
-    bands: Category,
-    exposure: Array,
-    pieces: list[Piece],
-    terms: Terms,
-    is_exact: bool,
+    name: str, column: Column, bands: Category, cuts: Array | None, pieces: list[Piece], terms: Terms
 ) -> Relativities:
     examples: Column = Category(np.arange(len(bands.levels)), bands.levels)
+    is_exact = True
     if not isinstance(column, Category):
         members = [column[rows] for rows in bands.rows_of_levels()]
         examples = np.array([_middle_one(own) for own in members])
-        is_exact = is_exact or not any(np.ptp(own) > 0 for own in members)
-    is_exact = is_exact or isinstance(column, Category)
-    side = Side(name, list(bands.levels), examples, np.arange(len(exposure)), "exact" if is_exact else "grid")
-    table, are_ratios = TermTable.along((side,), pieces, terms.records, exposure), terms.link in COMBINATIONS
+        is_exact = cuts is not None or not any(np.ptp(own) > 0 for own in members)
+    rows = np.arange(len(bands.levels))
+    side = Side(name, list(bands.levels), examples, rows, "exact" if is_exact else "grid")
+    table = TermTable.along((side,), pieces, terms.records, _weights_for_base(name, bands, cuts, terms))
+    are_ratios = terms.link in COMBINATIONS
     others = [piece for piece in terms.pieces if name in piece.columns and len(piece.columns) > 1]
     interactions = [label for piece in others for label in piece.labels]
     estimates = table.estimates(are_ratios)
     if isinstance(fitted := terms.records.inputs.columns.get(name), Category):
         estimates[:, ~np.isin(bands.levels, fitted.present().levels)] = np.nan
     return Relativities(estimates, table.base or 0, are_ratios, not is_exact, interactions)
+
+
+def _weights_for_base(name: str, bands: Category, cuts: Array | None, terms: Terms) -> Array:
+    """Exposure in train, as in the tariff. Tenths are all of a size, so of those the middle one is taken."""
+    fitted = terms.records.inputs.columns[name]
+    if not isinstance(fitted, Category):
+        if cuts is None:
+            counts = bands.counts() * [level != MISSING_LEVEL for level in bands.levels]
+            return np.eye(len(counts))[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
+        fitted = binned(fitted, cuts)
+    exposure = dict(zip(fitted.levels, fitted.counts(terms.records.rate_weight), strict=True))
+    return np.array([exposure.get(level, 0.0) for level in bands.levels])
 
 
 def _middle_one(values: Array) -> float:

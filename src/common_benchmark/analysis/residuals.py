@@ -77,8 +77,11 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
 def _dispersion(inference: Inference) -> Diagnostic:
     reading = f"The counts vary {inference.pearson_ratio:.2f} times as much as the family allows."
     if inference.pearson_ratio > OVERDISPERSED:
-        cure = "; try family: negative_binomial" if inference.family.name == "poisson" else ""
-        reading += f" The standard errors are too small{cure}."
+        reading += "" if inference.model.is_penalized else " So the standard errors are too small."
+        if inference.records.inputs.exposure is not None:
+            reading += " A few events on very little exposure can cause this."
+        if inference.family.name == "poisson":
+            reading += " If it is true of most records, try family: negative_binomial."
     return Diagnostic("Pearson dispersion", None, reading)
 
 

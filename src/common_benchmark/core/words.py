@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sized
 
 from .numerals import NUMBER
 
+SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}  # of the number that follows
+
 
 def folded(name: str) -> str:
     """The form in which names match: case and stray spaces make no difference."""
@@ -42,13 +44,13 @@ def suggestion(word: object, choices: Iterable[str], otherwise: str = "") -> str
     return otherwise or f"use one of {listed(by_fold.values(), 'or', most=20)}"
 
 
-def natural_order(text: str) -> list[tuple[float, str]]:
-    """A key that puts P2 before P10, and -10 before -2."""
+def natural_order(text: str) -> list[tuple[float, int, str]]:
+    """A key that puts P2 before P10, -10 before -2, and <5 before 5-9."""
     if NUMBER.fullmatch(text):
-        return [(float(text), "")]
+        return [(float(text), 0, "")]
     return [
-        (float(digits or "inf"), other.casefold())
-        for digits, other in re.findall(r"(\d+(?:\.\d+)?)|(\D+)", text)
+        (float(digits or "inf"), SIDES.get(sign, 0), other.casefold())
+        for sign, digits, other in re.findall(r"(?:([<>≤≥])=? ?)?(\d+(?:\.\d+)?)|([^\d<>≤≥]+|.)", text)
     ]
 
 

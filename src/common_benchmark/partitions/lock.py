@@ -15,6 +15,7 @@ from ..cohort.fingerprint import Change, Snapshot
 from ..core.csv_text import csv_bytes
 from ..core.problems import LockError, Problem
 from ..core.records import Category
+from ..core.words import folded
 from ..protocol.types import Protocol
 from ..sources.database import Database, Frame, literal
 from . import store
@@ -155,11 +156,12 @@ class Lock:
         if snapshot.fingerprint == self.fingerprint:
             return
         fix = 'undo it, or accept it with `benchmark split --relock "reason"`'
-        changes = []
+        changes, as_written = [], {folded(name): name for name in protocol.columns}
         for part, found in snapshot.changes_from(self.snapshot).items():
             for change in found:
                 # The line is that of the key, or of the column whose key it is; the message names the part.
-                place = (part, change.key.split(".")[0]) if isinstance(change, Change) else (part,)
+                key = change.key.split(".")[0]
+                place = (part, as_written.get(key, key)) if isinstance(change, Change) else (part,)
                 problem = protocol.problem(place, f"{change} since the lock")
                 changes.append(replace(problem, key=(part,)))
         raise LockError(*changes[:-1], replace(changes[-1], fix=fix))

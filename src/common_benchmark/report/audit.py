@@ -29,10 +29,12 @@ IN_A_FEW_WORDS: dict[FindingKind, str] = {
 }
 
 
-def finding_list(lead: str, findings: Sequence[Finding]) -> list[Element]:
-    if not findings:
-        return []
-    return [Text(lead, leads_in=True), Bullets([f"{own.kind}: {own.message}" for own in findings])]
+def finding_list(lead: str, findings: Sequence[Finding], in_words: bool = False) -> list[Element]:
+    """Each led by its kind, as the manual lists it; or `in_words`, for a reader with no manual."""
+    items = [
+        f"{IN_A_FEW_WORDS[own.kind] + '.' if in_words else own.kind + ':'} {own.message}" for own in findings
+    ]
+    return [Text(lead, leads_in=True), Bullets(items)] if items else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +61,9 @@ class Audit(Result):
         rows = [[f.kind, f.column, f.message] for f in self.findings]
         return Table("findings", "Findings", ["kind", "column", "message"], rows)
 
-    def elements(self) -> list[Element]:
-        found = finding_list(f"The audit has {counted(len(self.findings), 'finding')}:", self.findings)
+    def elements(self, in_words: bool = False) -> list[Element]:
+        lead = f"The audit has {counted(len(self.findings), 'finding')}:"
+        found = finding_list(lead, self.findings, in_words)
         return [
             *(found or [Text("The audit found nothing.")]),
             Text(f"It looked for {listed(self.checked)}. It used no test outcome."),

@@ -13,11 +13,13 @@ from ..study.judging import Scored
 from ..study.segments import Segment
 from .audit import finding_list
 from .elements import Bullets, Element, Heading, Table, Text
-from .formatting import Shown, interval_text, settings_text
+from .formatting import Shown, column_texts, interval_text, settings_text
 from .result import Result
 from .segments import flat_segment_table, tables_by_level
 
 PLACES = {"validation": "validation", "out_of_fold": "out-of-fold", "test": "test", "new": "new"}
+NO_FINDINGS = "There are no findings"
+DIFFERENCES = "The difference is how much worse a candidate is than the best."
 SHOWN = {"difference": Shown.DIFFERENCE, "seconds": Shown.TWO_DECIMALS}
 
 
@@ -118,7 +120,7 @@ class Comparison(Result):
             [c.name, self._score(c, self.primary), *self._gap(c), self._standing(c)] for c in self.candidates
         ]
         better = "Higher" if self.higher_is_better else "Lower"
-        note = f"{better} is better. A difference is how much worse than the best."
+        note = f"{better} is better. {DIFFERENCES}"
         return Table("scores", title, header, rows, note, digits=6, marked=self.selected, shown=SHOWN)
 
     def _details_table(self) -> Table:
@@ -137,13 +139,11 @@ class Comparison(Result):
 
     def intervals_table(self) -> Table:
         rows = [
-            [c.name, metric, number(c.scores[metric]), interval_text(c.score_intervals.get(metric), 4)]
-            for metric in self.metrics
-            for c in self._succeeded
+            [c.name, metric, *_with_interval(c, metric)] for metric in self.metrics for c in self._succeeded
         ]
         note = (
-            "Two of these can overlap though the difference between "
-            "the candidates is clear: they share their records."
+            "Do not judge a lead by whether these overlap. "
+            "The candidates share their records, so their difference is known better than either score."
         )
         header = ["candidate", "metric", "score", "95% interval"]
         return Table(
@@ -163,45 +163,73 @@ class Comparison(Result):
         return [self.primary_table(), self._details_table(), *own_intervals]
 
     def segment_tables(self) -> list[Table]:
+        columns = dict.fromkeys(own.column for own in self.segments)
+        return [table for column in columns for table in self.tables_of_segment(column)]
+
+    def tables_of_segment(self, column: str, totals_are_shown_for: str | None = None) -> list[Table]:
+        if not (levels := [own for own in self.segments if own.column == column]):
+            return []
         names = [candidate.name for candidate in self._succeeded]
         in_focus = [name for name in names if name in (self.selected or self.best, *self.in_focus)]
-        return [
-            table
-            for column in dict.fromkeys(own.column for own in self.segments)
-            for table in tables_by_level(
-                [own for own in self.segments if own.column == column],
-                self.primary,
-                names,
-                in_focus,
-                self.size_name,
-            )
-        ]
+        return list(
+            tables_by_level(levels, self.primary, names, in_focus, self.size_name, totals_are_shown_for)
+        )
 
     @property
     def leading_findings(self) -> list[Finding]:
         """Those on the data and on the selected candidate, with whose messages the conclusion starts."""
         return [own for own in self.findings if own.message in self.conclusion]
 
-    def outcomes(self) -> list[str]:
-        """The candidates that failed, and each part of the requirement."""
-        failures = [f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed"]
-        checks = (
-            f"Requirement {'met' if own.met else 'NOT MET'}: {own.statement}." for own in self.requirement
-        )
-        return [*failures, *checks]
+    @property
+    def all_clear(self) -> str:
+        """The sentence that the conclusion starts with if it has no findings to start with."""
+        return next((sentence for sentence in self.conclusion if sentence.startswith(NO_FINDINGS)), "")
 
-    def verdict_elements(self) -> list[Element]:
+    @property
+    def reasoning(self) -> list[str]:
+        """The conclusion after its findings: the choice, and then how sure it is and where it holds."""
+        said = {self.all_clear, *(own.message for own in self.findings)}
+        return [sentence for sentence in self.conclusion if sentence not in said]
+
+    def outcomes(self) -> list[str]:
+        """Each part of the requirement, and the candidates that failed."""
+        checks = [
+            f"Requirement {'met' if own.met else 'NOT MET'}: {own.statement}." for own in self.requirement
+        ]
+        return [*checks, *(f"{c.name} failed: {c.reason}." for c in self.candidates if c.status == "failed")]
+
+    def doubts(self, in_words: bool = False) -> list[Element]:
         leading = self.leading_findings
-        others = [own for own in self.findings if own not in leading]
-        messages = {own.message for own in leading}
+        lead = f"Read this result with care. It has {counted(len(leading), 'finding')}:"
+        return finding_list(lead, leading, in_words)
+
+    def afterthoughts(self, in_words: bool = False) -> list[Element]:
+        others = [own for own in self.findings if own not in self.leading_findings]
         limits: list[Element] = [Text("What weakens this:", leads_in=True), Bullets(self.limits)]
         return [
-            *finding_list(f"Read this result with care. It has {counted(len(leading), 'finding')}:", leading),
-            Text(" ".join(sentence for sentence in self.conclusion if sentence not in messages)),
-            Bullets(self.outcomes()),
-            *finding_list("Findings on other candidates:" if self.selected else "Findings:", others),
+            *finding_list(
+                "Findings on other candidates:" if self.selected else "Findings:", others, in_words
+            ),
             *(limits if self.limits else []),
+        ]
+
+    def verdict_elements(self) -> list[Element]:
+        return [
+            *self.doubts(),
+            *([Text(self.all_clear)] if self.all_clear else []),
+            Text(" ".join(self.reasoning)),
+            Bullets(self.outcomes()),
+            *self.afterthoughts(),
         ]
 
     def elements(self) -> list[Element]:
         return [*self.score_tables(), *self.segment_tables(), Heading("Conclusion"), *self.verdict_elements()]
+
+
+def _with_interval(candidate: Scored, metric: str) -> tuple[str, str]:
+    """A score and its own interval, to the same decimals."""
+    score, interval = candidate.scores[metric], candidate.score_intervals.get(metric)
+    if interval is None or interval.low is None:
+        return number(score), interval_text(interval)
+    value, low, high = column_texts([score, interval.low, interval.high], 4, None)
+    return value, f"{low} to {high}"

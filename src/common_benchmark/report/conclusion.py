@@ -16,7 +16,7 @@ from ..scoring.catalog import primary_metric
 from ..scoring.verdict import Verdict
 from ..study.judging import Judgement
 from ..study.study import Study
-from .comparison import PLACES, Comparison
+from .comparison import NO_FINDINGS, PLACES, Comparison
 from .formatting import interval_text
 from .review import denominator
 
@@ -57,7 +57,7 @@ def unscored(study: Study, name: str, findings: Sequence[Finding], why: str) -> 
     return replace(
         _frame(study, name, findings),
         conclusion=[
-            *(what_to_distrust(findings, name) if findings else ["There are no findings so far."]),
+            *(what_to_distrust(findings, name) if findings else [f"{NO_FINDINGS} so far."]),
             said,
         ],
     )
@@ -95,7 +95,7 @@ def concluded(
 
 def what_to_distrust(findings: Sequence[Finding], name: str | None) -> list[str]:
     leading = [finding.message for finding in findings if finding.bears_on(name)]
-    return leading or [f"There are no findings on the data{' or on the selected candidate' if name else ''}."]
+    return leading or [f"{NO_FINDINGS} on the data{' or on the selected candidate' if name else ''}."]
 
 
 def _scope(found: Comparison, protocol: Protocol, starts: Array | None) -> str:
@@ -104,7 +104,7 @@ def _scope(found: Comparison, protocol: Protocol, starts: Array | None) -> str:
         first, last = date_text(np.nanmin(starts)), date_text(np.nanmax(starts))
         period = f", predicted on {first}" if first == last else f", predicted from {first} to {last}"
     each = f" (each is {task.record})" if task.record else ""
-    units = f" in {task.units}" if task.units else ""
+    units = f" in {task.units}" if task.kind == "number" and task.units not in ("", task.outcome) else ""
     return (
         f"This holds for {found.records:,} {PLACES[found.scored_on]} records{each}{period}, "
         f"judged by {found.primary} of {task.outcome}{units}, {found.denominator}."
@@ -139,8 +139,8 @@ def _selection(found: Comparison, protocol: Protocol, judgement: Judgement) -> s
             f"it has the {'highest' if found.higher_is_better else 'lowest'} {metric}, {score}{among}."
         )
     return (
-        f"{subject} is selected, as the simplest that is tied with the best{among}: "
-        "the protocol lists it first of those. "
+        f"{subject} is selected: it is the simplest of those that are tied with the best{among}, "
+        "going by the protocol's order. "
         f"Its {metric} is {score}."
     )
 
@@ -178,19 +178,21 @@ def _lead(found: Comparison, is_over_all: bool) -> str:
     rivals = {c.name: c.difference for c in found.candidates if c.difference and c.name != found.best}
     if not rivals:
         return ""
-    subject = "Its lead" if found.best == found.selected else f"{found.best} scores best, and its lead"
+    is_selected = found.best == found.selected
     doubts = []
     if tied := [name for name in rivals if found[name].tied]:
         doubts.append(f"{listed(tied)} {is_or_are(tied)} tied with it")
     if unclear := [name for name, gap in rivals.items() if name not in tied and not gap.excludes(0)]:
         doubts.append(f"these records cannot tell it from {listed(unclear, 'or')}")
     if doubts:
+        subject = "Its lead" if is_selected else f"{found.best} scores best, but its lead"
         return f"{subject} is not clear: {', and '.join(doubts)}."
     nearest = min(rivals, key=lambda name: rivals[name].value)
     by = f"by {number(rivals[nearest].value, 3)} (95% interval {interval_text(rivals[nearest])})"
     if is_over_all:
+        subject = "Its lead" if is_selected else f"{found.best} scores best, and its lead"
         return f"{subject} is clear: the nearest, {nearest}, is worse {by}."
-    leader = "It" if found.best == found.selected else f"{found.best} scores best, and"
+    leader = "It" if is_selected else f"{found.best} scores best, and"
     if len(rivals) == 1:
         return f"{leader} beats {nearest} {by}, which is beyond chance."
     return f"{leader} beats {listed(rivals)} beyond chance, and the nearest, {nearest}, {by}."

@@ -68,10 +68,14 @@ class Contrast(Result):
             for m in self.moves
         ]
         note = (
-            f"Records are grouped by {self.candidate}'s prediction against {self.against}'s. "
-            "A/E is actual over expected, "
-            "and best at 1. Nearer is blank where chance could explain it."
+            f"Records are grouped by how the prediction of {self.candidate} "
+            f"compares with that of {self.against}. "
+            "A/E is actual divided by expected, and is best at 1. "
         )
+        if any(move.nearer for move in self.moves):
+            note += "Nearer names the better of the two, where that is beyond chance."
+        else:
+            note += "In no group is either better beyond chance."
         return Table(
             "moves",
             "Who moves, and who is right",
@@ -84,7 +88,7 @@ class Contrast(Result):
     def _suggestions(self) -> list[Element]:
         if not self.suggestions:
             return (
-                [Text(f"No smooth, credibility or pair improves {self.candidate} on the folds.")]
+                [Text(f"No smooth, credibility or interaction term improves {self.candidate} on the folds.")]
                 if self.has_formula
                 else []
             )

@@ -10,6 +10,9 @@ from .formatting import Shown, column_texts
 if TYPE_CHECKING:
     import pandas
 
+GUTTER = 1.3  # between columns, in letters
+PAGE_WIDTH = 114  # in letters: the widest table that fits on paper
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -56,6 +59,12 @@ class Table:
             or any(isinstance(row[i], float) or type(row[i]) is int for row in self.rows)
             for i, name in enumerate(self.header)
         ]
+
+    @property
+    def width(self) -> float:
+        """In letters, once its headers wrap."""
+        columns = zip(self.header, *self.texts(), strict=True)
+        return sum(max(map(len, [*name.split(), *cells])) + GUTTER for name, *cells in columns)
 
     def texts(self) -> list[list[str]]:
         columns = [

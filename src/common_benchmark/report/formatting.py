@@ -74,6 +74,14 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
+def ratio_interval_text(interval: "Interval | None", decimals: int = 3) -> str:
+    """With the same decimals in every row, as the ratios beside it have."""
+    if interval is None or interval.low is None or interval.high is None:
+        return interval_text(interval)
+    ends = (interval.low, interval.high)
+    return " to ".join(f"{end:.{decimals}f}" if abs(end) < 100 else number(end, 3) for end in ends)
+
+
 def interval_text(interval: "Interval | None", digits: int = 3) -> str:
     if interval is None or interval.low is None:
         return "" if interval is None else "none"

@@ -8,17 +8,14 @@ from ..analysis.findings.drift import DRIFT, SCORE, Shift
 from ..core.numerals import number
 from ..core.words import counted, listed
 from ..study.monitoring_record import Entry
+from .audit import IN_A_FEW_WORDS
 from .charts.chart import Chart, Series
 from .comparison import Comparison
 from .elements import Element, Heading, Table
-from .formatting import Shown, interval_text
+from .formatting import Shown, ratio_interval_text
 
-FAULTS = (
-    "drift",
-    "balance",
-    "calibration",
-    "wild",
-)  # of the data or the model, and not of how much was scored
+# Of the data or the model, and not of how much was scored.
+FAULTS = ("drift", "balance", "calibration", "wild")
 MOST_TICKS = 24
 
 
@@ -66,12 +63,8 @@ def latest_in_words(entries: Sequence[Entry], signed: str | None) -> str:
         if score is None
         else f"has {last.primary} {number(score)} on {counted(last.records, 'record')}"
     )
-    kinds = list(dict.fromkeys(last.findings))
-    found = (
-        f"Its findings there are {listed(kinds)}."
-        if len(kinds) > 1
-        else f"It has {f'the finding {kinds[0]}' if kinds else 'no findings'} there."
-    )
+    kinds = [words.lower() for kind, words in IN_A_FEW_WORDS.items() if kind in last.findings]
+    found = f"Findings there: {listed(kinds)}." if kinds else "It has no findings there."
     requirement = {None: "", True: " The requirement is met.", False: " The requirement is NOT MET."}[
         last.requirement_met
     ]
@@ -94,25 +87,29 @@ def trend_elements(entries: Sequence[Entry]) -> list[Element]:
             own.records,
             *(score if metric == own.primary else None for metric in metrics),
             ratio and ratio.value,
-            interval_text(ratio),
+            ratio_interval_text(ratio),
             own.stability.get(SCORE),
             ", ".join([*dict.fromkeys(own.findings), *unmet]) or "none",
         ]
 
     header = [
-        "name",
+        "period",
         "model",
         "scored",
         *metrics,
         "actual / predicted",
         "95% interval",
-        "score index",
+        "stability",
         "findings",
     ]
     title = "Monitoring record" + (f" of {entries[0].candidate}" if len(models) == 1 else "")
-    shown = {"actual / predicted": Shown.RATIO, "score index": Shown.THREE_DECIMALS}
+    shown = {"actual / predicted": Shown.RATIO, "stability": Shown.THREE_DECIMALS}
+    note = (
+        "Stability is how far the spread of the predictions has moved since the study "
+        f"(the population stability index). Over {DRIFT} is large."
+    )
     return [
-        Table("trend", title, header, list(map(row, entries)), shown=shown),
+        Table("trend", title, header, list(map(row, entries)), note, shown=shown),
         *_trend_charts(entries[-MOST_TICKS:]),
     ]
 
@@ -126,8 +123,8 @@ def _trend_charts(entries: Sequence[Entry]) -> list[Chart]:
     if len(ratios) > 1:
         values, lows, highs = zip(*(vars(ratio).values() for ratio in ratios.values()), strict=True)
         series = Series("", range(len(ratios)), values, "points", lows, highs)
-        reading = "A bar that misses the dotted line is a total missed by more than chance."
-        title = f"Actual over {candidate}, with 95% intervals"
+        reading = "If a period's line does not reach the dotted line, its total is off by more than chance."
+        title = f"Actual against {candidate}, with 95% intervals"
         charts.append(
             Chart(
                 title,

@@ -13,10 +13,10 @@ from markupsafe import Markup, escape
 from .charts.chart import Chart
 from .charts.looks import look_of, looks_of
 from .charts.svg import draw
-from .elements import Bullets, Element, Table
+from .elements import PAGE_WIDTH, Bullets, Element, Table
 
 SMALL_TABLE = 4  # columns; tables this narrow stand side by side
-WIDE_TABLES = ("ledger", "components", "candidates")  # few columns, but long texts
+WIDE_TABLES = ("ledger", "components", "candidates", "words")  # few columns, but long texts
 COMMAND = re.compile(r"`(benchmark [^`]*)`")
 
 
@@ -24,7 +24,7 @@ COMMAND = re.compile(r"`(benchmark [^`]*)`")
 class Panel:
     """A part of a section. One that is `folded` opens at a click, and in print."""
 
-    style: Literal["folded", "unfolded", "verdict", "numbers", "columns"]
+    style: Literal["folded", "unfolded", "verdict", "numbers", "afterthoughts", "columns"]
     blocks: Sequence["Block"]
     title: str = ""
     gist: str = ""  # beside the title, so that a reader can tell whether to open it
@@ -49,40 +49,45 @@ def _with_commands(text: str) -> Markup:
     return Markup(COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 
+def _without_empty(blocks: Iterable[Block]) -> list[Block]:
+    shown: list[Block] = []
+    for block in blocks:
+        match block:
+            case Panel() if inside := _without_empty(block.blocks):
+                shown.append(replace(block, blocks=inside))
+            case Panel() | Bullets(items=[]):
+                pass
+            case Table():
+                shown.append(block.without_empty_columns())
+            case _:
+                shown.append(block)
+    return shown
+
+
 class Page:
     def __init__(self, candidates: Sequence[str]) -> None:
         self.looks = looks_of(candidates)
         self._drawn: dict[Chart, Markup] = {}
 
-    def prepared(self, blocks: Iterable[Block]) -> list[Block]:
-        """Without what is empty.
-
-        Charts are drawn at once, so that other sections can be computed meanwhile.
-        """
-        shown: list[Block] = []
+    def drawn(self, blocks: Iterable[Block]) -> list[Block]:
+        """The same blocks. Their charts are drawn now, while other threads compute other sections."""
+        blocks = list(blocks)
         for block in blocks:
-            match block:
-                case Panel() if inside := self.prepared(block.blocks):
-                    shown.append(replace(block, blocks=inside))
-                case Panel() | Bullets(items=[]):
-                    pass
-                case Table():
-                    shown.append(block.without_empty_columns())
-                case _:
-                    shown.append(block)
-            if isinstance(block, Chart) and block not in self._drawn:
-                self._drawn[block] = Markup(draw(block, self.looks))  # matplotlib escapes the text in it
-        return shown
+            if isinstance(block, Panel):
+                self.drawn(block.blocks)
+            elif isinstance(block, Chart):
+                self._svg(block)
+        return blocks
 
-    def _legend(self, chart: Chart) -> list[tuple[str, str, str]]:
-        drawn = [series for series in chart.series if series.style != "background"]
+    def _svg(self, chart: Chart) -> Markup:
+        if chart not in self._drawn:
+            self._drawn[chart] = Markup(draw(chart, self.looks))  # matplotlib escapes the text in it
+        return self._drawn[chart]
+
+    def _legend(self, chart: Chart) -> list[tuple[str, str]]:
         return [
-            (
-                own.label,
-                own.style,
-                look_of(own, drawn.index(own) if own in drawn else 0, self.looks).sample(own),
-            )
-            for own in chart.series
+            (own.label, look_of(own, position, self.looks).sample(own))
+            for position, own in enumerate(chart.series)
             if own.label
         ]
 
@@ -95,14 +100,16 @@ class Page:
             lstrip_blocks=True,
         )
         environment.filters["prose"] = _with_commands
+        sections = [replace(own, blocks=_without_empty(own.blocks)) for own in sections]
         page = environment.get_template("page.html").render(
             title=title,
+            page_width=PAGE_WIDTH,
             question=question,
             facts=facts,
             sections=[section for section in sections if section.blocks],
             runs=lambda blocks: [(layout, list(run)) for layout, run in groupby(blocks, _layout)],
             kind=lambda block: type(block).__name__,
-            svg=self._drawn.__getitem__,
+            svg=self._svg,
             legend=self._legend,
         )
         return re.sub(r"\n\s+", "\n", page)

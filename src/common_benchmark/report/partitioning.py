@@ -55,7 +55,7 @@ class Partitioning(Result, Stored):
         rows += [[step.name, step.excluded, step.unknown or None, step.remaining] for step in self.steps]
         note = ""
         if any(step.unknown for step in self.steps):
-            note = "Unknown: of those excluded, the records for which the condition gave null."
+            note = "Unknown: those of the excluded for which the rule had no answer, as with a blank."
         return Table("flow", "Flow of records", ["step", "excluded", "unknown", "remaining"], rows, note)
 
     def _late(self) -> Table:
@@ -85,8 +85,13 @@ class Partitioning(Result, Stored):
     def elements(self) -> list[Element]:
         said = LOCK_MESSAGES[self.lock].format(folder=self.folder, fingerprint=self.fingerprint)
         if self.lock == "relocked" and self.moved_into_test is not None:
-            said += f" Test records that were outside test before: {self.moved_into_test:,}."
-            said += " Earlier choices may be fitted to those." if self.moved_into_test else ""
+            moved = f"{self.moved_into_test:,}" if self.moved_into_test else "None"
+            said += f" {moved} of the test records had been outside test before."
+            said += (
+                " Earlier choices may be fitted to those, which weakens the test."
+                if self.moved_into_test
+                else ""
+            )
         return [*self.tables_only(), Text(said)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import assert_never
 
-from ..core.words import counted, listed
+from ..core.words import counted, folded, listed
 from ..protocol.types import ColumnSpec, Protocol, Requirement
 from .elements import Element, Heading, Table, Text
 from .result import Result
@@ -20,6 +20,7 @@ WHEN_LATE = {
     "drop": "the column is dropped if any value is late",
     "estimate": "a late value is estimated",
 }
+WITHHELD = {"late": "not known in time", "protected": "protected", "personal": "personal"}
 SELECTION_RULES = {
     "best": "The best score is selected",
     "simplest": "The first listed of those tied with the best is selected",
@@ -86,7 +87,7 @@ def _origin(spec: ColumnSpec | None) -> str:
 
 def _task(protocol: Protocol) -> Iterator[str]:
     task = protocol.task
-    units = f" in {task.units}" if task.units else ""
+    units = f" {'of' if task.kind == 'count' else 'in'} {task.units}" if task.units else ""
     yield f"Predict {task.outcome}, {KINDS[task.kind]}{units}, for {task.record or 'each record'}."
     if origin := _origin(protocol.columns.get(task.outcome)):
         yield f"It is {origin}."
@@ -107,7 +108,7 @@ def _eligibility(protocol: Protocol) -> Iterator[str]:
     task, eligibility = protocol.task, protocol.eligibility
     ways = [f"its window ends by {eligibility.freeze_date}"] if eligibility.freeze_date else []
     ways += [f"{eligibility.complete_when} holds"] if eligibility.complete_when else []
-    complete = f" and complete, which it is when {listed(ways, 'or')}" if ways else ""
+    complete = f" and complete ({listed(ways, 'or')})" if ways else ""
     yield f"A record takes part if its outcome is present{complete}."
     if rules := [f"{name} ({' '.join(sql.split())})" for name, sql in eligibility.rules.items()]:
         yield f"It must pass {counted(len(rules), 'rule')}: {'; '.join(rules)}."
@@ -127,13 +128,27 @@ def _predictors(protocol: Protocol) -> Iterator[str]:
         spec = protocol.columns[name]
         if spec.is_derived:
             yield f"{name} is {_origin(spec)}."
-        tests = [f"{spec.recorded_at} is after the prediction time or empty"] if spec.recorded_at else []
-        tests += [f"the condition {spec.available_when} is not true"] if spec.available_when else []
-        if tests:
-            yield f"{name} is late where {listed(tests, 'or')}, and {WHEN_LATE[spec.when_late]}."
-    for why in ("late", "protected", "personal"):
+        yield from _when_known(name, spec)
+    for why, words in WITHHELD.items():
         if withheld := [name for name, reason in protocol.withheld.items() if reason == why]:
-            yield f"Withheld as {why}: {listed(withheld, most=60)}."
+            yield f"Withheld, as {words}: {listed(withheld, most=60)}."
+
+
+def _when_known(name: str, spec: ColumnSpec) -> Iterator[str]:
+    condition, treatment = spec.available_when, WHEN_LATE[spec.when_late]
+    tests = [f"{spec.recorded_at} is after the prediction time or empty"] if spec.recorded_at else []
+    match folded(condition or ""):
+        case "false":
+            yield f"{name} is never known at prediction time, and {treatment}."
+            return
+        case "true" if not tests:
+            yield f"{name} is declared to be known at prediction time."
+        case "true" | "":
+            pass
+        case _:
+            tests.append(f"the condition {condition} is not true")
+    if tests:
+        yield f"{name} is late where {listed(tests, 'or')}, and {treatment}."
 
 
 def _partitions(protocol: Protocol) -> Iterator[str]:
@@ -160,7 +175,7 @@ def _method(protocol: Protocol) -> str:
             starts = listed(f"{name} from {start}" for name, start in protocol.starts())
             return (
                 f"Records are split by time: train first{f', then {starts}' if starts else ''}. "
-                "One whose window runs into the next partition is not used."
+                "A record whose outcome runs into the next partition's time is not used."
             )
         case "column":
             return f"The column {partitions.column} gives each record's partition."
@@ -179,8 +194,10 @@ def _evaluation(protocol: Protocol) -> Iterator[str]:
     others = [metric.written for metric in evaluation.metrics[1:]]
     also = f"; also shown: {listed(others)}" if others else ""
     yield f"Candidates are ranked by {evaluation.primary.written}, {denominator(protocol)}{also}."
-    unit = f"set of records with the same {listed(evaluation.cluster)}" if evaluation.cluster else "record"
-    yield f"Intervals count each {unit} as one piece of evidence."
+    if evaluation.cluster:
+        yield f"The intervals allow for records with the same {listed(evaluation.cluster)} being alike."
+    else:
+        yield "The intervals take the records to be independent."
     bounds = [f"{metric.written} {limits}" for metric, limits in evaluation.secondary.items() if limits]
     among = f", among candidates with {listed(bounds)}" if bounds else ""
     yield f"{SELECTION_RULES[evaluation.select]}{among}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..core.records import POOLED
 from ..study.segments import LARGE_ENOUGH, MOST_SEGMENTS, AtLevel, Segment
 from .elements import Table
-from .formatting import Shown, interval_text
+from .formatting import Shown, ratio_interval_text
 
 DECISIONS = ["flagged", "flagged ratio", "false positive rate", "false negative rate"]
 SHOWN = dict.fromkeys(["actual / predicted", *DECISIONS], Shown.THREE_DECIMALS)
@@ -16,7 +16,12 @@ def _decisions(own: AtLevel) -> list[float | None]:
 
 
 def tables_by_level(
-    segments: Sequence[Segment], primary: str, names: Sequence[str], in_focus: Sequence[str], size: str
+    segments: Sequence[Segment],
+    primary: str,
+    names: Sequence[str],
+    in_focus: Sequence[str],
+    size: str,
+    totals_are_shown_for: str | None,
 ) -> Iterator[Table]:
     """Every candidate's score, then the totals and decisions of those in focus.
 
@@ -28,11 +33,13 @@ def tables_by_level(
     note = f"All but the {MOST_SEGMENTS - 1} commonest levels are in {POOLED}." if is_pooled else ""
     yield Table(f"segments: {column}", f"{primary} by {column}", [column, "records", *names], rows, note)
     for name in (name for name in in_focus if name in segments[0].candidates):
-        yield _totals(segments, name, size)
+        if name != totals_are_shown_for:
+            yield _totals(segments, name, size)
         if segments[0].candidates[name].flagged is not None:
             note = (
-                "Flagged is the share above the threshold. Its ratio is to the level that is flagged most, "
-                f"among those with {LARGE_ENOUGH:.0%} of the records."
+                "Flagged is the share of records whose chance is above the threshold. "
+                "The ratio divides it by the highest such share, "
+                f"among levels with at least {LARGE_ENOUGH:.0%} of the records."
             )
             rows = [[own.level, *_decisions(own.candidates[name])] for own in segments]
             title = f"Decisions of {name}, by {column}"
@@ -47,7 +54,9 @@ def _totals(segments: Sequence[Segment], name: str, size: str) -> Table:
     for own in segments:
         ratio, exposure = own.candidates[name].ratio, own.exposure if has_exposure else None
         predicted = own.candidates[name].predicted
-        rows.append([own.level, exposure, own.actual, predicted, ratio and ratio.value, interval_text(ratio)])
+        rows.append(
+            [own.level, exposure, own.actual, predicted, ratio and ratio.value, ratio_interval_text(ratio)]
+        )
     header = [column, size, "actual", "predicted", "actual / predicted", "95% interval"]
     title = f"Actual against {name}, by {column}"
     return Table(f"totals of {name}: {column}", title, header, rows, digits=4, shown=SHOWN)

@@ -10,13 +10,14 @@ from ..protocol.types import BASELINE
 from ..scoring.verdict import Standing
 from ..study.rounds import METHODS, Method, Round, Rounds, Summary
 from ..study.study import Study
+from .comparison import DIFFERENCES
 from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown, interval_text
 from .result import Result
 
 COVERS = {
-    "backtest": "The intervals cover the differences between periods.",
-    "resample": "The intervals cover the luck of the training records as well as that of the scored ones.",
+    "backtest": "The intervals allow for how much the periods differ.",
+    "resample": "The intervals allow for luck in which records were fitted on, and in which were scored.",
 }
 
 
@@ -103,7 +104,11 @@ class Stability(Result):
             for own in self.resamples
         ]
         title = f"{self.primary} in each {noun}"
-        note = "A window is named by its prediction times." if self.method == "backtest" else ""
+        note = (
+            "A window holds the records that were predicted between those dates."
+            if self.method == "backtest"
+            else ""
+        )
         return Table("resamples", title, [noun, "fitted on", "scored", *names, "best"], rows, note)
 
     def _summary_table(self) -> Table:
@@ -117,10 +122,7 @@ class Stability(Result):
 
         header = ["candidate", f"mean {self.primary}", "wins", "difference", "95% interval", "verdict"]
         rows = [[own.name, own.mean, own.wins, *gap(own), self._verdict(own)] for own in self.candidates]
-        note = (
-            f"{'Higher' if self.higher_is_better else 'Lower'} is better. "
-            "A difference is how much worse than the best."
-        )
+        note = f"{'Higher' if self.higher_is_better else 'Lower'} is better. {DIFFERENCES}"
         title = f"Over {counted(len(self.resamples), METHODS[self.method])}"
         return Table(
             "candidates",

@@ -10,7 +10,9 @@ from ..analysis.residuals import Diagnostic, diagnostics
 from ..analysis.term_curves import TermCurve, term_curves
 from ..core.json_form import NOT_IN_JSON
 from ..core.numerals import number
+from ..core.records import Records
 from ..core.words import counted, listed
+from ..features.encoding import CodedTerm
 from ..features.factors import LevelFactor
 from ..models.linear.fitted import LinearFit, SearchStep
 from ..models.trees.tree import GrownTree
@@ -84,12 +86,14 @@ class Submodel:
             cautions=list(_cautions(inference, coefficients)),
             formula=model.formula,
             shapes=list(term_curves(model, inference.records, covariance, types)),
-            kept=_kept_terms(model) if model.is_penalized else None,
+            kept=[term.label for term in _terms_in_use(model)] if model.is_penalized else None,
             link=inference.family.link,
         )
 
     @classmethod
-    def tree(cls, label: str, tree: GrownTree, classes: Sequence[str]) -> "Submodel":
+    def tree(cls, label: str, tree: GrownTree, records: Records) -> "Submodel":
+        classes = records.classes
+
         def prediction(node: int) -> float | dict[str, float]:
             value = tree.value[node]
             return dict(zip(classes, value.tolist(), strict=True)) if value.ndim else float(value)
@@ -97,7 +101,12 @@ class Submodel:
         rules = [
             Rule(conditions, int(tree.records[node]), prediction(node)) for conditions, node in tree.rules()
         ]
-        return cls(label, "A pruned tree.", rules=rules)
+        per = "" if records.inputs.exposure is None else " Its predictions are for one unit of exposure."
+        return cls(label, f"A pruned tree, with a rule for each leaf.{per}", rules=rules)
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio" if self.link == "logit" else "relativity"
 
     def elements(self) -> list[Element]:
         return [*self.summary(), *self.estimates(), *self.checks()]
@@ -115,8 +124,8 @@ class Submodel:
         tables = [
             self.coefficient_table(),
             self._implied(),
-            summary_table(self._named("shapes"), self.shapes),
-            *curve_tables(self.shapes, self._named),
+            summary_table(self._named("shapes"), self.shapes, self.ratio_name),
+            *curve_tables(self.shapes, self._named, self.ratio_name),
             self._rules(),
         ]
         return [table for table in tables if table.rows]
@@ -137,7 +146,7 @@ class Submodel:
         return f"{name}: {self.part}" if self.part else name
 
     def coefficient_table(self) -> Table:
-        ratio = "odds ratio" if self.link == "logit" else "relativity"
+        ratio = self.ratio_name
         statistic = "t" if self.test == "F" else "z"
         header = ["term", "class", "estimate", "std. error", statistic, "p", "VIF", ratio, "low", "high"]
         has_ratios = any(c.relativity is not None for c in self.coefficients)
@@ -152,6 +161,8 @@ class Submodel:
         note = f"The estimate and its error are on the {self.link} scale. " if has_ratios else ""
         if any(c.standard_error is not None for c in self.coefficients):
             note += f"Low and high bound a 95% interval of the {ratio if has_ratios else 'estimate'}."
+        if any(c.vif is not None for c in self.coefficients):
+            note += " VIF is how many times the estimate's variance is inflated by overlap with other terms."
         shown = SHOWN | (dict.fromkeys(("low", "high"), Shown.RATIO) if has_ratios else {})
         return Table(self._named("coefficients"), "Coefficients", header, rows, note.strip(), 4, shown=shown)
 
@@ -164,7 +175,10 @@ class Submodel:
         title = "Tests of terms" if self.terms else "Test of the model"
         header = ["term", "df", self.test, "p", "GVIF"]
         rows = [[t.term, t.df, t.statistic, t.p_value, t.gvif] for t in (*self.terms, self.whole_model) if t]
-        return Table(self._named("terms"), title, header, rows, digits=4, shown=SHOWN)
+        note = "A small p means that the fit is clearly worse without it."
+        if any(t.gvif is not None for t in self.terms):
+            note += " GVIF is the variance inflation of the whole term."
+        return Table(self._named("terms"), title, header, rows, note, digits=4, shown=SHOWN)
 
     def _fit(self) -> Table:
         rows = [
@@ -187,29 +201,32 @@ class Submodel:
                 rule.prediction if isinstance(rule.prediction, float) else settings_text(rule.prediction)
             )
             rows.append([" and ".join(rule.conditions) or "all records", rule.records, prediction])
-        note = "With an exposure, predictions are rates."
-        return Table(self._named("rules"), "Rules", ["if", "records", "prediction"], rows, note)
+        return Table(self._named("rules"), "Rules", ["if", "records", "prediction"], rows)
 
 
-def _kept_terms(model: LinearFit) -> list[str]:
+def _terms_in_use(model: LinearFit) -> list[CodedTerm]:
     encoding = model.encoding
     positions = np.unique(encoding.term_of_column[model.coefficients.any(axis=0)])
-    return [encoding.terms[position].label for position in positions if position >= 0]
+    return [encoding.terms[position] for position in positions if position >= 0]
 
 
 def _in_words(inference: Inference) -> str:
     model, family = inference.model, inference.family
-    references = [factor.names[0] for factor in model.encoding.factors if isinstance(factor, LevelFactor)]
+    encoding = model.encoding
+    in_use = {i for term in _terms_in_use(model) for i in term.factors}
+    references = [
+        own.names[0] for i, own in enumerate(encoding.factors) if i in in_use and isinstance(own, LevelFactor)
+    ]
     if len(model.classes) and not model.is_penalized:
         references.insert(0, f"the class {inference.records.classes[model.classes[0]]}")
     power = f" with power {family.power:g}" if family.name == "tweedie" else ""
-    levels = f" Reference levels: {listed(references)}." if references else ""
+    levels = f" Reference levels: {listed(references, most=40)}." if references else ""
     return f"Family: {family.name}{power}. Link: {family.link}.{levels}"
 
 
 def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iterator[str]:
     if inference.model.is_penalized:
-        yield "Standard errors and p-values do not hold after a penalty, so none are given."
+        yield "Standard errors and p-values are not valid after a penalty, so none are given."
     encoding = inference.model.encoding
     if learned := [encoding.terms[position].label for position in encoding.terms_from_outcome]:
         yield (
@@ -220,7 +237,7 @@ def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iter
         )
     if inference.is_all_held_back:
         yield (
-            "The terms are not tested: a prior holds back every coefficient, so the usual tests do not hold."
+            "The terms are not tested: a prior shrinks every coefficient, so the usual tests are not valid."
         )
     if inference.model.steps:
         yield (
@@ -229,8 +246,8 @@ def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iter
         )
     if collinear := [c.term for c in coefficients if (c.vif or 0) > COLLINEAR]:
         yield (
-            f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}: "
-            "such a column is nearly a combination of others, so read its coefficient with care."
+            f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}. "
+            "Other terms say nearly the same, so such a coefficient means little on its own."
         )
 
 

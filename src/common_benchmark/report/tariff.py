@@ -1,11 +1,12 @@
 """The result of `tariff`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self
 
 from ..analysis.tariff import Combination, RatingTable, TariffRow
+from ..core.json_form import NOT_IN_JSON
 from ..core.numerals import number
 from ..core.records import POOLED
 from ..core.words import is_or_are, listed
@@ -22,7 +23,8 @@ def place_text(place: Any) -> str:
     if isinstance(place, str):
         return place
     low, high = (
-        end if end is None or isinstance(end, str) else number(end, 6) for end in (place["from"], place["to"])
+        end if end is None or isinstance(end, str) else number(end, 6).replace(",", "")
+        for end in (place["from"], place["to"])
     )
     if low is None:
         return "all" if high is None else f"<{high}"
@@ -55,18 +57,20 @@ class Tariff(Result):
     base: float
     rows: Sequence[TariffRow]
     notes: Sequence[str]
+    has_exposure: bool = field(default=True, metadata=NOT_IN_JSON)
 
     @classmethod
-    def of(cls, name: str, fingerprint: str, table: RatingTable, warnings: Sequence[str]) -> Self:
+    def of(
+        cls, name: str, fingerprint: str, table: RatingTable, has_exposure: bool, warnings: Sequence[str]
+    ) -> Self:
         notes = []
         for sampling, where in SAMPLINGS.items():
             if terms := [term for term, own in table.sampled.items() if own == sampling]:
                 notes.append(
                     f"{listed(terms, most=20)} {is_or_are(terms)} not constant on bands, "
-                    "but can change with every "
-                    f"value. So the table gives {where}, "
+                    f"but can change with every value. So the table gives {where}, "
                     "and a row is exact only for the lower end of its band. "
-                    "Beyond the range of the fit the table is flat, and `predict` may not be."
+                    "Outside the fitted range the table stays flat, while `predict` follows the term."
                 )
         return cls(
             candidate=name,
@@ -76,6 +80,7 @@ class Tariff(Result):
             base=table.base,
             rows=table.rows,
             notes=notes,
+            has_exposure=has_exposure,
             warnings=warnings,
         )
 
@@ -109,8 +114,9 @@ class Tariff(Result):
         return Table("tariff", "Tariff", [*header, "exposure", "relativity", "low", "high", "is_base"], rows)
 
     def _how(self) -> str:
+        prediction = "The prediction for one unit of exposure" if self.has_exposure else "The prediction"
         what = {
-            "multiply": "The prediction for one unit of exposure is",
+            "multiply": f"{prediction} is",
             "multiply the odds": "The odds are",
         }.get(self.combine)
         if what:
@@ -119,9 +125,7 @@ class Tariff(Result):
                 "times the relativity of each row that the record matches."
             )
         scale = (
-            "The prediction for one unit of exposure"
-            if self.link == "identity"
-            else f"On the scale of the {self.link} link, the prediction"
+            prediction if self.link == "identity" else f"On the scale of the {self.link} link, the prediction"
         )
         return (
             f"{scale} is the base, {number(self.base, 6)}, "
@@ -130,7 +134,7 @@ class Tariff(Result):
 
     def elements(self) -> list[Element]:
         reading = (
-            f"{self._how()} A band holds its lower end, and {POOLED} is any level that is not listed. "
+            f"{self._how()} A band includes its lower end, and {POOLED} is any level that is not listed. "
             "Low and high bound a 95% interval."
         )
         tables = [

@@ -8,7 +8,7 @@ from ..analysis.term_curves import CurvePoint, TermCurve
 from ..core.numerals import number
 from .elements import Table
 from .formatting import Shown
-from .tariff import RATIOS, place_text
+from .tariff import place_text
 
 ROWS_SHOWN, LEVELS_SHOWN = 12, 25
 
@@ -21,7 +21,7 @@ def is_of_levels(curve: TermCurve) -> bool:
     return all(isinstance(place, str) for row in curve.rows for place in row.where.values())
 
 
-def summary_table(name: str, curves: Sequence[TermCurve]) -> Table:
+def summary_table(name: str, curves: Sequence[TermCurve], ratio_name: str) -> Table:
     rows = [
         [title_of(curve), curve.df, *(end(row.value for row in curve.rows) for end in (min, max))]
         for curve in curves
@@ -30,8 +30,9 @@ def summary_table(name: str, curves: Sequence[TermCurve]) -> Table:
     as_ratios = all(curve.is_relativity for curve in curves)
     note = (
         "Df is the effective degrees of freedom: 0 for no effect, "
-        "and 1 for a straight line. Lowest and highest are "
-        f"{'relativities' if as_ratios else 'effects'} against the mean. "
+        "and 1 for a straight line. "
+        f"Lowest and highest are the term's {ratio_name if as_ratios else 'effect'} at its extremes, "
+        "against the mean record. "
         "`benchmark tariff` lists every band and pair."
     )
     shown = {"df": Shown.TWO_DECIMALS} | (
@@ -40,28 +41,33 @@ def summary_table(name: str, curves: Sequence[TermCurve]) -> Table:
     return Table(name, "Shapes", ["term", "df", "lowest", "highest"], rows, note, digits=3, shown=shown)
 
 
-def curve_tables(curves: Sequence[TermCurve], named: Callable[[str], str]) -> Iterator[Table]:
+def curve_tables(
+    curves: Sequence[TermCurve], named: Callable[[str], str], ratio_name: str
+) -> Iterator[Table]:
     """For single predictors that have any effect."""
     for curve in curves:
         if len(curve.rows[0].where) > 1 or (curve.df is not None and curve.df < 0.01):
             continue
         rows, notes = _rows_shown(curve), []
         if len(rows) < len(curve.rows):
-            which = "with most exposure" if is_of_levels(curve) else "at even steps"
+            which = "those with most exposure" if is_of_levels(curve) else "at even steps"
             notes.append(
-                f"{len(rows)} of {len(curve.rows):,} rows, {which}. `benchmark explain NAME --json` has all."
+                f"These are {len(rows)} of {len(curve.rows):,} rows, {which}. "
+                "`benchmark explain` has all in its JSON."
             )
+        if curve.df is not None:
+            notes.append("Each is against the mean record.")
         if curve.knots:
             notes.append(f"Knots, with the ends: {', '.join(map(number, curve.knots))}.")
         if curve.spread is not None:
             notes.append(
-                "The levels' true effects have a standard deviation "
-                f"of {number(curve.spread, 3)} on the link's scale."
+                "Credibility is the weight that a level's own records get, from 0 to 1. The levels' true "
+                f"effects have a standard deviation of {number(curve.spread, 3)} on the link's scale."
             )
         header = [
             *rows[0].where,
             "exposure",
-            "relativity" if curve.is_relativity else "effect",
+            ratio_name if curve.is_relativity else "effect",
             "low",
             "high",
             "credibility",
@@ -77,7 +83,9 @@ def curve_tables(curves: Sequence[TermCurve], named: Callable[[str], str]) -> It
             ]
             for row in rows
         ]
-        shown = {"credibility": Shown.TWO_DECIMALS} | (RATIOS if curve.is_relativity else {})
+        shown = {"credibility": Shown.TWO_DECIMALS} | (
+            dict.fromkeys((ratio_name, "low", "high"), Shown.RATIO) if curve.is_relativity else {}
+        )
         yield Table(
             named(title_of(curve)), title_of(curve), header, cells, " ".join(notes), digits=4, shown=shown
         )

@@ -25,7 +25,9 @@ class Tested:
     def of(cls, study: Study, changed: Collection[str | None]) -> Self:
         lock, line = study.lock, latest_result(study.lock)
         result = _relabelled(Comparison.from_json(line["result"]), changed) if line else None
-        return cls(*_state(study), result, _in_words(lock.signed, line is None) if lock.signed else "")
+        return cls(
+            *_state(study), result, _in_words(lock.signed, line is None, changed) if lock.signed else ""
+        )
 
 
 def _state(study: Study) -> tuple[str, str]:
@@ -50,14 +52,15 @@ def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def _in_words(line: LedgerLine, is_earlier: bool) -> str:
+def _in_words(line: LedgerLine, is_earlier: bool, changed: Collection[str | None]) -> str:
     if not (name := line["result"]["selected"]):
         return ""
-    said = f"The signed model is {name}, as tested on {line['time'][:10]} (look {line['look']})"
+    said = f"The signed model, which makes all later predictions, is {name} as tested on {line['time'][:10]}"
+    said += f" (look {line['look']})" if line["look"] > 1 else ""
     if is_earlier:
         said += ". That was under an earlier lock, so it is none of the models in this report"
-    if "definitions" in line:
-        said += f". It was defined by {settings_text(line['definitions'][name]['settings'])}"
+    if "definitions" in line and (is_earlier or name in changed):
+        said += f". Its settings were: {settings_text(line['definitions'][name]['settings'])}"
     return said + "."
 
 

@@ -18,7 +18,7 @@ def which_records(curve: Curve) -> str:
         return "Every training record was held out once."
     return (
         f"Only {curve.share:.0%} of the training records were held out, "
-        "so do not set these scores against those of another candidate."
+        "so these scores cannot be compared with those of another candidate."
     )
 
 

@@ -147,6 +147,7 @@ class Verdict:
         least = lead.low if surely else lead.value
         found = f"{'leads' if lead.value >= 0 else 'trails'} by {abs(lead.value):.4g}"
         if surely:
+            found += ", which could be chance" if lead.holds(0) else ""
             found += (
                 " (these records cannot support an interval)"
                 if lead.low is None

@@ -34,6 +34,7 @@ class Candidates:
             self.check_has_some()
             cause, fix = f"there is no candidate {shown(name)}", suggestion(name, self.learners)
             fix += "; to name several, repeat the option" if "," in name else ""
+            fix += "; the candidate comes before the protocol" if name.endswith((".yaml", ".yml")) else ""
             raise InvalidInput(Problem(cause, fix, str(self.protocol.source.path)))
         for name in wanted:
             if not self.allow_code and any(part.runs_code for part in self.learners[name].walk()):

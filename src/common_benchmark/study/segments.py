@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +9,15 @@ import numpy as np
 from ..cohort.strata import display_bands, in_reading_order
 from ..core.records import Array
 from ..protocol.types import Protocol
-from ..scoring.amounts import ActualToExpected
 from ..scoring.decisions import Sensitivity, Specificity
 from ..scoring.evidence import Evidence
-from ..scoring.intervals import MISS, Interval, pairing_of
-from ..scoring.metric import Metric, defined
+from ..scoring.intervals import Interval
+from ..scoring.levels import ratio_at_level
+from ..scoring.metric import defined
 from ..scoring.verdict import Verdict
 from .holdout import Holdout
 
-MOST_SEGMENTS, FEWEST_CLUSTERS = 50, 30
+MOST_SEGMENTS = 50
 LARGE_ENOUGH = 0.02  # of the records, for the other levels to be set against this one
 
 
@@ -79,27 +78,9 @@ def _segment(column: str, level: str, rows: Array, verdict: Verdict, threshold: 
     return replace(segment, actual=float(observed.weight @ observed.outcome), candidates=candidates)
 
 
-def of_level(metric: Metric, predicted: Array, evidence: Evidence) -> Interval | None:
-    """A level's records can all miss alike by chance, and would then get far too narrow an interval."""
-    found, observed = pairing_of(metric.on(evidence.observed), evidence).own(predicted), evidence.observed
-    if found is None or found.low is None or found.high is None:
-        return found
-    if evidence.clusters.count < FEWEST_CLUSTERS:
-        return Interval(found.value)
-    are_chances = np.isin(observed.outcome, (0, 1)).all() and 0 <= predicted.min() <= predicted.max() <= 1
-    if not (are_chances and isinstance(metric, ActualToExpected)):
-        return found
-    # Chances say themselves how much their total may vary.
-    spread = float(observed.weight**2 @ (predicted * (1 - predicted))) ** 0.5
-    reach = NormalDist().inv_cdf(1 - MISS / 2) * spread / float(observed.weight @ predicted)
-    return Interval(
-        found.value, max(min(found.low, found.value - reach), 0), max(found.high, found.value + reach)
-    )
-
-
 def _at_level(evidence: Evidence, predicted: Array, threshold: float | None) -> AtLevel:
     observed = evidence.observed
-    found = AtLevel(float(observed.weight @ predicted), of_level(ActualToExpected(), predicted, evidence))
+    found = AtLevel(float(observed.weight @ predicted), ratio_at_level(predicted, evidence))
     if threshold is None:
         return found
     caught, cleared = Sensitivity(threshold=threshold), Specificity(threshold=threshold)

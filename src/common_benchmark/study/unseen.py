@@ -26,8 +26,8 @@ def unseen_levels(fitted_on: Inputs, scored: Inputs) -> Counter[str]:
 
 def unseen_warnings(counts: Counter[str]) -> list[str]:
     return [
-        f"{name} has a level not seen in the fit in {counted(count, 'record')}, "
-        "predicted as the pooled, reference or average level."
+        f"{name} has a level not seen in the fit in {counted(count, 'record')}. "
+        "A model that uses it takes such a level as its pooled, reference or average level."
         for name, count in counts.items()
     ]
 

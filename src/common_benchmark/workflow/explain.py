@@ -103,7 +103,7 @@ def _part(label: str, model: Fitted, records: Records, protocol: Protocol) -> It
     if isinstance(model, LinearFit):
         yield Submodel.linear(label, Inference(model, records), protocol.column_types)
     elif isinstance(model, GrownTree):
-        yield Submodel.tree(label, model, records.classes)
+        yield Submodel.tree(label, model, records)
     elif isinstance(model, Constant):
         values = model.value.reshape(-1).tolist()
         names = records.classes[-len(values) :] or (

@@ -62,8 +62,15 @@ def export(folder: Location, protocol: Location = PROTOCOL, *, options: Options 
     for path in sizes.keys() - contents.keys():
         path.unlink(missing_ok=True)
     files = {path.name: size for path, size in sizes.items() if size}
+    out_of_fold = (
+        ""
+        if study.split.counts()["validation"]
+        else "There is no validation partition, so add the training records too: "
+        "predict each fold of train.csv by a fit on the other folds. "
+    )
     message = (
-        "Fit on train.csv, and write the id columns and prediction for the other records to one CSV. "
+        "Fit on train.csv, and predict the other records. "
+        f"Write their id columns and a column prediction to one CSV. {out_of_fold}"
         "Then add the candidate "
         f'{{model: external, path: THAT.csv, lock: "{study.lock.fingerprint}"}}.'
     )

@@ -1,14 +1,13 @@
 import platform
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from .. import __version__
 from ..analysis.findings.gathering import findings_on_validation
 from ..analysis.findings.looks import latest_result
 from ..core.files import keep_out_of_git, write_file
 from ..core.libraries import FITTING_LIBRARIES, installed_versions
-from ..core.parallel import cores, each
+from ..core.parallel import cores, each, side_by_side
 from ..core.problems import InvalidInput, Problem
 from ..core.records import HUGE_BOOK, LARGE_BOOK
 from ..core.words import listed
@@ -26,7 +25,14 @@ from ..report.sections.background import exploration_section, protocol_section
 from ..report.sections.levels import Exhibits, rated_by
 from ..report.sections.models import ModelPanels
 from ..report.sections.opening import opening, section_of_test
-from ..report.sections.scores import calibration_section, scores_section, stability_section
+from ..report.sections.scores import (
+    calibration_section,
+    last_rounds,
+    scores_section,
+    stability_in_words,
+    stability_section,
+)
+from ..report.sections.words import words_table
 from ..report.tested import Tested
 from ..report.written import Written
 from ..study.comparing import Compared, run_comparison
@@ -35,7 +41,7 @@ from ..study.monitoring_record import read_record
 from ..study.options import PROTOCOL, USUAL, Location, Options
 from ..study.study import Study
 
-FOLDED = ("Protocol", "Records", "Diagnostics", "Training data", "Versions")
+FOLDED = ("Protocol", "Records", "Diagnostics", "Training data", "Words", "Versions")
 
 
 def write_report(
@@ -53,11 +59,13 @@ def write_report(
     changed = [own for own in findings if own.kind == "changed"]
     tested, page = Tested.of(study, [own.candidate for own in changed]), Page(_leader_first(comparison))
     contents = _contents(study, compared, comparison, tested, page)
-    sections = [Section(title, blocks, title in FOLDED) for title, blocks in contents.items()]
+    sections = [Section(title, list(blocks), title in FOLDED) for title, blocks in contents.items()]
+    is_met = all(check.met for check in comparison.requirement)
     facts = {
         "Selected": comparison.selected or "none",
         "Judged by": comparison.primary,
         "Scored on": f"{comparison.records:,} {PLACES[comparison.scored_on]} records",
+        **({"Requirement": "met" if is_met else "NOT MET"} if comparison.requirement else {}),
         "Test": tested.state,
         "Fingerprint": comparison.fingerprint,
     }
@@ -78,63 +86,69 @@ def write_report(
 
 def _contents(
     study: Study, compared: Compared, comparison: Comparison, tested: Tested, page: Page
-) -> dict[str, list[Block]]:
+) -> dict[str, Iterable[Block]]:
     stated, signed, record = study.protocol, study.lock.signed, read_record(study.protocol)
     train, records = study.to_describe.take(study.train), compared.holdout.records
     fitted_here = [
-        name for name in compared.runs if name != BASELINE and not study.candidates.is_external(name)
+        name
+        for name in _leader_first(comparison)
+        if name in compared.runs and name != BASELINE and not study.candidates.is_external(name)
     ]
     models = {name: study.fitted(name, study.resamples.on_train) for name in fitted_here}
     predictions = {name: run.predictions for name, run in compared.runs.items()}
     accuracy = Accuracy.of(comparison, records, predictions, rate_name(stated, records.classes))
 
+    size = len(study.cohort.records)
+
+    def of_model(name: str) -> ModelPanels:
+        panels = ModelPanels.of(study, name, models[name], train, name == comparison.selected)
+        page.drawn([panels.learned, panels.checks])
+        return panels
+
+    def of_models() -> list[ModelPanels]:
+        # Each model's checks take a copy of train, so those of a large book go one at a time.
+        return each(of_model, models, in_turn=size >= LARGE_BOOK)
+
     def by_level() -> list[Block]:
         if not predictions:
             return []
         rated = rated_by(models, list(accuracy.totals), train)
-        return page.prepared(Exhibits(study, compared, accuracy, rated).section(comparison))
-
-    def of_model(name: str) -> tuple[list[Block], list[Block]]:
-        panels = ModelPanels.of(study, name, models[name], train, name == comparison.selected)
-        return page.prepared([panels.learned]), page.prepared([panels.checks])
+        return page.drawn(Exhibits(study, compared, accuracy, rated).section(comparison))
 
     def the_rest() -> tuple[list[Block], list[Block]]:
         calibration = calibration_section(study, compared, accuracy) if predictions else ()
-        return page.prepared(calibration), page.prepared(exploration_section(study, train))
+        return page.drawn(calibration), page.drawn(exploration_section(study, train))
 
-    size = len(study.cohort.records)
-    # Each model's checks take a copy of train, so those of a large book go one at a time.
-    works: list[Callable[[], Any]] = [
-        lambda: each(of_model, models, in_turn=size >= LARGE_BOOK),
-        by_level,
-        the_rest,
-    ]
     with cores(study.jobs):
-        of_models, levels, (calibration, exploration) = each(
-            lambda work: work(), works, in_turn=size >= HUGE_BOOK
+        panels, levels, (calibration, exploration) = side_by_side(
+            of_models, by_level, the_rest, in_turn=size >= HUGE_BOOK
         )
     libraries = listed(map(" ".join, installed_versions((*FITTING_LIBRARIES, "matplotlib")).items()))
-    monitored = latest_in_words(record, signed["result"]["selected"] if signed else None)
-    contents: dict[str, Iterable[Block]] = {
-        "Conclusion": opening(comparison, tested, monitored),
-        "Scores": scores_section(comparison, stated),
+    rounds = last_rounds(study, compared.runs)
+    later = {
+        "On other records": stability_in_words(rounds),
+        "In monitoring": latest_in_words(record, signed["result"]["selected"] if signed else None),
+    }
+    return {
+        "Conclusion": opening(comparison, tested, later),
+        "Scores": scores_section(comparison, study),
         "Test": section_of_test(comparison, tested),
         "By level": levels,
         "Calibration": calibration,
-        "Stability": stability_section(study, compared.runs),
+        "Stability": stability_section(rounds),
         "Monitoring": trend_elements(record),
-        "Models": [block for learned, _ in of_models for block in learned],
+        "Models": [own.learned for own in panels],
         "Protocol": protocol_section(study),
         "Records": partitioning(stated, study.cohort, study.split, study.lock).tables_only(),
-        "Diagnostics": [*Audit.of(study).elements(), *(block for _, checks in of_models for block in checks)],
+        "Diagnostics": [*Audit.of(study).elements(in_words=True), *(own.checks for own in panels)],
         "Training data": exploration,
+        "Words": [words_table()],
         "Versions": [
             Text(f"benchmark {__version__} on Python {platform.python_version()}, with {libraries}.")
         ],
     }
-    return {title: page.prepared(blocks) for title, blocks in contents.items()}
 
 
 def _leader_first(comparison: Comparison) -> list[str]:
-    """The first gets the solid line."""
+    """The first gets the solid line, and is described first."""
     return sorted((own.name for own in comparison.candidates), key=lambda name: name != comparison.selected)

@@ -25,7 +25,7 @@ def tariff(name: str, protocol: Location = PROTOCOL, *, options: Options = USUAL
     warnings = [f"{name}: {note}." for note in model.describe().notes]
     if _differs_from_signed(study, name):
         warnings.append(f"This is {name} as it now stands, which is no longer the signed model.")
-    return Tariff.of(name, study.lock.fingerprint, table, warnings)
+    return Tariff.of(name, study.lock.fingerprint, table, bool(study.protocol.task.exposure), warnings)
 
 
 def _differs_from_signed(study: Study, name: str) -> bool:

@@ -33,7 +33,7 @@ def _audited(study: Study) -> Audited:
     if len(study.unsealed) >= FEWEST_RECORDS:
         checks["leaks"] = _leaks
         if protocol.protected:
-            checks[f"stand-ins for {', '.join(protocol.protected)}"] = _proxies
+            checks[f"stand-ins for {' or '.join(protocol.protected)}"] = _proxies
     # Out of time, meeting the same risks again is the point.
     if not study.is_out_of_time:
         checks |= {"copies of training records": _twins, "ids that occur in two partitions": _repeats}

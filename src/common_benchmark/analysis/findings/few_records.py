@@ -98,10 +98,10 @@ def _losses(study: Study, judgement: Judgement) -> str:
     ):
         return ""
     return (
-        "A few records decide the score: of all the outcomes seen so far, "
-        f"the five largest hold {share:.0%} of the "
-        "sum of squares. The intervals allow for such losses, "
-        "and so are wide. Cap the outcome to narrow them."
+        "A few records decide the score: the five most extreme outcomes seen so far "
+        f"make up {share:.0%} of the outcome's variation. "
+        "The intervals allow for such losses, and so are wide. "
+        "Cap the outcome to narrow them: derive it with an expression such as least(cost, 100000)."
     )
 
 

@@ -87,7 +87,7 @@ def joint_leak(records: Records, clusters: Array) -> Iterator[Finding]:
             yield Finding(
                 "leak",
                 names[0],
-                f"{subject} the outcome almost exactly, as its own parts would. "
+                f"{subject} the outcome almost exactly, as in a formula. "
                 "Withhold as late any that is not known at prediction time.",
             )
             return

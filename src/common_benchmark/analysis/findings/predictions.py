@@ -73,8 +73,8 @@ def _what_is_wrong(slope: float) -> str:
     if slope < HARDLY_RELATED:
         return "hardly relate to the outcomes"
     if slope < 1:
-        return "are too spread out: the high ones are too high beside the low ones"
-    return "are too flat: the high ones are too low beside the low ones"
+        return "are too spread out: they overstate the difference between high and low risks"
+    return "are too flat: they understate the difference between high and low risks"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +106,17 @@ class PredictionChecks:
             self.evidence,
             self.study.protocol.task.units,
         )
-        what = f"records of the class {records.classes[-1]}" if records.classes else f"{units} in all".strip()
+        what = f"{units} in all".strip()
+        outcome = self.study.protocol.task.outcome
+        if records.classes:
+            what = f"records with {outcome} = {records.classes[-1]}"
         chance, observed = BY_CHANCE, evidence.observed
         if predicted.ndim > 1:
             actual, expected = observed.weight @ observed.outcome, observed.weight @ predicted
             worst = int(np.argmax((actual - expected) ** 2 / (actual + expected + 1e-300)))
             observed, predicted = replace(observed, outcome=observed.outcome[:, worst]), predicted[:, worst]
             evidence = Evidence.of(observed, evidence.clusters.index)
-            what, chance = f"records of the class {records.classes[worst]}", chance / len(records.classes)
+            what, chance = f"records with {outcome} = {records.classes[worst]}", chance / len(records.classes)
         scorer = Shortfall().on(observed)
         if abs(scorer.score(predicted)) <= _miss_that_matters(scorer.y, scorer.share):
             return
@@ -167,7 +170,7 @@ class PredictionChecks:
             yield Finding(
                 "calibration",
                 None,
-                f"{message} The calibration slope is {line.slope:.2f}, and 1 is right.",
+                f"{message} The calibration slope is {line.slope:.2f}, where 1 is ideal.",
                 name,
             )
 

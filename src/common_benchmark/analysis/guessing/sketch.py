@@ -280,7 +280,7 @@ def _with_leaks_withheld(
     if len(leaking) == len(offered):
         return guesses
     return guesses | {
-        name: Guess("late", guesses[name].type, "alone it all but gives the outcome") for name in leaking
+        name: Guess("late", guesses[name].type, "it nearly gives the outcome away") for name in leaking
     }
 
 

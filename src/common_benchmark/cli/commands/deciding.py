@@ -27,7 +27,7 @@ commands = typer.Typer()
 def final(
     protocol: ProtocolFile = DEFAULT,
     also: Also = None,
-    again: Annotated[str | None, typer.Option(metavar="REASON", help="Take a further look at test.")] = None,
+    again: Annotated[str | None, typer.Option(metavar="REASON", help="Score test again, and why.")] = None,
     intervals: Intervals = False,
     jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False, allow_code: AllowCode = False,
     as_json: Json = False, form: Format = Form.table,

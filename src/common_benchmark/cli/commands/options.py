@@ -21,7 +21,7 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on t
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 AllowCode = Annotated[bool, typer.Option("--allow-code", help="Let python candidates run.")]
 CandidateName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Use this one as now defined, not the signed model.")
+    str | None, typer.Option(metavar="NAME", help="Use this candidate instead of the signed model.")
 ]
 Events = Annotated[
     list[str] | None, typer.Option(metavar="NAME=FILE", help="The events that go with DATA. Repeatable.")
@@ -35,7 +35,7 @@ FreezeDate = Annotated[
     str | None, typer.Option(metavar="DATE", help="When the data was drawn. Default: today.")
 ]
 ModelFile = Annotated[str | None, typer.Option(metavar="FILE", help="A saved model, instead of a protocol.")]
-Against = Annotated[str | None, typer.Option(metavar="OTHER", help="Set it against this candidate.")]
+Against = Annotated[str | None, typer.Option(metavar="OTHER", help="Compare it with this candidate.")]
 By = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Give the results by level. Repeatable.")
 ]

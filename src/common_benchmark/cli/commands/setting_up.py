@@ -35,7 +35,9 @@ def init(
     delimiter: Annotated[str | None, text_option("MARK", "One of , ; | and tab.")] = None,
     decimal: Annotated[str | None, text_option("MARK", "The decimal mark.")] = None,
     date_format: Annotated[str | None, text_option("FORMAT", "Such as %d/%m/%Y.")] = None,
-    missing: Annotated[list[str] | None, text_option("TEXT", "It means missing. Repeatable.")] = None,
+    missing: Annotated[
+        list[str] | None, text_option("TEXT", "A text that means missing. Repeatable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a first protocol for a data file.

@@ -106,15 +106,18 @@ def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
     dropped = [encoding.names[column] for column in np.flatnonzero(aliased)]
     dropped += [term.label for term, width in zip(encoding.terms, encoding.widths, strict=True) if not width]
     if dropped:
-        yield f"dropped {listed(dropped)}: constant, or a combination of other columns"
+        yield f"dropped {listed(dropped)}, for being constant or a combination of other columns"
     if maximum.prior.any():
         where = listed(_where_extreme(maximum), most=6)
-        cause = "the classes are separated" if family.has_classes else "no outcome is above zero"
+        cause = (
+            f"the classes are separated perfectly by {where}"
+            if family.has_classes
+            else f"no outcome is above zero for {where}"
+        )
         yield (
-            f"coefficients would run to extremes for {where}, "
-            f"as {cause} there. Only coefficients that would run are held back, "
-            "by a normal prior with a standard deviation of "
-            f"{PRIOR_SPREAD}"
+            f"{cause}, so the coefficients there would grow without limit. "
+            f"A prior keeps them finite (normal, with standard deviation {PRIOR_SPREAD}). "
+            "Their size is therefore only rough"
         )
     if maximum.is_at_bound:
         what, safe_link = ("probability", "logit") if family.has_classes else ("mean", "log")
@@ -124,7 +127,10 @@ def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
             f"Other records may be predicted beyond the bound; the {safe_link} link has none"
         )
     if family.name == "negative_binomial" and family.theta >= THETA_RANGE[1]:
-        yield "the counts vary no more than Poisson counts do, so theta is at its upper limit"
+        yield (
+            "the counts vary no more than Poisson counts do, "
+            "so this is in effect a Poisson fit (theta is at its upper limit)"
+        )
 
 
 def _where_extreme(maximum: Maximum) -> Iterator[str]:

@@ -20,7 +20,9 @@ def differences(comparison: Comparison) -> Iterator[Chart]:
         values, lows, highs = (
             [getattr(gap, end) for gap in gaps.values()] for end in ("value", "low", "high")
         )
-        reading = "A candidate whose bar crosses zero is tied with the best. Further right is worse."
+        reading = (
+            "Further right is worse. If a candidate's line crosses zero, the difference could be chance."
+        )
         series = Series("", range(len(gaps)), values, "points", lows, highs)
         yield Chart(
             f"Difference from {comparison.best}, with 95% intervals",
@@ -108,18 +110,21 @@ class Accuracy:
             weights = own.counts(self.records.rate_weight)
             middles = 100 * (np.cumsum(weights) - weights / 2) / weights.sum()
             series.append(Series(name, middles, self._means(own, self.outcome), "marked"))
-        reading = "A steeper climb means that the candidate tells low from high better."
+        reading = (
+            "Records are sorted by their prediction. The steeper the climb, the better it tells risks apart."
+        )
         return Chart("Lift", reading, "percentile of the prediction", f"actual {self.unit}", series)
 
     def _double_lift(self, pair: Mapping[str, Array]) -> Chart:
         first, second = pair
         if (pair[second] > 0).all():
-            bands, relation = self._bands(pair[first] / pair[second]), "over"
+            bands, relation = self._bands(pair[first] / pair[second]), "÷"
         else:
-            bands, relation = self._bands(pair[first] - pair[second]), "less"
+            bands, relation = self._bands(pair[first] - pair[second]), "−"
         title = f"Double lift: {first} against {second}"
         reading = (
-            "The two disagree most at the ends. The one that stays nearer the actual line there is right."
+            "Records are sorted by how the two predictions compare, so they disagree most at the ends. "
+            "The one that stays nearer the actual line there is the better."
         )
         across = f"band of {first} {relation} {second}, lowest first"
         at = range(len(bands.levels))
@@ -175,8 +180,8 @@ def _confusion_table(records: Records, predicted: Array, leader: str, threshold:
     counts = confusion(records, predicted, threshold).tolist()
     rows = [[name, *row] for name, row in zip(records.classes, counts, strict=True)]
     is_binary = records.outcome.ndim == 1
-    rule = f"The threshold is {threshold:g}." if is_binary else "The likeliest class is predicted."
-    note = f"Rows are the actual class, and columns the predicted. {rule}"
-    return Table(
-        "confusion", f"Confusion table of {leader} (records)", ["actual", *records.classes], rows, note
-    )
+    note = "Each record is predicted as its likeliest class."
+    if is_binary:
+        note = f"A record is predicted as {records.classes[-1]} if its chance is above {threshold:.4g}."
+    header = ["actual", *(f"predicted {name}" for name in records.classes)]
+    return Table("confusion", f"Confusion table of {leader} (records)", header, rows, note)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-# `background` is bars on a scale of their own, behind the other series.
-Style = Literal["line", "band", "marked", "points", "dots", "bars", "background"]
+Style = Literal["line", "band", "marked", "points", "dots", "bars"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +16,7 @@ class Series:
     low: Any = None
     high: Any = None
     is_actual: bool = False
+    ringed: Any = None  # for each point, whether to draw a ring around it
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,9 @@ class Chart:
     _: KW_ONLY
     ticks: Sequence[str] = ()  # names for the positions 0, 1, ...
     sideways: bool = False  # those names run down the side
+    sizes: Series | None = None  # of each of those, as bars in a strip beside the plot
     log_x: bool = False
+    log_y: bool = False
     view: tuple[float, float] | None = None  # of the values; what lies beyond it ends in an arrow
     # Dotted lines to compare with.
     guide_x: float | None = None

@@ -6,7 +6,7 @@ from ...core.records import Array
 
 VAGUE = 4  # times the usual width of an interval
 FAR_OFF = 5  # on the log scale: a relativity that has run off to nothing
-ARROWS = " An arrow means that the bar, or the estimate, goes on beyond the chart."
+ARROWS = " An arrow points to a value, or the end of an interval, that lies off the chart."
 
 
 def view_of(estimates: Array, are_ratios: bool) -> tuple[float, float]:
@@ -29,4 +29,4 @@ def goes_beyond(estimates: Array, view: tuple[float, float]) -> bool:
 
 
 def needs_log_scale(view: tuple[float, float], are_ratios: bool) -> bool:
-    return are_ratios and view[1] > 20 * view[0]
+    return are_ratios and view[1] > 8 * view[0]

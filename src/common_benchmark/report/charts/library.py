@@ -13,6 +13,7 @@ try:
     from matplotlib import style as styles
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+    from matplotlib.transforms import Affine2D
 finally:
     if _backend:
         os.environ["MPLBACKEND"] = _backend
@@ -20,4 +21,4 @@ if _backend:
     with suppress(ValueError):  # for the user's own charts
         matplotlib.rcParams["backend"] = _backend
 
-__all__ = ["Figure", "FuncFormatter", "LogLocator", "MaxNLocator", "NullLocator", "styles"]
+__all__ = ["Affine2D", "Figure", "FuncFormatter", "LogLocator", "MaxNLocator", "NullLocator", "styles"]

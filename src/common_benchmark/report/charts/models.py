@@ -24,7 +24,7 @@ from .estimates import ARROWS, goes_beyond, needs_log_scale, view_of
 MOST_ROWS = 30
 MOST_DOTS = 400
 RESIDUALS_USED = 50_000
-THE_CHOICE = "The dotted line is the choice."
+THE_CHOICE = "The dotted line marks the setting that was chosen."
 
 
 def relativities(part: Submodel) -> Iterator[Chart]:
@@ -41,14 +41,14 @@ def relativities(part: Submodel) -> Iterator[Chart]:
     values, lows, highs = estimates = np.array(rows, dtype=float).T
     title, across = "Effects of levels", "change from the reference, on the link's scale"
     if as_ratios:
-        title, across = "Relativities", "times the reference level"
+        title, across = "Odds ratios" if part.link == "logit" else "Relativities", "times the reference level"
     if len(levels) > len(shown):
         title += f": the {len(shown)} clearest of {len(levels)}"
     reading, view = (
-        "Each level against its reference level, which is the dotted line.",
+        "Each level is against its factor's reference level, on the dotted line.",
         view_of(estimates, as_ratios),
     )
-    reading += " Bars are 95% intervals." if np.isfinite(lows).any() else ""
+    reading += " The line through a point is its 95% interval." if np.isfinite(lows).any() else ""
     yield Chart(
         f"{title} ({part.part})" if part.part else title,
         reading + ARROWS * goes_beyond(estimates, view),
@@ -63,7 +63,7 @@ def relativities(part: Submodel) -> Iterator[Chart]:
     )
 
 
-def shape_charts(curves: Sequence[TermCurve]) -> Iterator[Chart]:
+def shape_charts(curves: Sequence[TermCurve], ratio_name: str) -> Iterator[Chart]:
     """Of single numbers that have any effect."""
     drawn = [
         own
@@ -79,9 +79,10 @@ def shape_charts(curves: Sequence[TermCurve]) -> Iterator[Chart]:
             continue
         x[0] -= (x[2] - x[1]) * (ends[0][0] is None)
         values, lows, highs = np.array([[row.value, row.low, row.high] for row in rows], dtype=float).T
-        reading = "Against the mean." if curve.df is not None else "Against the commonest value."
-        reading += " The band is a 95% interval." if np.isfinite(lows).any() else ""
-        unit, guide = ("relativity", 1.0) if curve.is_relativity else ("effect", 0.0)
+        base = "the mean record" if curve.df is not None else "the commonest value"
+        reading = f"How the prediction moves with {column}. The dotted line is {base}."
+        reading += " The shaded band is a 95% interval." if np.isfinite(lows).any() else ""
+        unit, guide = (ratio_name, 1.0) if curve.is_relativity else ("effect", 0.0)
         yield Chart(
             title_of(curve),
             reading,
@@ -104,19 +105,22 @@ def residual_charts(inference: Inference, unit: str) -> Iterator[Chart]:
     rows = sample_of(len(inference.records), RESIDUALS_USED)
     fitted = inference.rates[rows]
     kind, residuals = normal_residuals(inference.family, inference.records.only(()).take(rows), fitted)
-    dots, name = sample_of(len(rows), MOST_DOTS), f"{kind} residual (SD)"
+    dots, name = sample_of(len(rows), MOST_DOTS), f"{kind} residual, in standard deviations"
     series = [
         Series(f"{len(dots)} of the training records", fitted[dots], residuals[dots], "dots"),
         Series("smooth", *smoothed(fitted, residuals), "line"),
     ]
-    reading = "A bend in the smooth curve shows a missing effect, and a fan shape the wrong family."
+    reading = (
+        "A residual is how far off one prediction is. They should scatter evenly about zero: "
+        "a bend shows a missing effect, and a fan shows that the family does not suit."
+    )
     yield Chart("Residuals against fitted", reading, f"fitted {unit}", name, series, guide_y=0)
     reading = (
-        "Points on the dotted line agree with the family. "
-        "Ends that peel away are heavier tails than it expects."
+        "The residuals, in order of size. On the dotted line they are as the model's family expects. "
+        "Ends that curve away mean more, or fewer, extreme outcomes than that."
     )
     points = Series("", *normal_quantiles(residuals), "points")
-    yield Chart("Normal Q-Q plot", reading, "normal quantile (SD)", name, [points], diagonal=True)
+    yield Chart("Normal Q-Q plot", reading, "what the family expects", name, [points], diagonal=True)
 
 
 def tuning_chart(curve: Curve) -> Chart:
@@ -163,7 +167,7 @@ def importance_chart(importances: Sequence[Importance], metric: str) -> Chart:
     shown = importances[:MOST_ROWS]
     reading = (
         "How much worse the score gets on held-out records when one predictor is shuffled. "
-        "Bars are 95% intervals: where they overlap much, the order is not sure."
+        "The lines are 95% intervals: where they overlap much, the order is not sure."
     )
     if len(shown) < len(importances):
         reading += f" These are the first {len(shown)} of {len(importances):,} predictors."

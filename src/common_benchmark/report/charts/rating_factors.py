@@ -18,7 +18,7 @@ def _rows(factor: RatingFactor) -> tuple[Array, str]:
         return rows, ""
     return (
         rows,
-        f" These are {len(rows)} of {count + factor.joined:,} levels: the largest, and the clearest misses.",
+        f" These are {len(rows)} of {count + factor.joined:,} levels: the largest, and those furthest off.",
     )
 
 
@@ -27,7 +27,7 @@ def _axis(factor: RatingFactor, rows: Array) -> tuple[str, list[str]]:
     levels = [factor.levels[row] for row in rows]
     if not factor.is_ordered:
         return "", levels
-    ticks = [level.rpartition(" to ")[2] for level in levels]
+    ticks = [level.rpartition(" to ")[2].replace(">=", "≥") for level in levels]
     return factor.name + (", in bands up to each value" if ticks != levels else ""), ticks
 
 
@@ -43,22 +43,28 @@ def against_expected(factor: RatingFactor, unit: str, size: str) -> Chart:
     rows, cut = _rows(factor)
     style: Style = "marked" if factor.is_ordered else "points"
     exposure = np.where(factor.exposure[rows] > 0, factor.exposure[rows], np.nan)
+    is_off = _placed(factor, rows, np.array(factor.is_off, dtype=float)[rows])[1] == 1
+    actual = _placed(factor, rows, factor.actual[rows] / exposure)
     series = [
-        Series(size, range(len(rows)), factor.exposure[rows], "background"),
-        Series("actual", *_placed(factor, rows, factor.actual[rows] / exposure), style, is_actual=True),
+        Series("actual", *actual, style, is_actual=True, ringed=is_off),
         *(
             Series(name, *_placed(factor, rows, own[rows] / exposure), style)
             for name, own in factor.expected.items()
         ),
     ]
-    reading = (
-        "A good candidate stays near the actual, "
-        f"above all where the grey bar is long. Those bars have their own scale.{cut}"
-    )
+    reading = "A good candidate stays near the actual in large levels."
+    if is_off.any():
+        reading += f" A ring marks where {next(iter(factor.expected))} is off by more than chance."
     across, ticks = _axis(factor, rows)
-    axes = (across, unit) if factor.is_ordered else (unit, "")
-    title = f"Actual against expected, by {factor.name}"
-    return Chart(title, reading, *axes, series, ticks=ticks, sideways=not factor.is_ordered)
+    return Chart(
+        f"Actual against expected, by {factor.name}",
+        reading + cut,
+        *((across, unit) if factor.is_ordered else (unit, "")),
+        series,
+        ticks=ticks,
+        sideways=not factor.is_ordered,
+        sizes=Series(size, range(len(rows)), factor.exposure[rows]),
+    )
 
 
 def relativities_of(factor: RatingFactor, candidate: str, noun: str, size: str) -> Chart:
@@ -66,23 +72,22 @@ def relativities_of(factor: RatingFactor, candidate: str, noun: str, size: str) 
     assert found
     estimates, is_sideways = found.estimates[:, rows], not factor.is_ordered
     view, level = view_of(estimates, found.are_ratios), float(found.are_ratios)
+    is_log = needs_log_scale(view, found.are_ratios)
     x, (values, lows, highs) = _placed(factor, rows, estimates)
-    series = [
-        Series(size, range(len(rows)), factor.exposure[rows], "background"),
-        Series(candidate, x, values, "points" if is_sideways else "marked", lows, highs),
-    ]
-    reading = f"The base, on the dotted line, is {factor.name} {factor.levels[found.base]}."
-    reading += " Bars are 95% intervals." if (highs > lows).any() else ""
+    reading = f"Each is against “{factor.levels[found.base]}”, on the dotted line."
+    reading += " The line through a point is its 95% interval." if (highs > lows).any() else ""
     reading += ARROWS * goes_beyond(estimates, view) + cut
     across, ticks = _axis(factor, rows)
     return Chart(
         f"{noun.capitalize()} of {factor.name} in {candidate}",
         reading,
         *((noun, "") if is_sideways else (across, noun)),
-        series,
+        [Series("", x, values, "points" if is_sideways else "marked", lows, highs)],
         ticks=ticks,
         sideways=is_sideways,
-        log_x=is_sideways and needs_log_scale(view, found.are_ratios),
+        sizes=Series(size, range(len(rows)), factor.exposure[rows]),
+        log_x=is_log and is_sideways,
+        log_y=is_log and not is_sideways,
         view=view,
         guide_x=level if is_sideways else None,
         guide_y=None if is_sideways else level,

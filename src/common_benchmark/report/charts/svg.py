@@ -1,6 +1,7 @@
 """Draw a Chart as inline SVG."""
 
 import re
+import textwrap
 import warnings
 from collections.abc import Mapping
 from io import StringIO
@@ -14,10 +15,12 @@ from ...core.numerals import number
 from ..formatting import printable
 from . import library
 from .chart import Chart, Series
-from .looks import FAINT, GREY, INK, Look, look_of
+from .looks import FAINT, GREY, INK, PALE, Look, look_of
 
 # In inches. At this width the text is 8 points in two columns on paper, and 12 pixels on a phone.
 WIDTH, LETTER = 3.9, 0.068
+STRIP_BELOW, STRIP_BESIDE = 0.36, 0.66
+POINTS = 72  # in an inch
 MOST_MARKERS = 6  # on a smooth line
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -45,6 +48,8 @@ LINES: dict[str, dict[str, Any]] = {
     "points": {"linestyle": "", "markersize": 4.5},
     "dots": {"linestyle": "", "markersize": 2.2, "alpha": 0.45},
 }
+ACTUAL = {"linewidth": 2, "markersize": 5, "zorder": 3}
+STRIP = {"color": PALE, "linewidth": 0, "clip_on": False}
 _one_at_a_time = Lock()  # matplotlib's settings are global
 
 
@@ -69,33 +74,58 @@ def draw(chart: Chart, looks: Mapping[str, Look]) -> str:
     return _minified(text.getvalue())
 
 
+def _labels(chart: Chart) -> list[str]:
+    """Down the side, a long name takes up to three lines."""
+    if not chart.sideways:
+        return [_short(tick, 18) for tick in chart.ticks]
+    width = 17 if chart.sizes else 24
+    lines = (textwrap.wrap(printable(tick), width) for tick in chart.ticks)
+    return [
+        "\n".join(own if len(own) <= 3 else [*own[:2], _short(" ".join(own[2:]), width)]) for own in lines
+    ]
+
+
+def _inches(label: str) -> float:
+    def of_line(line: str) -> float:
+        return LETTER * (len(line) + 0.3 * sum(letter.isupper() or letter in "<>=≥+" for letter in line))
+
+    return max(map(of_line, label.split("\n")))
+
+
 def _figure(chart: Chart, looks: Mapping[str, Look]) -> library.Figure:
     """Laid out by hand, in inches: measuring the tick labels would take longer than drawing the chart."""
-    labels = [_short(tick, 24 if chart.sideways else 18) for tick in chart.ticks]
-    longest = LETTER * max((len(text) + 0.25 * sum(map(str.isupper, text)) for text in labels), default=0)
-    slanted = not chart.sideways and longest * len(labels) > WIDTH - 1
-    drawn = [series for series in chart.series if series.style != "background"]
-    left = longest + 0.2 if chart.sideways else max(0.58, 0.7 * longest - 0.1 if slanted else 0)
+    labels = _labels(chart)
+    longest = max(map(_inches, labels), default=0)
+    slanted = not chart.sideways and (longest + 0.02) * len(labels) > WIDTH - 0.9
+    left, right = max(0.62, 0.7 * longest - 0.1 if slanted else 0), 0.15
     bottom, top = 0.48 + (0.7 * longest - 0.05 if slanted else 0), 0.26 if chart.y_label else 0.06
-    row = 0.17 + 0.02 * min(len(drawn) - 1, 6)
-    height = bottom + top + (row * len(labels) + 0.1 if chart.sideways else 1.85)
+    if chart.sideways:
+        lines = max((label.count("\n") + 1 for label in labels), default=1)
+        row = max(0.17 + 0.02 * min(len(chart.series) - 1, 6), 0.14 * lines + 0.04)
+        left, plot_height = longest + 0.2, row * len(labels) + 0.1
+        right += STRIP_BESIDE if chart.sizes else 0
+    else:
+        plot_height = 1.65 if chart.sizes else 1.85
+        bottom += STRIP_BELOW if chart.sizes else 0
+    plot_width, height = WIDTH - left - right, bottom + plot_height + top
     figure = library.Figure((WIDTH, height))
-    axes = figure.add_axes(
-        (left / WIDTH, bottom / height, 1 - (left + 0.2) / WIDTH, 1 - (bottom + top) / height)
-    )
-    for series in chart.series:
-        position = drawn.index(series) if series in drawn else 0
+    axes = figure.add_axes((left / WIDTH, bottom / height, plot_width / WIDTH, plot_height / height))
+    if chart.sizes and chart.sideways:
+        _plot_sizes_beside(axes, chart.sizes, plot_width)
+    elif chart.sizes:
+        _plot_sizes_below(axes, chart.sizes, plot_height)
+    for position, series in enumerate(chart.series):
         look = look_of(series, position, looks)
-        if series.style in ("bars", "background"):
-            _plot_bars(axes, series, look.colour, chart.sideways)
+        if series.style == "bars":
+            axes.fill(*_bar_outline(series), color=look.colour, linewidth=0)
         else:
-            _plot_line(axes, chart, series, look, (position + 0.5) / len(drawn))
+            _plot_line(axes, chart, series, look, (position + 0.5) / len(chart.series))
     _mark_axes(axes, chart, labels, slanted)
     _draw_guides(axes, chart)
     if chart.view:
         (axes.set_xlim if chart.sideways else axes.set_ylim)(chart.view)
     axes.set_xlabel(_short(chart.x_label, 56))
-    middle = (left + WIDTH - 0.2) / 2 if LETTER * len(chart.x_label) < WIDTH - left else WIDTH / 2
+    middle = left + plot_width / 2 if _inches(chart.x_label) < plot_width + 2 * right else WIDTH / 2
     axes.xaxis.set_label_coords(middle / WIDTH, 0.19 / height, figure.transFigure)
     axes.set_ylabel(_short(chart.y_label, 56), rotation=0, ha="left", va="top")
     axes.yaxis.set_label_coords(0.01, 1 - 0.03 / height, figure.transFigure)
@@ -120,31 +150,41 @@ def _floats(values: Any) -> NDArray[np.float64]:
     return np.asarray(values, dtype=float)
 
 
-def _plot_bars(axes: Any, series: Series, colour: str, sideways: bool) -> None:
-    """As one polygon, which is much quicker to draw than a rectangle for each."""
+def _bar_outline(series: Series) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """All the bars as one polygon, which is much quicker to draw than a rectangle for each."""
     x, y = _floats(series.x), _floats(series.y)
     edges = np.stack([x - 0.4, x - 0.4, x + 0.4, x + 0.4], axis=1).ravel()
-    tops = np.stack([0 * y, y, y, 0 * y], axis=1).ravel()
-    across = {}
-    if series.style == "background":  # as shares of the plot
-        tops = 0.35 * tops / (y.max() or 1)
-        across = {
-            "transform": axes.get_yaxis_transform() if sideways else axes.get_xaxis_transform(),
-            "zorder": 0,
-        }
-    axes.fill(*((tops, edges) if sideways else (edges, tops)), color=colour, linewidth=0, **across)
+    return edges, np.stack([0 * y, y, y, 0 * y], axis=1).ravel()
+
+
+def _plot_sizes_below(axes: Any, sizes: Series, plot_height: float) -> None:
+    edges, tops = _bar_outline(sizes)
+    room = STRIP_BELOW / plot_height
+    strip = library.Affine2D().scale(1, 0.8 * room / (tops.max() or 1)).translate(0, -room)
+    axes.fill(edges, tops, transform=strip + axes.get_xaxis_transform(), **STRIP)
+    axes.text(-0.01, -0.6 * room, sizes.label, ha="right", va="center", transform=axes.transAxes)
+    axes.spines["bottom"].set_position(("outward", POINTS * STRIP_BELOW))
+
+
+def _plot_sizes_beside(axes: Any, sizes: Series, plot_width: float) -> None:
+    edges, tops = _bar_outline(sizes)
+    start, room = 1 + 0.2 / plot_width, (STRIP_BESIDE - 0.1) / plot_width
+    strip = library.Affine2D().scale(room / (tops.max() or 1), 1).translate(start, 0)
+    axes.fill(tops, edges, transform=strip + axes.get_yaxis_transform(), **STRIP)
+    axes.annotate(sizes.label, (start, 0), (0, -7), "axes fraction", "offset points", va="top")
 
 
 def _plot_line(axes: Any, chart: Chart, series: Series, look: Look, turn: float) -> None:
     """`turn` is the series' place among those drawn, from 0 to 1. By it they keep out of each other's way."""
     x, y = _floats(series.x), _floats(series.y)
-    style = {
+    style: dict[str, Any] = {
         "marker": look.marker,
         "linestyle": (0, look.dashes or None),
-        "markeredgewidth": 0,
+        "markeredgewidth": 0.9 if look.is_hollow else 0,
+        "markerfacecolor": "white" if look.is_hollow else look.colour,
         "color": look.colour,
     }
-    style |= LINES[series.style] | ({"linewidth": 1.8, "zorder": 3} if series.is_actual else {})
+    style |= LINES[series.style] | (ACTUAL if series.is_actual else {})
     if series.style == "points" and chart.ticks:
         x = x + 0.7 * (turn - 0.5)
     if series.style == "line":
@@ -156,7 +196,10 @@ def _plot_line(axes: Any, chart: Chart, series: Series, look: Look, turn: float)
         )
     elif series.low is not None:
         _plot_intervals(axes, chart, x, series, look.colour)
-    axes.plot(*((y, x) if chart.sideways else (x, y)), **style)
+    points = np.array((y, x) if chart.sideways else (x, y))
+    axes.plot(*points, **style)
+    if series.ringed is not None and series.ringed.any():
+        axes.scatter(*points[:, series.ringed], 130, "none", edgecolors=INK, clip_on=False, zorder=4)
 
 
 def _plot_intervals(axes: Any, chart: Chart, x: NDArray[np.float64], series: Series, colour: str) -> None:
@@ -179,28 +222,32 @@ def _mark_axes(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> Non
     low, high = -0.6, len(labels) - 0.4
     if chart.log_x:
         axes.set_xscale("log")
+    if chart.log_y:
+        axes.set_yscale("log")
     if labels and not chart.sideways:
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axes.xaxis.set_ticks(range(len(labels)), labels, **slant)
         axes.xaxis.set_view_interval(low, high, ignore=True)
         axes.set_autoscalex_on(False)
     else:
-        _mark_numbers(axes.xaxis, chart.log_x, chart.view)
+        _mark_numbers(axes.xaxis, chart.log_x, chart.view, most=4 if chart.sizes else 5)
     if chart.sideways:
         axes.yaxis.set_ticks(range(len(labels)), labels)
         axes.yaxis.set_view_interval(high, low, ignore=True)  # the first name is at the top
         axes.set_autoscaley_on(False)
     else:
-        _mark_numbers(axes.yaxis, is_log=False)
+        _mark_numbers(axes.yaxis, chart.log_y, chart.view, most=5)
     if chart.sideways and sum(series.style == "points" for series in chart.series) > 1:
         between = np.arange(0.5, len(labels) - 1)
         axes.hlines(between, 0, 1, FAINT, linewidth=0.6, transform=axes.get_yaxis_transform(), zorder=0)
     axes.grid(axis="x" if chart.sideways else "y")
 
 
-def _mark_numbers(axis: Any, is_log: bool, view: tuple[float, float] | None = None) -> None:
+def _mark_numbers(axis: Any, is_log: bool, view: tuple[float, float] | None, most: int) -> None:
     if not is_log:
-        axis.set_major_locator(library.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
+        axis.set_major_locator(library.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
+    elif view and view[1] < 40 * view[0]:
+        axis.set_major_locator(library.LogLocator(subs=(1, 2, 5)))
     elif view and view[1] < 300 * view[0]:
         axis.set_major_locator(library.LogLocator(subs=(1, 3)))
     axis.set_major_formatter(library.FuncFormatter(_tick))

@@ -34,10 +34,7 @@ class ModelPanels:
         unit, parts = rate_name(protocol, train.classes), list(model.parts(train))
         tuned = f" Chosen on the folds: {settings_text(description.tuned)}." if description.tuned else ""
         said: list[Block] = [
-            Text(
-                f"It was fitted on {len(train):,} training records, "
-                f"and its size is {description.size}.{tuned}"
-            ),
+            Text(f"Fitted on {len(train):,} training records. Size: {description.size}.{tuned}"),
             Bullets([f"Warning: {note}." for note in description.notes]),
         ]
         charts, tables, checks = list[Block](), list[Block](), list[Block]()
@@ -58,7 +55,7 @@ class ModelPanels:
                 residuals = model_charts.residual_charts(inference, f"value ({label})" if label else unit)
                 checks += [*heading, *_cut(part.checks(), name), *untested, *residuals]
             elif isinstance(own, GrownTree):
-                part, heading = Submodel.tree(label, own, seen.classes), []
+                part, heading = Submodel.tree(label, own, seen), []
             else:
                 continue
             said += part.summary()
@@ -74,7 +71,7 @@ class ModelPanels:
 
 
 def _shapes(part: Submodel) -> Iterator[Block]:
-    charts = list(model_charts.shape_charts(part.shapes))
+    charts = list(model_charts.shape_charts(part.shapes, part.ratio_name))
     yield from charts[:MOST_SHAPE_CHARTS]
     if len(charts) > MOST_SHAPE_CHARTS:
         yield Text(f"Those are the first {MOST_SHAPE_CHARTS} of {len(charts)} shapes. The tables have all.")

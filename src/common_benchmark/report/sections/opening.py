@@ -1,41 +1,37 @@
 """The first screen: the conclusion with its findings, the scores, and the state of test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ...analysis.findings.finding import Finding
 from ...core.numerals import number
-from ...core.words import counted, listed
-from ..audit import IN_A_FEW_WORDS
+from ...core.words import listed
+from ..audit import finding_list
 from ..comparison import Comparison
 from ..elements import Bullets, Heading, Table, Text
 from ..page import Block, Panel
 from ..tested import Tested
 from .scores import details_of
 
+VERDICTS = {
+    "tied": "“Tied” means that the difference could be chance.",
+    "unclear": "“Unclear” means that these records cannot rank the candidate.",
+}
+A_FINDING = "A finding is a reason for doubt, such as a leak, drift or poor calibration."
 
-def opening(comparison: Comparison, tested: Tested, monitored: str) -> list[Block]:
-    leading = comparison.leading_findings
-    messages = {own.message for own in leading}
-    sentences = [sentence for sentence in comparison.conclusion if sentence not in messages]
-    # With no findings, the first sentence says so, and the next names the choice.
-    none, (choice, *rest) = ([], sentences) if leading else (sentences[:1], sentences[1:])
+
+def opening(comparison: Comparison, tested: Tested, later: Mapping[str, str]) -> list[Block]:
+    """`later` has the gist of any further checks, by their title."""
+    choice, *reasons = comparison.reasoning
+    all_clear = [f"{comparison.all_clear} {A_FINDING}"] if comparison.all_clear else []
     verdict: list[Block] = [
-        *_findings(f"Read this result with care. It has {counted(len(leading), 'finding')}:", leading),
+        *comparison.doubts(in_words=True),
         Text(choice, leads_in=True),
-        Text(" ".join([*rest, *none])),
-        Bullets(comparison.outcomes()),
+        Bullets([*reasons, *comparison.outcomes(), *all_clear]),
     ]
     numbers: list[Block] = [_score_table(comparison), Heading("Test"), *_on_test(comparison, tested)]
-    if monitored:
-        numbers += [Heading("In monitoring"), Text(monitored)]
-    limits: list[Block] = [Text("What weakens this:", leads_in=True), Bullets(comparison.limits)]
-    others = [own for own in comparison.findings if own not in leading]
-    return [
-        Panel("columns", [Panel("verdict", verdict), Panel("numbers", numbers)]),
-        *_findings("Findings on other candidates:" if comparison.selected else "Findings:", others),
-        *(limits if comparison.limits else []),
-    ]
+    numbers += [block for title, gist in later.items() if gist for block in (Heading(title), Text(gist))]
+    afterthoughts = Panel("afterthoughts", comparison.afterthoughts(in_words=True))
+    return [Panel("columns", [Panel("verdict", verdict), Panel("numbers", numbers), afterthoughts])]
 
 
 def _score_table(comparison: Comparison) -> Table:
@@ -43,12 +39,12 @@ def _score_table(comparison: Comparison) -> Table:
     table = comparison.primary_table()
     rows = [[name, verdict, *numbers] for name, *numbers, verdict in table.rows]
     note = f"The score is {comparison.primary}. {table.note}"
+    note += "".join(
+        f" {meaning}"
+        for verdict, meaning in VERDICTS.items()
+        if any(c.verdict == verdict for c in comparison.candidates)
+    )
     return replace(table, header=["candidate", "verdict", "score", *table.header[2:-1]], rows=rows, note=note)
-
-
-def _findings(lead: str, findings: Sequence[Finding]) -> list[Block]:
-    items = [f"{IN_A_FEW_WORDS[own.kind]}. {own.message}" for own in findings]
-    return [Text(lead, leads_in=True), Bullets(items)] if findings else []
 
 
 def _on_test(comparison: Comparison, tested: Tested) -> Iterator[Block]:
@@ -56,34 +52,40 @@ def _on_test(comparison: Comparison, tested: Tested) -> Iterator[Block]:
     if not (result and result.selected):
         yield Text(f"{tested.in_words} {tested.signed}".strip())
         return
-    score = number(result[result.selected].scores.get(result.primary), 6)
-    scored = f"On its {result.records:,} records, {result.selected} has {result.primary} {score}"
-    yield Text(f"{tested.in_words} {scored}{_lead(result)}. {tested.signed}")
+    # Test's scores are of other records, so they mean something only beside each other.
+    scores = [
+        f"{own.name} {'scores ' * (own.name == result.selected)}{number(own.scores.get(result.primary), 6)}"
+        for own in sorted(result.candidates, key=lambda own: own.name != result.selected)
+        if own.status == "ok"
+    ]
+    scored = f"By {result.primary} on its {result.records:,} records, {listed(scores)}."
+    yield Text(" ".join(filter(None, [tested.in_words, scored, _lead(result), tested.signed])))
     yield Bullets(result.outcomes())
     said = {own.message for own in comparison.findings}
-    yield from _findings(
-        "Findings on test:", [own for own in result.leading_findings if own.message not in said]
-    )
+    unsaid = [own for own in result.leading_findings if own.message not in said]
+    yield from finding_list("Findings on test:", unsaid, in_words=True)
 
 
 def _lead(result: Comparison) -> str:
     """Being the selected one, it may still have lost here."""
-    if result.selected and result.best not in (None, result.selected):
-        return f", and {result.best} scores better"
+    if result.best not in (None, result.selected):
+        return f"So {result.best} does better there."
     tied = [own.name for own in result.candidates if own.verdict in ("tied", "unclear")]
-    return f", which chance could put behind {listed(tied, 'or')}" if tied else ""
+    return f"The lead over {listed(tied)} could be chance." if tied else ""
 
 
 def section_of_test(comparison: Comparison, tested: Tested) -> Iterator[Block]:
     if not (result := tested.result):
         return
     if changed := [finding.candidate for finding in comparison.findings if finding.kind == "changed"]:
-        yield Text(f"This is about {listed(changed)} as at that look, and not as above.")
+        yield Text(
+            f"Since test was scored, {listed(changed)} changed. "
+            "This section is about the model as it was then, and the rest of the report as it is now."
+        )
     said = {*(own.message for own in (*comparison.findings, *result.leading_findings)), *comparison.limits}
-    yield Text(" ".join(sentence for sentence in result.conclusion if sentence not in said))
-    yield from _findings(
-        "Findings on other candidates:", [own for own in result.findings if own.message not in said]
-    )
+    yield Text(" ".join([*result.reasoning, result.all_clear]).strip())
+    unsaid = [own for own in result.findings if own.message not in said]
+    yield from finding_list("Findings on other candidates:", unsaid, in_words=True)
     yield Bullets([limit for limit in result.limits if limit not in said])
     yield _score_table(result)
     yield from details_of(result)

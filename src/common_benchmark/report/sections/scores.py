@@ -1,6 +1,6 @@
 """The candidates, their scores and calibration, and whether the winner holds."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...core.words import counted, listed
@@ -17,11 +17,40 @@ from ..formatting import settings_text
 from ..page import Block, Panel
 from ..stability import Stability
 
+WHAT_IS_DONE = {
+    "backtest": "Earlier periods (windows) were each predicted by models fitted on the time before.",
+    "resample": "The records were divided again several times (draws), and the models refitted each time.",
+}
 
-def scores_section(comparison: Comparison, protocol: Protocol) -> Iterator[Block]:
+
+def scores_section(comparison: Comparison, study: Study) -> Iterator[Block]:
+    protocol = study.protocol
+    yield Text(" ".join(_design(comparison, study.split.counts())))
     rows = [[own.name, described(own.name, protocol)] for own in comparison.candidates]
     yield Table("candidates", "The candidates", ["candidate", "what it is"], rows, marked=comparison.selected)
     yield from details_of(comparison)
+
+
+def _design(comparison: Comparison, counts: Mapping[str, int]) -> Iterator[str]:
+    subject = (
+        "candidates that were fitted here"
+        if any(own.fitted_elsewhere for own in comparison.candidates)
+        else "candidates"
+    )
+    if comparison.scored_on == "out_of_fold":
+        yield (
+            f"The {counts['train']:,} training records are divided into folds. "
+            f"The {subject} predicted each fold from the other folds, and were scored on those predictions."
+        )
+    elif counts["train"]:
+        yield (
+            f"The {subject} all learned from the same {counts['train']:,} records (train). "
+            f"They were scored on {comparison.records:,} others, which they had not seen (validation)."
+        )
+    else:
+        yield f"The candidates were all scored on the same {comparison.records:,} records (validation)."
+    if counts["test"]:
+        yield f"Another {counts['test']:,} were set aside for a last check of the winner (test)."
 
 
 def details_of(comparison: Comparison) -> Iterator[Block]:
@@ -70,19 +99,45 @@ def calibration_section(study: Study, compared: Compared, accuracy: Accuracy) ->
     require, selected, required = evaluation.require, compared.judgement.selected, None
     if require and require.beats and (first := require.candidate or selected):
         required = first, require.beats
-    yield Text(f"These charts use the {len(records):,} {PLACES[compared.holdout.place]} records.")
+    said = (
+        "These charts show whether the predictions are of the right size, and how well they order the risks. "
+        f"They use the {len(records):,} {PLACES[compared.holdout.place]} records."
+    )
+    if accuracy.of_class is not None:
+        said += f" Calibration and lift are of the commonest class, {records.classes[accuracy.of_class]}."
+    yield Text(said)
     yield from accuracy.overall(required)
     if records.classes:
         predictions = {name: run.predictions for name, run in compared.runs.items()}
         yield from class_elements(records, predictions, next(iter(accuracy.totals)), evaluation.threshold)
 
 
-def stability_section(study: Study, names: Collection[str]) -> Iterator[Element]:
+def last_rounds(study: Study, names: Collection[str]) -> list[Stability]:
+    """The last backtest and the last resample of these candidates, if any were run."""
+    found = []
     for method in METHODS:
         if rounds := Rounds.last(study, method, names):
-            found = Stability.of(study, rounds, {})
-            notes = list(found.warnings)
+            own = Stability.of(study, rounds, {})
             if absent := [name for name in names if name not in rounds.means]:
-                notes.append(f"Not in the last {method}, or changed since: {listed(absent)}.")
-            yield from (Heading(method.capitalize()), Text(" ".join(found.conclusion)), Bullets(notes))
-            yield from (*found.tables_only(), *rounds_charts(found))
+                note = f"Not in the last {method}, or changed since: {listed(absent)}."
+                own = replace(own, warnings=[*own.warnings, note])
+            found.append(own)
+    return found
+
+
+def stability_in_words(results: Sequence[Stability]) -> str:
+    return " ".join(
+        f"In the {own.method}, {own.best} is best on average, "
+        f"and wins {own[own.best].wins} of {counted(len(own.resamples), METHODS[own.method])}."
+        for own in results
+        if own.best
+    )
+
+
+def stability_section(results: Sequence[Stability]) -> Iterator[Element]:
+    for own in results:
+        yield from (
+            Heading(own.method.capitalize()),
+            Text(" ".join([WHAT_IS_DONE[own.method], *own.conclusion])),
+        )
+        yield from (Bullets(own.warnings), *own.tables_only(), *rounds_charts(own))
