@@ -21,6 +21,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import common_benchmark as benchmark
+from common_benchmark.analysis.residuals import normal_residuals
+from common_benchmark.core.records import Inputs, Records
+from common_benchmark.models.families import Family
 
 from .helpers import Study, policies
 from .oracles import sm, smf
@@ -344,11 +347,16 @@ def dots_of(report, name):
     return report[name, "Residuals against fitted"].lines["200 of the training records"]
 
 
-@pytest.mark.parametrize("name", ["glm", "gamma"])
-def test_deviance_residuals(amounts, name):
-    fit = amount_fit(name)
+def test_deviance_residuals(amounts):
+    fit = amount_fit("glm")
     scaled = fit.resid_deviance / np.sqrt(fit.deviance / len(TRAIN))
-    assert dots_of(amounts, name) == close([fit.fittedvalues, scaled], rel=1e-6)
+    assert dots_of(amounts, "glm") == close([fit.fittedvalues, scaled], rel=1e-6)
+
+
+def test_gamma_residuals_are_normal_quantiles_under_the_likeliest_shape(amounts):
+    ratios = TRAIN.y / amount_fit("gamma").fittedvalues
+    law = stats.gamma(*stats.gamma.fit(ratios, floc=0))
+    assert dots_of(amounts, "gamma")[1] == pytest.approx(stats.norm.ppf(law.cdf(ratios)), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["counts", "binary"])
@@ -365,6 +373,19 @@ def test_quantile_residuals_fall_evenly_within_their_steps(request, kind):
     draws = (stats.norm.cdf(residuals) - law.cdf(y - 1)) / law.pmf(y)
     assert 0 < draws.min() < draws.max() < 1
     assert stats.kstest(draws, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(("power", "claims"), [(1.5, 0.3), (1.2, 2), (1.8, 0.05), (1.4, 60)])
+def test_residuals_of_a_right_tweedie_model_are_normal(power, claims):
+    """The amounts are drawn as that family has them, as a Poisson number of gamma claims."""
+    draw, size = np.random.default_rng(3), 20_000
+    rates, exposure = draw.lognormal(5, 0.6, size), draw.uniform(0.01, 1, size)
+    expected, shape = claims * exposure * (rates / 150) ** (2 - power), (2 - power) / (power - 1)
+    outcome = draw.gamma(shape * draw.poisson(expected), rates * exposure / expected / shape)
+    records = Records(Inputs(np.arange(size), {}, exposure), outcome, np.ones(size))
+    kind, residuals = normal_residuals(Family.named("tweedie", "log", power), records, rates)
+    assert kind == "quantile" and stats.kstest(residuals, "norm").statistic < 0.015
+    assert abs(np.corrcoef(residuals, rates)[0, 1]) < 0.03
 
 
 def test_smooth_is_a_running_mean_of_the_residuals(amounts):
@@ -453,6 +474,26 @@ def test_partial_dependence(counts, column):
         assert sorted(grid) == sorted(set(TRAIN.region))
     else:
         assert grid[[0, -1]] == close(TRAIN.x.quantile([0.01, 0.99], interpolation="nearest"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_partial_dependence_is_of_all_records_when_a_few_carry_the_risk(tmp_path, seed):
+    draw, table = np.random.default_rng(seed), policies(6000)
+    table["x"] = draw.normal(size=len(table))
+    table["lapsed"] = 1 * (draw.logistic(size=len(table)) < 3 * table.x + 0.6 * table.z - 8)
+    opaque = {
+        "model": "python",
+        "estimator": "sklearn.linear_model:LogisticRegression",
+        "params": {"C": 1e9, "tol": 1e-8},
+        "predictors": ["x", "z"],
+    }
+    sections = {"task": {"outcome": "lapsed", "kind": "binary"}, "evaluation": {"primary": "log_loss"}}
+    table["part"], train = np.where(table.index % 3, "validation", "train"), table[::3]
+    grid, drawn = Report(tmp_path, table, **sections, candidates={"m": opaque})[
+        "m", "Partial dependence on z"
+    ].line
+    fit = smf.glm("lapsed ~ x + z", train, family=sm.families.Binomial()).fit()
+    assert drawn == close([fit.predict(train.assign(z=value)).mean() for value in grid], rel=0.12)
 
 
 # The training outcomes

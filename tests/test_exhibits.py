@@ -11,7 +11,7 @@ from common_benchmark.scoring.evidence import Evidence
 from common_benchmark.scoring.levels import ratio_at_level
 from common_benchmark.scoring.metric import Observed
 
-from .helpers import RANDOM, policies
+from .helpers import RANDOM, Study, policies
 from .oracles import sm, smf
 from .test_charts import HELD, TABLE, TRAIN, Report, close
 
@@ -67,16 +67,18 @@ def test_totals_and_ratios(rated):
         assert numbers(table[f"A/E {name}"]).to_numpy() == as_printed(sums.claims / sums[name], 2)
 
 
-@pytest.mark.parametrize(("claims", "expected"), [(8, 15.3), (12, 5.7), (20, 31.9), (44, 31.1), (300, 280)])
+@pytest.mark.parametrize(
+    ("claims", "expected"), [(3, 9.3), (3, 1), (8, 15.3), (12, 5.7), (20, 31.9), (44, 31.1), (300, 280)]
+)
 def test_the_interval_of_a_ratio_of_counts_is_near_the_exact_one(claims, expected):
     """Garwood's, for a Poisson count. An interval that is even about 12 / 5.7 would hold 1."""
     outcome = np.zeros(20_000)
     outcome[:claims], outcome[-50:] = 1, 1
-    outcome[:2] = 2, 0  # so that they are counts, and not events
     everyone = Evidence.of(Observed(outcome, np.ones(len(outcome))), np.arange(len(outcome)))
     found = ratio_at_level(np.full(10_000, expected / 10_000), everyone.take(np.arange(10_000)))
     low, high = stats.chi2.ppf([0.025, 0.975], [2 * claims, 2 * claims + 2]) / 2 / expected
-    assert [found.low, found.high] == pytest.approx([low, high], abs=0.12 * (high - low))
+    assert found.low == pytest.approx(low, rel=0.15)
+    assert found.high == pytest.approx(high, abs=0.15 * (high - low))
 
 
 @pytest.mark.parametrize("claims", [5, 30])
@@ -364,6 +366,25 @@ def test_events_that_all_came_as_likely_as_predicted_are_no_miss(tmp_path):
     report = Report(tmp_path, table, **sections, candidates={"m": {"model": "external", "column": "p"}})
     low, high = map(float, report.table("region, level by level")["95% interval"]["sure"].split(" to "))
     assert low < 1 < high
+
+
+@pytest.mark.parametrize(("events", "chance"), [(38, 0.8), (55, 0.95), (30, 0.5), (4, 0.1)])
+def test_the_interval_for_events_holds_wilsons(events, chance):
+    outcome = np.tile(np.arange(60) < events, 3) * 1.0
+    everyone = Evidence.of(Observed(outcome, np.ones(180)), np.arange(180))
+    found = ratio_at_level(np.full(60, chance), everyone.take(np.arange(60)))
+    low, high = np.divide(stats.binomtest(events, 60).proportion_ci(method="wilson"), chance)
+    assert found.low <= low + 1e-9 and high - 1e-9 <= found.high < found.low + 1.4 * (high - low)
+
+
+def test_few_records_get_few_bands_so_that_each_has_an_interval(tmp_path):
+    table = TABLE.assign(part=TABLE.part.mask((TABLE.part == "validation") & (TABLE.id > 255), "train"))
+    study = Study(tmp_path, table)
+    study.ok("split")
+    study.ok("report")
+    page = (study.results / "report.html").read_text(encoding="utf-8")
+    rows = re.search(r"x, level by level.*?<tbody>(.*?)</table>", page, re.DOTALL)[1]
+    assert rows.count("<tr") == (table.part == "validation").sum() // 40 == 4 and "none" not in rows
 
 
 def test_a_level_that_is_off_is_named_marked_and_ringed(tmp_path):

@@ -117,8 +117,9 @@ def test_separation_and_levels_without_claims(study, outcome, kind, values, sett
         evaluation=evaluation,
         candidates={"glm": {"model": "glm", **settings}},
     )
-    (warning,) = [text for text in own.compare()["warnings"] if "run to extremes" in text]
-    assert f"extremes for {named}" in warning and np.isfinite(own.predictions().iloc[:, -1]).all()
+    (warning,) = [text for text in own.compare()["warnings"] if "would grow without limit" in text]
+    cause = "above zero for" if kind in ("count", "number") else "with certainty from"
+    assert f"{cause} {named}" in warning and np.isfinite(own.predictions().iloc[:, -1]).all()
     assert own.run("explain", "glm").code == 0
 
 

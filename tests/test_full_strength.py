@@ -133,7 +133,7 @@ def test_levels_without_events_get_sensible_chances(study):
     found = own.compare()
     assert found["glm"]["scores"]["log_loss"] < found["baseline"]["scores"]["log_loss"]
     assert own.predictions().glm.min() > 1e-5
-    assert any("held back, by a normal prior" in warning for warning in found["warnings"])
+    assert any("A prior keeps them finite" in warning for warning in found["warnings"])
 
 
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
@@ -143,14 +143,14 @@ def test_separation_by_a_skewed_amount_is_found(study, link, seed):
     spent = np.where(draw.random(1200) < 0.45, 0, draw.lognormal(3, 2.5, 1200))
     table = parted(spent=spent, z=draw.normal(size=1200), y=1 * ((spent > 0) | (draw.random(1200) < 0.1)))
     own = study_on(study, table, {"glm": {"model": "glm", "link": link}}, "binary", "log_loss")
-    assert "run to extremes for spent, as" in " ".join(own.compare()["warnings"])
+    assert "with certainty from spent (separation)" in " ".join(own.compare()["warnings"])
 
 
 def test_a_reference_level_with_no_claims_is_the_one_named(study):
     zone = np.tile(list("AAABC"), 120)
     y = np.random.default_rng(0).poisson(1, 600) * (zone != "A")
     own = study_on(study, parted(zone=zone, y=y), {"glm": {"model": "glm"}}, "count")
-    assert "run to extremes for zone[A], as" in " ".join(own.compare()["warnings"])
+    assert "no outcome is above zero for zone[A], so" in " ".join(own.compare()["warnings"])
 
 
 def test_a_path_goes_on_while_it_gains(study):

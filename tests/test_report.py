@@ -132,6 +132,10 @@ def test_in_print_all_is_open_and_fits_and_can_be_read(browser, reported):
     page.emulate_media(media="print")
     assert page.evaluate("[...document.querySelectorAll('figure')].every(own => own.checkVisibility())")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert (
+        page.locator(".scroll").evaluate_all("all => all.filter(own => own.scrollWidth > own.clientWidth)")
+        == []
+    )
     points = "own => parseFloat(getComputedStyle(own).fontSize) * own.ownerSVGElement.getScreenCTM().a * 0.75"
     assert min(page.locator("svg text").evaluate_all(f"all => all.map({points})")) >= 7.5
     samples = page.locator("figure:has(figcaption:text-is('Lift')) .legend i")

@@ -17,7 +17,7 @@ from .sampling import sample_of, shuffled
 CELLS, FEWEST_ROWS, MOST_ROWS = 400_000, 5000, 45_000  # to shuffle, for all predictors and for each
 MOST_SHUFFLES, BLOCKS = 20, 25
 QUANTILE_RECORDS = 20_000
-DEPENDENCE_RECORDS = 200
+DEPENDENCE_RECORDS, CHOSEN_AMONG = 200, 10_000
 GRID, MOST_LEVELS = 12, 30
 
 
@@ -85,7 +85,7 @@ def permutation_importance(
 
 def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
     """The mean predicted rate if every record had each value of one predictor."""
-    column, rows = train.inputs.columns[name], sample_of(len(train), DEPENDENCE_RECORDS)
+    column = train.inputs.columns[name]
     values: Column
     grid: Array | tuple[str, ...]
     if isinstance(column, Category):
@@ -96,17 +96,35 @@ def partial_dependence(model: Fitted, train: Records, name: str) -> Dependence:
         given = column[sample_of(len(column), QUANTILE_RECORDS)]
         given = given[~np.isnan(given)] if not np.isnan(given).all() else np.ones(1)
         values = grid = np.unique(np.quantile(given, np.linspace(0.01, 0.99, GRID + 4), method="nearest"))
-    inputs = train.inputs.take(np.tile(rows, len(grid))).with_columns(
-        {name: values[np.repeat(np.arange(len(grid)), len(rows))]}
-    )
-    rates = model.rate(inputs)
+
+    def rates_at(places: Array, rows: Array) -> Array:
+        changed = {name: values[np.repeat(places, len(rows))]}
+        rates = model.rate(train.inputs.take(np.tile(rows, len(places))).with_columns(changed))
+        return rates.reshape(len(places), len(rows), *rates.shape[1:])
+
+    rows = sample_of(len(train), CHOSEN_AMONG)
+    weights = train.rate_weight[rows]
+    if len(rows) > DEPENDENCE_RECORDS:
+        chosen, weights = _representatives(rates_at(np.array([len(grid) // 2]), rows)[0], weights)
+        rows = rows[chosen]
     return Dependence(
         grid,
-        np.average(
-            rates.reshape(len(grid), len(rows), *rates.shape[1:]), axis=1, weights=train.rate_weight[rows]
-        ),
+        np.average(rates_at(np.arange(len(grid)), rows), axis=1, weights=weights),
         int(np.count_nonzero(column.counts())) - len(grid) if isinstance(column, Category) else 0,
     )
+
+
+def _representatives(rates: Array, weights: Array) -> tuple[Array, Array]:
+    """Positions from the lowest rate to the highest, in smaller steps among the high, and their weights.
+
+    A small random sample has too many high risks or too few, so that its mean can be half the true one.
+    """
+    risks = rates if rates.ndim == 1 else rates.argmax(axis=1) + rates.max(axis=1)
+    order, stress = np.argsort(risks, kind="stable"), np.abs(risks) + (np.abs(risks).mean() or 1)
+    passed = np.cumsum((weights * stress)[order])
+    steps = (np.arange(DEPENDENCE_RECORDS) + 0.5) / DEPENDENCE_RECORDS
+    chosen = order[np.searchsorted(passed, steps * passed[-1])]
+    return chosen, 1 / stress[chosen]
 
 
 def importances(study: Study, name: str) -> list[Importance]:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.strata import display_bands
+from ..cohort.strata import BANDS, display_bands
 from ..core.failure import Failure
 from ..core.records import MISSING_LEVEL, Array, Category, Column
 from ..features.factors import median_of
@@ -21,6 +21,7 @@ from .tariff import COMBINATIONS, Terms
 from .term_tables import Side, TermTable
 
 MOST_LEVELS, MOST_MODEL_BANDS = 120, 20
+FEWEST_BANDS, IN_A_BAND = 3, 40  # records; with much fewer, a band would get no interval
 FOR_MISSES = 0.25  # of the places, where not all levels can have one
 
 
@@ -137,7 +138,8 @@ def _model_cuts(name: str, pieces: list[Piece]) -> Array | None:
 
 def _bands(name: str, column: Column, type_: str, cuts: Array | None, terms: Terms | None) -> Category:
     if not isinstance(column, Category):
-        return display_bands(column, type_) if cuts is None else binned(column, cuts).present()
+        parts = int(np.clip(len(column) // IN_A_BAND, FEWEST_BANDS, BANDS))
+        return display_bands(column, type_, parts=parts) if cuts is None else binned(column, cuts).present()
     # A level that is in the model and in no scored record still has a relativity.
     occurs = column.counts() > 0
     if terms and isinstance(fitted := terms.records.inputs.columns.get(name), Category):
@@ -168,7 +170,7 @@ def _relativities(
 
 
 def _weights_for_base(name: str, bands: Category, cuts: Array | None, terms: Terms) -> Array:
-    """Exposure in train, as in the tariff. Tenths are all of a size, so of those the middle one is taken."""
+    """Exposure in train, as in the tariff. Of bands that are all of a size, the middle one is taken."""
     fitted = terms.records.inputs.columns[name]
     if not isinstance(fitted, Category):
         if cuts is None:

@@ -8,6 +8,7 @@ from scipy import special
 from ..core.hashing import row_hashes
 from ..core.records import Array, Records
 from ..models.families import Family
+from . import tweedie
 from .inference import Inference
 
 DOUBT = 0.01
@@ -31,23 +32,32 @@ def _pearson_residuals(inference: Inference) -> Array:
 def normal_residuals(family: Family, records: Records, rates: Array) -> tuple[str, Array]:
     """Residuals that are standard normal if the model is right, and their name.
 
-    Raw residuals of counts and classes are far from normal even then, so those get Dunn and Smyth's.
+    Raw residuals of counts, classes and skewed amounts are far from normal even then, so those get Dunn
+    and Smyth's.
     """
-    from scipy import special
-
-    if family.has_dispersion:
+    if not family.has_dispersion:
+        count, mean = np.floor(records.outcome), rates * records.rate_weight / records.weight
+        low, high = _chance_up_to(family, count - 1, mean), _chance_up_to(family, count, mean)
+    elif family.power and 1 < family.power < 2 and 0 < np.count_nonzero(records.outcome) < len(records):
+        high = tweedie.chance_up_to(records.rate, rates, records.rate_weight, family.power)
+        low = np.where(records.outcome > 0, high, 0)
+    else:
         deviances = np.maximum(records.rate_weight * family.deviance(records.rate, rates), 0)
-        return "deviance", np.sign(records.rate - rates) * np.sqrt(deviances / (deviances.mean() or 1))
-    count, mean = np.floor(records.outcome), rates * records.rate_weight / records.weight
-    low, high = _chance_up_to(family, count - 1, mean), _chance_up_to(family, count, mean)
+        if family.power != 2 or not deviances.any():
+            return "deviance", np.sign(records.rate - rates) * np.sqrt(deviances / (deviances.mean() or 1))
+        shapes = records.rate_weight / _gamma_dispersion(float(deviances.mean()), records.rate_weight)
+        low = high = special.gammainc(shapes, shapes * records.rate / rates)
     jitter = row_hashes([records.inputs.ids + 1]) / 2.0**64  # uniform, and the same in every run
     return "quantile", special.ndtri(np.clip(low + jitter * (high - low), 1e-15, 1 - 1e-15))
 
 
+def _gamma_dispersion(mean_deviance: float, weight: Array) -> float:
+    """The likeliest, to second order. Pearson's estimate would hang on a few large losses."""
+    return 2 * mean_deviance / (1 + (1 + 2 / 3 * mean_deviance * float(np.mean(1 / weight))) ** 0.5)
+
+
 def _chance_up_to(family: Family, count: Array, mean: Array) -> Array:
     """The distribution function of a discrete family."""
-    from scipy import special
-
     whole = np.maximum(count, 0)
     if family.has_classes:
         chance = np.where(count < 1, 1 - mean, 1)
@@ -68,7 +78,7 @@ def diagnostics(inference: Inference) -> list[Diagnostic]:
         return [_dispersion(inference)]
     residuals, found = _pearson_residuals(inference) / inference.dispersion**0.5, []
     if np.ptp(inference.rates) > 0:
-        found.append(_even_spread(residuals, inference.rates))
+        found.append(_even_spread(residuals, inference.rates, inference.model.is_penalized))
     if family.name == "gaussian":
         found.append(_normality(residuals))
     return found
@@ -85,7 +95,7 @@ def _dispersion(inference: Inference) -> Diagnostic:
     return Diagnostic("Pearson dispersion", None, reading)
 
 
-def _even_spread(residuals: Array, fitted: Array) -> Diagnostic:
+def _even_spread(residuals: Array, fitted: Array, is_penalized: bool) -> Diagnostic:
     """In Koenker's robust form."""
     squares = residuals**2
     correlation = np.corrcoef(squares, fitted / np.ptp(fitted))[0, 1] if np.ptp(squares) else 0.0
@@ -93,10 +103,8 @@ def _even_spread(residuals: Array, fitted: Array) -> Diagnostic:
     reading = "There is no clear sign that the residuals' spread changes with the fitted value."
     if p_value < DOUBT:
         way = "grows" if correlation > 0 else "shrinks"
-        reading = (
-            f"The residuals' spread {way} with the fitted value, so the standard errors are not reliable. "
-            "Try another family or a transform."
-        )
+        so = "" if is_penalized else ", so the standard errors are not reliable"
+        reading = f"The residuals' spread {way} with the fitted value{so}. Try another family or a transform."
     return Diagnostic("Breusch-Pagan test", p_value, reading)
 
 

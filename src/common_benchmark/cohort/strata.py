@@ -8,7 +8,7 @@ import numpy as np
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column
 from ..core.words import natural_order
 
-MOST_LEVELS = 15
+MOST_LEVELS, BANDS = 15, 10
 
 
 def strata_of(column: Column, most: int = 10) -> Array:
@@ -38,7 +38,7 @@ def _between(ends: list[str]) -> tuple[str, ...]:
     return (f"<{ends[0]}", *inner, f">={ends[-1]}") if ends else ("all",)
 
 
-def banded(column: Column, most: int = 10, as_dates: bool = False) -> Category:
+def banded(column: Column, most: int = BANDS, as_dates: bool = False) -> Category:
     """A column as levels that a table can show. A number with few values keeps them."""
     if isinstance(column, Category):
         return column.present()
@@ -84,9 +84,10 @@ def in_reading_order(column: Column, declared: Sequence[str] = ()) -> Column:
     return Category(codes, tuple(column.levels[code] for code in order))
 
 
-def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS) -> Category:
-    """Few enough levels for a table or a chart: bands of a number, or the commonest levels."""
-    bands = banded(np.floor(np.asarray(column)), as_dates=True) if type_ == "date" else banded(column)
+def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS, parts: int = BANDS) -> Category:
+    """Few enough levels for a table or a chart: a number cut in `parts`, or the commonest levels."""
+    is_date = type_ == "date"
+    bands = banded(np.floor(np.asarray(column)) if is_date else column, parts, is_date)
     if type_ == "boolean":
         return Category(
             bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)

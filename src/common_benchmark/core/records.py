@@ -160,6 +160,13 @@ class Records(Stored):
         """The weight that goes with `rate`."""
         return self.weight if self.inputs.exposure is None else self.weight * self.inputs.exposure
 
+    @property
+    def size_name(self) -> str:
+        """What to call a sum of `rate_weight`."""
+        if self.inputs.exposure is not None:
+            return "exposure"
+        return "records" if (self.weight == 1).all() else "weight"
+
     def written_outcome(self) -> Column:
         """As one column: a number, or with several classes, the class."""
         return Category(self.outcome.argmax(axis=1), self.classes) if self.outcome.ndim > 1 else self.outcome

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .charts.chart import Chart
@@ -11,7 +12,10 @@ if TYPE_CHECKING:
     import pandas
 
 GUTTER = 1.3  # between columns, in letters
+BOLD = 1.1  # the width of a letter in a header
 PAGE_WIDTH = 114  # in letters: the widest table that fits on paper
+HALF_PAGE = 51  # and the widest that fits beside another
+LONG_CELL = 24  # in letters: text this long may wrap
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,23 @@ class Table:
             for i, name in enumerate(self.header)
         ]
 
+    @cached_property
+    def _column_widths(self) -> list[float]:
+        """In letters, once the headers wrap."""
+        columns = zip(self.header, *self.texts(), strict=True)
+        return [
+            max([0, *(BOLD * len(word) for word in name.split()), *map(len, cells)])
+            for name, *cells in columns
+        ]
+
     @property
     def width(self) -> float:
-        """In letters, once its headers wrap."""
-        columns = zip(self.header, *self.texts(), strict=True)
-        return sum(max(map(len, [*name.split(), *cells])) + GUTTER for name, *cells in columns)
+        """The least that it needs, with its long cells wrapped."""
+        return sum(min(own, LONG_CELL) + GUTTER for own in self._column_widths)
+
+    @property
+    def fits_half_a_page(self) -> bool:
+        return sum(own + GUTTER for own in self._column_widths) <= HALF_PAGE
 
     def texts(self) -> list[list[str]]:
         columns = [

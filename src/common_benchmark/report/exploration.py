@@ -82,7 +82,7 @@ class Exploration(Result):
             for p in self.dictionary
         ]
         note = "Typical is the median, or the commonest level. Late values count as missing."
-        shown = dict.fromkeys(("lowest", "highest"), Shown.AS_NUMBER)
+        shown = dict.fromkeys(("lowest", "typical", "highest"), Shown.AS_NUMBER)
         return Table("dictionary", title, header, rows, note, shown=shown)
 
     def _outcome_table(self) -> Table:

@@ -13,10 +13,8 @@ from markupsafe import Markup, escape
 from .charts.chart import Chart
 from .charts.looks import look_of, looks_of
 from .charts.svg import draw
-from .elements import PAGE_WIDTH, Bullets, Element, Table
+from .elements import LONG_CELL, PAGE_WIDTH, Bullets, Element, Table
 
-SMALL_TABLE = 4  # columns; tables this narrow stand side by side
-WIDE_TABLES = ("ledger", "components", "candidates", "words")  # few columns, but long texts
 COMMAND = re.compile(r"`(benchmark [^`]*)`")
 
 
@@ -41,7 +39,7 @@ class Section:
 
 
 def _layout(block: Block) -> str:
-    is_small = isinstance(block, Table) and len(block.header) <= SMALL_TABLE and block.name not in WIDE_TABLES
+    is_small = isinstance(block, Table) and block.fits_half_a_page
     return "grid" if is_small or isinstance(block, Chart) else "flow"
 
 
@@ -104,6 +102,7 @@ class Page:
         page = environment.get_template("page.html").render(
             title=title,
             page_width=PAGE_WIDTH,
+            long_cell=LONG_CELL,
             question=question,
             facts=facts,
             sections=[section for section in sections if section.blocks],

@@ -74,14 +74,15 @@ def in_words(protocol: Protocol) -> dict[str, str]:
     return {part: " ".join(describe(protocol)) for part, describe in parts.items()}
 
 
-def _origin(spec: ColumnSpec | None) -> str:
+def _origin(spec: ColumnSpec | None, has_window: bool) -> str:
     if spec is None or not spec.is_derived:
         return ""
     if spec.previous:
         return f"last period's {spec.previous} for the same {listed(spec.by)}"
     if spec.events:
         what = f"the sum of {spec.sum} over" if spec.sum else "the number of"
-        return f"{what} {spec.events} in the {f'{spec.window} before' if spec.window else 'outcome window'}"
+        when = f"in the {spec.window} before" if spec.window else "in the outcome window"
+        return f"{what} {spec.events} {when if has_window else 'of the record'}"
     return " ".join(str(spec.sql).split())
 
 
@@ -89,7 +90,7 @@ def _task(protocol: Protocol) -> Iterator[str]:
     task = protocol.task
     units = f" {'of' if task.kind == 'count' else 'in'} {task.units}" if task.units else ""
     yield f"Predict {task.outcome}, {KINDS[task.kind]}{units}, for {task.record or 'each record'}."
-    if origin := _origin(protocol.columns.get(task.outcome)):
+    if origin := _origin(protocol.columns.get(task.outcome), task.has_window):
         yield f"It is {origin}."
     if task.positive:
         yield f"The positive class is {task.positive}."
@@ -127,7 +128,7 @@ def _predictors(protocol: Protocol) -> Iterator[str]:
     for name in protocol.predictors:
         spec = protocol.columns[name]
         if spec.is_derived:
-            yield f"{name} is {_origin(spec)}."
+            yield f"{name} is {_origin(spec, protocol.task.has_window)}."
         yield from _when_known(name, spec)
     for why, words in WITHHELD.items():
         if withheld := [name for name, reason in protocol.withheld.items() if reason == why]:

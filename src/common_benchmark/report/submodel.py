@@ -63,6 +63,7 @@ class Submodel:
     shapes: Sequence[TermCurve] = ()
     kept: Sequence[str] | None = None  # the terms that a penalty left in
     link: str = field(default="", metadata=NOT_IN_JSON)
+    size_name: str = field(default="", metadata=NOT_IN_JSON)
 
     @classmethod
     def linear(
@@ -88,6 +89,7 @@ class Submodel:
             shapes=list(term_curves(model, inference.records, covariance, types)),
             kept=[term.label for term in _terms_in_use(model)] if model.is_penalized else None,
             link=inference.family.link,
+            size_name=inference.records.size_name,
         )
 
     @classmethod
@@ -125,7 +127,7 @@ class Submodel:
             self.coefficient_table(),
             self._implied(),
             summary_table(self._named("shapes"), self.shapes, self.ratio_name),
-            *curve_tables(self.shapes, self._named, self.ratio_name),
+            *curve_tables(self.shapes, self._named, self.ratio_name, self.size_name),
             self._rules(),
         ]
         return [table for table in tables if table.rows]
@@ -158,9 +160,11 @@ class Submodel:
             ]
             for c in self.coefficients
         ]
-        note = f"The estimate and its error are on the {self.link} scale. " if has_ratios else ""
+        note = f"The estimates are on the {self.link} scale." if has_ratios else ""
         if any(c.standard_error is not None for c in self.coefficients):
-            note += f"Low and high bound a 95% interval of the {ratio if has_ratios else 'estimate'}."
+            note += f" Low and high bound a 95% interval of the {ratio if has_ratios else 'estimate'}."
+        if any(c.relativity is not None and not c.is_level for c in self.coefficients[1:]):
+            note += f" A number's {ratio} is for one more unit of it."
         if any(c.vif is not None for c in self.coefficients):
             note += " VIF is how many times the estimate's variance is inflated by overlap with other terms."
         shown = SHOWN | (dict.fromkeys(("low", "high"), Shown.RATIO) if has_ratios else {})

@@ -42,7 +42,7 @@ def summary_table(name: str, curves: Sequence[TermCurve], ratio_name: str) -> Ta
 
 
 def curve_tables(
-    curves: Sequence[TermCurve], named: Callable[[str], str], ratio_name: str
+    curves: Sequence[TermCurve], named: Callable[[str], str], ratio_name: str, size_name: str
 ) -> Iterator[Table]:
     """For single predictors that have any effect."""
     for curve in curves:
@@ -50,7 +50,7 @@ def curve_tables(
             continue
         rows, notes = _rows_shown(curve), []
         if len(rows) < len(curve.rows):
-            which = "those with most exposure" if is_of_levels(curve) else "at even steps"
+            which = "the largest" if is_of_levels(curve) else "at even steps"
             notes.append(
                 f"These are {len(rows)} of {len(curve.rows):,} rows, {which}. "
                 "`benchmark explain` has all in its JSON."
@@ -66,7 +66,7 @@ def curve_tables(
             )
         header = [
             *rows[0].where,
-            "exposure",
+            size_name,
             ratio_name if curve.is_relativity else "effect",
             "low",
             "high",

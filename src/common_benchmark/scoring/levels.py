@@ -28,15 +28,15 @@ def ratio_at_level(predicted: Array, evidence: Evidence) -> Interval | None:
     found, observed = _own(ActualToExpected(), predicted, evidence), evidence.observed
     if found is None or found.low is None or found.high is None or observed.outcome.min() < 0:
         return found
-    ratio, by_chances = found.value, _reach_of_chances(predicted, observed)
-    high = max(found.high, ratio + by_chances)
-    if ratio <= 0:
-        return Interval(ratio, found.low, high)
-    plain = _own(ActualToExpected(), predicted, evidence.without_tails())
-    reach = plain.high - ratio if plain and plain.high else 0.0
-    below = max(reach, by_chances, ratio - found.low)
-    low = ratio * max(1 - below / (2 * ratio), 0) ** 2
-    return Interval(ratio, low, max(high, ratio * (1 + reach / (2 * ratio)) ** 2))
+    ratio, low, high = found.value, found.low, found.high
+    if ratio > 0:
+        plain = _own(ActualToExpected(), predicted, evidence.without_tails())
+        reach = plain.high - ratio if plain and plain.high else 0.0
+        low = ratio * max(1 - max(reach, ratio - low) / (2 * ratio), 0) ** 2
+        high = max(high, ratio * (1 + reach / (2 * ratio)) ** 2)
+    if by_chances := _by_chances(predicted, observed):
+        low, high = min(low, by_chances[0]), max(high, by_chances[1])
+    return Interval(ratio, low, high)
 
 
 def _own(metric: Metric, predicted: Array, evidence: Evidence) -> Interval | None:
@@ -45,9 +45,14 @@ def _own(metric: Metric, predicted: Array, evidence: Evidence) -> Interval | Non
     return Interval(found.value) if found and evidence.clusters.count < FEWEST_CLUSTERS else found
 
 
-def _reach_of_chances(predicted: Array, observed: Observed) -> float:
-    """Predicted chances say themselves how much their total may vary. For other predictions it is zero."""
+def _by_chances(predicted: Array, observed: Observed) -> tuple[float, float] | None:
+    """Wilson's interval, with the variance that predicted chances imply. Other predictions imply none."""
     if not (np.isin(observed.outcome, (0, 1)).all() and 0 <= predicted.min() <= predicted.max() <= 1):
-        return 0.0
-    spread = float(observed.weight**2 @ (predicted * (1 - predicted))) ** 0.5
-    return NormalDist().inv_cdf(1 - MISS / 2) * spread / float(observed.weight @ predicted)
+        return None
+    share = observed.weight / observed.weight.sum()
+    actual, expected = float(share @ observed.outcome), float(share @ predicted)
+    if not (variance := float(share**2 @ (predicted * (1 - predicted)))) or not 0 < expected < 1:
+        return None
+    pull = NormalDist().inv_cdf(1 - MISS / 2) ** 2 * variance / (expected * (1 - expected))
+    middle, reach = actual + pull / 2, max(pull * actual * (1 - actual) + pull**2 / 4, 0) ** 0.5
+    return max(middle - reach, 0) / (1 + pull) / expected, (middle + reach) / (1 + pull) / expected

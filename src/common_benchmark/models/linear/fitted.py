@@ -110,7 +110,7 @@ def _notes(maximum: Maximum, aliased: Array) -> Iterator[str]:
     if maximum.prior.any():
         where = listed(_where_extreme(maximum), most=6)
         cause = (
-            f"the classes are separated perfectly by {where}"
+            f"some outcomes follow with certainty from {where} (separation)"
             if family.has_classes
             else f"no outcome is above zero for {where}"
         )

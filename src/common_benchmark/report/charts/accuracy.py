@@ -64,10 +64,6 @@ class Accuracy:
         totals = {name: predictions[name] for name in ranked or predictions}
         return cls(records, outcome, totals, unit, predictions.get(BASELINE), commonest)
 
-    @property
-    def size_name(self) -> str:
-        return "records" if self.records.inputs.exposure is None else "exposure"
-
     def _rate(self, name: str) -> Array:
         return self.totals[name] * self.records.weight / self.records.rate_weight
 
@@ -140,7 +136,7 @@ class Accuracy:
             Series(name, *gains(self._rate(name), self.records.rate_weight, amounts)) for name in self.totals
         ]
         reading = "The further a curve bows below the dotted line, the better it orders the risks."
-        across = f"share of {self.size_name}, lowest prediction first"
+        across = f"share of {self.records.size_name}, lowest prediction first"
         return Chart("Lorenz curve", reading, across, "share of the outcome", curves, diagonal=True)
 
 

@@ -10,7 +10,6 @@ from ...analysis.effects import Dependence, Importance
 from ...analysis.inference import Inference
 from ...analysis.residuals import normal_residuals
 from ...analysis.sampling import sample_of
-from ...analysis.term_curves import TermCurve
 from ...cohort.strata import as_years
 from ...core.records import Array
 from ...models.base import Curve
@@ -63,11 +62,11 @@ def relativities(part: Submodel) -> Iterator[Chart]:
     )
 
 
-def shape_charts(curves: Sequence[TermCurve], ratio_name: str) -> Iterator[Chart]:
+def shape_charts(part: Submodel) -> Iterator[Chart]:
     """Of single numbers that have any effect."""
     drawn = [
         own
-        for own in curves
+        for own in part.shapes
         if len(own.rows[0].where) == 1 and not is_of_levels(own) and (own.df is None or own.df > 0.01)
     ]
     for curve in drawn:
@@ -82,13 +81,15 @@ def shape_charts(curves: Sequence[TermCurve], ratio_name: str) -> Iterator[Chart
         base = "the mean record" if curve.df is not None else "the commonest value"
         reading = f"How the prediction moves with {column}. The dotted line is {base}."
         reading += " The shaded band is a 95% interval." if np.isfinite(lows).any() else ""
-        unit, guide = (ratio_name, 1.0) if curve.is_relativity else ("effect", 0.0)
+        unit, guide = (part.ratio_name, 1.0) if curve.is_relativity else ("effect", 0.0)
+        span = values.min(), values.max()
         yield Chart(
-            title_of(curve),
+            f"{title_of(curve)} ({part.part})" if part.part else title_of(curve),
             reading,
             column,
             unit,
             [Series("", x, values, "band", lows, highs)],
+            log_y=span[0] > 0 and needs_log_scale(span, curve.is_relativity),
             guide_y=guide,
         )
 

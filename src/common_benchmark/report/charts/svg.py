@@ -22,6 +22,7 @@ WIDTH, LETTER = 3.9, 0.068
 STRIP_BELOW, STRIP_BESIDE = 0.36, 0.66
 POINTS = 72  # in an inch
 MOST_MARKERS = 6  # on a smooth line
+MOST_TALL_ROWS = 18
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "benchmark",
@@ -75,14 +76,18 @@ def draw(chart: Chart, looks: Mapping[str, Look]) -> str:
 
 
 def _labels(chart: Chart) -> list[str]:
-    """Down the side, a long name takes up to three lines."""
+    """Down the side, a long name takes up to three lines, or two if the chart would outgrow a page."""
     if not chart.sideways:
         return [_short(tick, 18) for tick in chart.ticks]
-    width = 17 if chart.sizes else 24
-    lines = (textwrap.wrap(printable(tick), width) for tick in chart.ticks)
-    return [
-        "\n".join(own if len(own) <= 3 else [*own[:2], _short(" ".join(own[2:]), width)]) for own in lines
-    ]
+    width, most = 17 if chart.sizes else 24, 3 if len(chart.ticks) <= MOST_TALL_ROWS else 2
+
+    def wrapped(tick: str) -> str:
+        lines = textwrap.wrap(printable(tick), width)
+        if len(lines) > most:
+            lines[most - 1 :] = [_short(" ".join(lines[most - 1 :]), width)]
+        return "\n".join(lines)
+
+    return list(map(wrapped, chart.ticks))
 
 
 def _inches(label: str) -> float:
@@ -244,12 +249,13 @@ def _mark_axes(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> Non
 
 
 def _mark_numbers(axis: Any, is_log: bool, view: tuple[float, float] | None, most: int) -> None:
+    low, high = view or axis.get_data_interval()
     if not is_log:
         axis.set_major_locator(library.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
-    elif view and view[1] < 40 * view[0]:
-        axis.set_major_locator(library.LogLocator(subs=(1, 2, 5)))
-    elif view and view[1] < 300 * view[0]:
-        axis.set_major_locator(library.LogLocator(subs=(1, 3)))
+    elif high < 300 * low:
+        axis.set_major_locator(library.LogLocator(subs=(1, 2, 5) if high < 40 * low else (1, 3)))
+    else:
+        axis.set_major_locator(library.LogLocator(numticks=most + 1))
     axis.set_major_formatter(library.FuncFormatter(_tick))
     axis.set_minor_locator(library.NullLocator())
 

@@ -61,7 +61,7 @@ class Exhibits:
         self.scoring = Scoring(evidence, accuracy.totals)
         self.leader = self.scoring.leader
         self.predictions = compared.runs[self.leader].predictions
-        self.tables = LevelTables(self.leader, self.scoring.has_ratios, accuracy.size_name, rated)
+        self.tables = LevelTables(self.leader, self.scoring.has_ratios, accuracy.records.size_name, rated)
 
     def section(self, comparison: Comparison) -> Iterator[Block]:
         segments = self.study.protocol.evaluation.segments
@@ -131,7 +131,7 @@ class Exhibits:
         levels = counted(
             len(misses), "listed level" if factor.joined else "band" if factor.is_ordered else "level"
         )
-        spread = f"{self.tables.measure} is {low} to {high} over {levels}."
+        spread = f"{self.tables.measure} ranges from {low} to {high} over {levels}."
         off = [f"“{level}”" for level, is_off in zip(factor.levels, factor.is_off, strict=True) if is_off]
         if off:
             return f"{spread} Off by more than chance: {listed(off, most=4)}."
@@ -140,9 +140,9 @@ class Exhibits:
         return f"{spread} None is shown to be off by more than chance."
 
     def _charts(self, factor: RatingFactor) -> Iterator[Block]:
-        yield against_expected(factor, self.accuracy.unit, self.accuracy.size_name)
+        yield against_expected(factor, self.accuracy.unit, self.tables.size_name)
         if factor.relativities and self.rated:
-            yield relativities_of(factor, self.rated.name, self.rated.noun, self.accuracy.size_name)
+            yield relativities_of(factor, self.rated.name, self.rated.noun, self.tables.size_name)
 
 
 def _left_out(factors: Sequence[RatingFactor], count: int) -> Iterator[str]:

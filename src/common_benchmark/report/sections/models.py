@@ -71,7 +71,7 @@ class ModelPanels:
 
 
 def _shapes(part: Submodel) -> Iterator[Block]:
-    charts = list(model_charts.shape_charts(part.shapes, part.ratio_name))
+    charts = list(model_charts.shape_charts(part))
     yield from charts[:MOST_SHAPE_CHARTS]
     if len(charts) > MOST_SHAPE_CHARTS:
         yield Text(f"Those are the first {MOST_SHAPE_CHARTS} of {len(charts)} shapes. The tables have all.")

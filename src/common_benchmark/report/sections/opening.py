@@ -83,7 +83,9 @@ def section_of_test(comparison: Comparison, tested: Tested) -> Iterator[Block]:
             "This section is about the model as it was then, and the rest of the report as it is now."
         )
     said = {*(own.message for own in (*comparison.findings, *result.leading_findings)), *comparison.limits}
-    yield Text(" ".join([*result.reasoning, result.all_clear]).strip())
+    choice, *reasons = result.reasoning
+    yield Text(choice, leads_in=True)
+    yield Bullets([*reasons, *filter(None, [result.all_clear])])
     unsaid = [own for own in result.findings if own.message not in said]
     yield from finding_list("Findings on other candidates:", unsaid, in_words=True)
     yield Bullets([limit for limit in result.limits if limit not in said])
