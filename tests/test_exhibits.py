@@ -419,6 +419,56 @@ def test_the_base_is_the_level_with_most_exposure_in_train_or_the_middle_tenth(t
     assert list(report.table("x, level by level")["its 95% interval"]).index("base") in (4, 5)
 
 
+def test_the_base_of_a_number_with_few_values_is_the_commonest_in_train(tmp_path):
+    is_train = TABLE.part == "train"
+    table = TABLE.assign(z=1 + np.where(is_train, 2 * (TABLE.id % 5 > 0), TABLE.id % 5 // 2))
+    assert Report(tmp_path, table, **COUNTS).table("z, level by level")["its 95% interval"]["3"] == "base"
+
+
+def test_what_weakens_the_relativities_stands_beside_them(tmp_path):
+    def introduction(report):
+        return re.search(r"<h2>By level</h2>.*?</ul>", report.page, re.DOTALL)[0]
+
+    table, late = TABLE.assign(claims=3 * TABLE.claims), {"available_when": "false", "when_late": "estimate"}
+    predictors = {"x": {"type": "number", **late}, "z": "number", "region": "category"}
+    plain = Report(tmp_path / "plain", table, **COUNTS, candidates={"m": {"model": "glm", "formula": "x"}})
+    fit = smf.glm("I(3 * claims) ~ x", TRAIN, family=sm.families.Poisson(), exposure=TRAIN.exposure).fit()
+    assert f"vary {fit.pearson_chi2 / fit.df_resid:.2f} times as much as m allows" in introduction(plain)
+    ridge = Report(tmp_path / "ridge", predictors=predictors, candidates={"m": {"model": "ridge"}})
+    assert "Where x is late" in introduction(ridge) and "no interval, as m is fitted" in introduction(ridge)
+    assert "too narrow" not in introduction(ridge) and "late" not in introduction(plain)
+
+
+def test_among_many_levels_those_priced_too_low_are_drawn_before_small_ones_without_claims(tmp_path):
+    """Three claims are expected in each small level, so that one in twenty has none."""
+    draw, ids = np.random.default_rng(2), np.arange(9000)
+    region = np.select([ids < 60, ids < 3000], [77, ids % 25], 100 + ids % 200)
+    claims = draw.poisson(0.15, 9000) + 1 * (ids < 16)
+    table = policies(9000).assign(region=region.astype(str), claims=claims, exposure=1.0, p=0.15)
+    table["part"] = np.where(ids % 3, "validation", "train")
+    report = Report(tmp_path, table, **COUNTS, candidates={"m": {"model": "external", "column": "p"}})
+    assert report.table("region, level by level")["m is"]["77"] == "too low"
+    assert "77" in report["By level", "Actual against expected, by region"].names("y")
+
+
+def test_without_validation_importance_is_of_all_folds(study):
+    """The last fold alone has a tenth of the records, and so an interval three times as wide."""
+    widths = []
+    for name, shares in (("folds", {"train": 0.5, "test": 0.5}), ("held", {"train": 0.5, "validation": 0.5})):
+        partitions = {"method": "random", "folds": 10, **shares}
+        own = study(policies(4000), name=name, partitions=partitions, candidates={"m": {"model": "tree"}})
+        first = own.explain("m")["importances"][0]
+        widths.append(first["high"] - first["low"])
+    assert widths[0] == pytest.approx(widths[1], rel=0.5)
+
+
+def test_a_category_of_many_levels_is_seen_to_fix_a_number(study):
+    table = policies(6000).assign(region=lambda own: (own.id % 150).astype(str), z=lambda own: own.id % 150)
+    own = study(table)
+    own.ok("split")
+    assert re.search(r"region +z +correlation ratio +1.00", own.run("explore").out)
+
+
 def test_an_exhibit_says_why_it_has_no_relativity_and_a_constant_is_named(tmp_path):
     table = TABLE.assign(flat=1.0)
     predictors = {"x": "number", "z": "number", "w": "number", "noise": "number", "flat": "number"}

@@ -1,5 +1,6 @@
 """What any model does with each predictor, found by changing its inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..core.parallel import each
 from ..core.records import Array, Category, Column, Inputs, Records
 from ..models.base import Fitted
+from ..partitions.resample import Resample
 from ..scoring.catalog import primary_metric
 from ..scoring.evidence import Clusters, Spread
 from ..scoring.intervals import MISS
@@ -52,9 +54,12 @@ def _weighed_rows(records: Records, budget: int) -> tuple[Array, Array]:
 
 
 def permutation_importance(
-    model: Fitted, held_out: Records, clusters: Array, metric: Metric
+    models: Sequence[Fitted], model_of: Array, held_out: Records, clusters: Array, metric: Metric
 ) -> list[Importance]:
-    """The interval is a jackknife over blocks of clusters, so it covers the luck of records and shuffles."""
+    """`model_of` says which of the models predicts each record.
+
+    The interval is a jackknife over blocks of clusters, so it covers the luck of records and shuffles.
+    """
     names = list(held_out.inputs.columns)
     rows, share = _weighed_rows(held_out, int(np.clip(CELLS // max(len(names), 1), FEWEST_ROWS, MOST_ROWS)))
     records, donors = (
@@ -66,8 +71,13 @@ def permutation_importance(
     subsets = [np.flatnonzero(block != left_out) for left_out in (-1, *np.unique(block))]
     scorers = [(metric.on(observed.take(own)), own) for own in subsets if len(own)]
 
+    by_model = {own: np.flatnonzero(model_of[rows] == own) for own in np.unique(model_of[rows])}
+    places = np.argsort(np.concatenate(list(by_model.values())))
+
     def scores(inputs: Inputs) -> Array:
-        predicted = model.predict(inputs)
+        predicted = np.concatenate([models[own].predict(inputs.take(at)) for own, at in by_model.items()])[
+            places
+        ]
         return np.array([scorer.score(predicted[own]) for scorer, own in scorers])
 
     intact, sign = scores(records.inputs), -1 if metric.higher_is_better else 1
@@ -128,12 +138,20 @@ def _representatives(rates: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def importances(study: Study, name: str) -> list[Importance]:
-    """On validation, or with none, on the last fold under the model that has not seen it."""
-    if not study.resamples.compared:
+    """On validation, or with none, on enough of the last folds, each under the model that has not seen it."""
+    resamples: list[Resample] = []
+    for resample in reversed(study.resamples.compared):
+        if sum(len(own.score) for own in resamples) < MOST_ROWS:
+            resamples.append(resample)
+    if not resamples:
         return []
-    resample = study.resamples.compared[-1]
-    held_out = study.runner.records.take(resample.score)
-    clusters = study.cohort.clusters[resample.score]
+    rows = np.concatenate([own.score for own in resamples])
+    model_of = np.repeat(np.arange(len(resamples)), [len(own.score) for own in resamples])
+    order = np.argsort(rows, kind="stable")
     return permutation_importance(
-        study.fitted(name, resample), held_out, clusters, primary_metric(study.protocol)
+        [study.fitted(name, own) for own in resamples],
+        model_of[order],
+        study.runner.records.take(rows[order]),
+        study.cohort.clusters[rows[order]],
+        primary_metric(study.protocol),
     )

@@ -171,7 +171,7 @@ def correlated_pairs(records: Records) -> list[Pair]:
     columns = records.inputs.take(sample_of(len(records), PAIR_RECORDS)).columns
     ranks = {name: mid_ranks(column) for name, column in _varying_numbers(columns).items()}
     levels = {
-        name: display_bands(c, most=max(min(30, len(c) // 20), 2))
+        name: display_bands(c, most=max(len(c) // 20, 2))  # more levels would match by chance
         for name, c in columns.items()
         if isinstance(c, Category)
     }

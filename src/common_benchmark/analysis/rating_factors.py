@@ -47,6 +47,20 @@ class Scoring:
         mean, weight = shortfall_at_level(predicted, evidence), float(evidence.observed.weight.sum())
         return mean and Interval(*(end and end * weight for end in astuple(mean)))
 
+    def surprise(self, bands: Category) -> Array:
+        """The leader's miss in each band, in rough standard errors.
+
+        They are from the spread of all the records. A band's own is large just where it has many claims.
+        """
+        observed, predicted = self.evidence.observed, self.totals[self.leader]
+        actual, expected = (bands.counts(observed.weight * own) for own in (observed.outcome, predicted))
+        squares = float(np.sum((observed.weight * (observed.outcome - predicted)) ** 2)) or 1.0
+        if not (self.has_ratios and expected.min() >= 0 and expected.any()):
+            return np.abs(actual - expected) / np.sqrt(squares * (bands.counts() + 1) / len(predicted))
+        # Counted in claims of a usual size, whose square root varies alike at any mean.
+        claim = squares / expected.sum()
+        return 2 * np.abs(np.sqrt(actual / claim + 1) - np.sqrt(expected / claim + 1))
+
     @property
     def leader(self) -> str:
         return next(iter(self.totals))
@@ -82,8 +96,7 @@ class RatingFactor:
         cuts = _model_cuts(name, pieces) if type_ == "number" else None
         bands = _bands(name, column, type_, cuts, terms)
         observed = scoring.evidence.observed
-        misses = observed.weight * (observed.outcome - scoring.totals[scoring.leader])
-        exposure, surprise = bands.counts(observed.rate_weight), _surprise(bands, misses)
+        exposure, surprise = bands.counts(observed.rate_weight), scoring.surprise(bands)
         relativities = None
         if terms and pieces:
             # A function of the formula need not be defined on a band that only the scored records reach.
@@ -105,7 +118,7 @@ class RatingFactor:
             {own: bands.counts(observed.weight * totals) for own, totals in scoring.totals.items()},
             found,
             [bool(own and own.excludes(float(scoring.has_ratios))) for own in found],
-            _surprise(bands, misses),
+            scoring.surprise(bands),
             joined,
             relativities,
         )
@@ -121,12 +134,6 @@ def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | N
     missed = np.argsort(-surprise, kind="stable")[: int(FOR_MISSES * most)].tolist()
     ranked = dict.fromkeys([*first, *missed, *np.argsort(-exposure, kind="stable")[:most].tolist()])
     return np.sort(list(ranked)[:most])
-
-
-def _surprise(bands: Category, misses: Array) -> Array:
-    """A level with a few records and no claim would look sure, so each has the error of five more records."""
-    variance = bands.counts(misses**2) + 5 * np.mean(misses**2)
-    return np.abs(bands.counts(misses)) / np.sqrt(np.where(variance > 0, variance, 1))
 
 
 def _model_cuts(name: str, pieces: list[Piece]) -> Array | None:
@@ -159,7 +166,8 @@ def _relativities(
         is_exact = cuts is not None or not any(np.ptp(own) > 0 for own in members)
     rows = np.arange(len(bands.levels))
     side = Side(name, list(bands.levels), examples, rows, "exact" if is_exact else "grid")
-    table = TermTable.along((side,), pieces, terms.records, _weights_for_base(name, bands, cuts, terms))
+    weights = _weights_for_base(name, bands, cuts, examples if is_exact else None, terms)
+    table = TermTable.along((side,), pieces, terms.records, weights)
     are_ratios = terms.link in COMBINATIONS
     others = [piece for piece in terms.pieces if name in piece.columns and len(piece.columns) > 1]
     interactions = [label for piece in others for label in piece.labels]
@@ -169,10 +177,17 @@ def _relativities(
     return Relativities(estimates, table.base or 0, are_ratios, not is_exact, interactions)
 
 
-def _weights_for_base(name: str, bands: Category, cuts: Array | None, terms: Terms) -> Array:
-    """Exposure in train, as in the tariff. Of bands that are all of a size, the middle one is taken."""
+def _weights_for_base(
+    name: str, bands: Category, cuts: Array | None, values: Column | None, terms: Terms
+) -> Array:
+    """Exposure in train, as in the tariff. Of bands that are all of a size, the middle one is taken.
+
+    `values` are given if each band has but one.
+    """
     fitted = terms.records.inputs.columns[name]
     if not isinstance(fitted, Category):
+        if cuts is None and isinstance(values, np.ndarray):
+            return np.array([terms.records.rate_weight @ (fitted == value) for value in values])
         if cuts is None:
             counts = bands.counts() * [level != MISSING_LEVEL for level in bands.levels]
             return np.eye(len(counts))[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]

@@ -22,9 +22,10 @@ from ..report.monitoring import latest_in_words, trend_elements
 from ..report.page import Block, Page, Section
 from ..report.partitioning import partitioning
 from ..report.sections.background import exploration_section, protocol_section
-from ..report.sections.levels import Exhibits, rated_by
+from ..report.sections.levels import Exhibits
 from ..report.sections.models import ModelPanels
 from ..report.sections.opening import opening, section_of_test
+from ..report.sections.rated import Rated
 from ..report.sections.scores import (
     calibration_section,
     last_rounds,
@@ -112,7 +113,7 @@ def _contents(
     def by_level() -> list[Block]:
         if not predictions:
             return []
-        rated = rated_by(models, list(accuracy.totals), train)
+        rated = Rated.among(models, list(accuracy.totals), train)
         return page.drawn(Exhibits(study, compared, accuracy, rated).section(comparison))
 
     def the_rest() -> tuple[list[Block], list[Block]]:

@@ -12,6 +12,7 @@ from ...analysis.residuals import normal_residuals
 from ...analysis.sampling import sample_of
 from ...cohort.strata import as_years
 from ...core.records import Array
+from ...core.words import counted
 from ...models.base import Curve
 from ..formatting import settings_text
 from ..submodel import Submodel
@@ -48,6 +49,8 @@ def relativities(part: Submodel) -> Iterator[Chart]:
         view_of(estimates, as_ratios),
     )
     reading += " The line through a point is its 95% interval." if np.isfinite(lows).any() else ""
+    if unused := sum(own.is_level for own in part.coefficients) - len(levels):
+        reading += f" Not drawn: {counted(unused, 'level')} that the model treats as the reference."
     yield Chart(
         f"{title} ({part.part})" if part.part else title,
         reading + ARROWS * goes_beyond(estimates, view),
@@ -78,8 +81,8 @@ def shape_charts(part: Submodel) -> Iterator[Chart]:
             continue
         x[0] -= (x[2] - x[1]) * (ends[0][0] is None)
         values, lows, highs = np.array([[row.value, row.low, row.high] for row in rows], dtype=float).T
-        base = "the mean record" if curve.df is not None else "the commonest value"
-        reading = f"How the prediction moves with {column}. The dotted line is {base}."
+        base = "the mean record" if curve.df is not None else "its commonest value"
+        reading = f"How the prediction moves with {column}, compared with {base} (the dotted line)."
         reading += " The shaded band is a 95% interval." if np.isfinite(lows).any() else ""
         unit, guide = (part.ratio_name, 1.0) if curve.is_relativity else ("effect", 0.0)
         span = values.min(), values.max()

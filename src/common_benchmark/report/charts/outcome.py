@@ -26,7 +26,8 @@ def outcome_chart(outcome: Array, classes: Sequence[str], name: str, units: str)
         )
     band = np.maximum(np.searchsorted(edges, outcome, side="right") - 1, 0)
     bars, ticks = _bars(np.bincount(band, minlength=len(edges))), [number(float(edge)) for edge in edges]
-    return Chart(title, reading, f"{name} ({units})" if units else name, "records", [bars], ticks=ticks)
+    across = name if units in ("", name) else f"{name} ({units})"
+    return Chart(title, reading, across, "records", [bars], ticks=ticks)
 
 
 def _bars(counts: Array) -> Series:

@@ -13,7 +13,8 @@ MOST_ROWS = 30
 def _rows(factor: RatingFactor) -> tuple[Array, str]:
     """Those that there is room for, and a sentence if that is not all."""
     count = len(factor.levels) - bool(factor.joined)
-    rows = levels_to_show(factor.exposure[:count], factor.surprise[:count], MOST_ROWS)
+    marked_first = factor.surprise + np.multiply(factor.is_off, factor.surprise.max())
+    rows = levels_to_show(factor.exposure[:count], marked_first[:count], MOST_ROWS)
     if len(rows) == count:
         return rows, ""
     return (

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...analysis.rating_factors import RatingFactor, Relativities
-from ...analysis.tariff import Terms
 from ...core.numerals import number
 from ...core.records import Array, Records
 from ...core.words import listed
@@ -15,23 +14,11 @@ from ...scoring.metric import defined
 from ..elements import PAGE_WIDTH, Table
 from ..formatting import Shown, interval_text, ratio_interval_text
 from ..page import Block, Panel
+from .rated import Rated
 
 MOST_CLASSES = 10
-NOUNS = {"log": "relativity", "logit": "odds ratio"}
 
 Column = tuple[str, Sequence[object]]
-
-
-@dataclass(frozen=True, eq=False)
-class Rated:
-    """The candidate whose relativities are shown."""
-
-    name: str
-    terms: Terms
-
-    @property
-    def noun(self) -> str:
-        return NOUNS.get(self.terms.link, "effect")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +71,7 @@ class LevelTables:
         if self.rated and (found := factor.relativities):
             header = f"{self.rated.noun} in {self.rated.name}"
             columns.append((header, list(map(defined, found.estimates[0]))))
-            columns.append(("its 95% interval", list(_intervals(found))))
+            columns.append(("its 95% interval" if self.rated.has_intervals else "", list(_intervals(found))))
             shown |= {header: Shown.RATIO} if found.are_ratios else {}
         return _table(f"{factor.name}, level by level", columns, " ".join(self._notes(factor)), shown)
 
@@ -94,7 +81,10 @@ class LevelTables:
         if self.rated and factor.name in self.rated.terms.records.inputs.columns:
             yield from _on_relativities(factor, self.rated)
         if factor.joined:
-            yield f"The last row joins {factor.joined:,} levels that are small, and not far off."
+            yield (
+                "The largest levels are listed, and those furthest off. "
+                f"The last row joins the other {factor.joined:,}."
+            )
 
     def by_class(self, factor: RatingFactor, records: Records, chances: Array) -> Table:
         """`chances` are the leader's, with a column for each class."""

@@ -1,18 +1,12 @@
 """An exhibit for each rating factor and segment."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...analysis.rating_factors import RatingFactor, Scoring
-from ...analysis.tariff import Terms
 from ...cohort.strata import in_reading_order
-from ...core.failure import Failure
 from ...core.numerals import number
-from ...core.records import Records
-from ...core.words import counted, listed
-from ...models.base import Fitted
-from ...models.linear.fitted import LinearFit
+from ...core.words import counted, is_or_are, listed
 from ...scoring.evidence import Evidence
 from ...study.comparing import Compared
 from ...study.study import Study
@@ -21,33 +15,14 @@ from ..charts.rating_factors import against_expected, relativities_of
 from ..comparison import PLACES, Comparison
 from ..elements import Bullets, Text
 from ..page import Block, Panel
-from .level_tables import LevelTables, Rated
+from .level_tables import LevelTables
+from .rated import Rated
 
 MOST_FACTORS, MOST_CHARTED, MOST_UNFOLDED = 100, 20, 2
 MEASURES = {
     "A/E": "A/E is the actual total divided by the expected total. Above 1, a candidate predicts too little.",
     "A − E": "A − E is the actual total minus the expected total. Above 0, a candidate predicts too little.",
 }
-PLAIN_LINKS = ("log", "logit", "identity")
-MEANINGS = {
-    "relativity": "A relativity is the prediction for a level as a multiple of that for the base level",
-    "odds ratio": "An odds ratio gives the odds for a level as a multiple of those for the base level",
-    "effect": "An effect is what a level adds to the base level",
-}
-
-
-def rated_by(models: Mapping[str, Fitted], ranked: Sequence[str], train: Records) -> Rated | None:
-    """The leader, or else the best that has intervals."""
-
-    def has_intervals(name: str) -> bool:
-        return all(own.has_intervals for own in models[name].nested() if isinstance(own, LinearFit))
-
-    for name in sorted(
-        filter(models.__contains__, ranked), key=lambda own: own != ranked[0] and not has_intervals(own)
-    ):
-        with suppress(Failure):
-            return Rated(name, Terms.of(models[name], train))
-    return None
 
 
 class Exhibits:
@@ -112,11 +87,11 @@ class Exhibits:
         if self.accuracy.of_class is not None:
             yield "The charts and ratios are of the commonest class. A second table has each class."
         if rated := self.rated:
-            scale = f", on the {rated.terms.link} scale" if rated.terms.link not in PLAIN_LINKS else ""
             source = f"Those shown are from {rated.name}"
             if rated.name != self.leader:
                 source += f" (verdict: {comparison[rated.name].verdict}), as {self.leader} has none"
-            yield f"{MEANINGS[rated.noun]}{scale}, with all else the same. {source}."
+            yield f"{rated.meaning} {source}."
+            yield from rated.cautions()
 
     def _gist(self, factor: RatingFactor) -> str:
         """Of the levels that are listed and have records."""
@@ -131,13 +106,16 @@ class Exhibits:
         levels = counted(
             len(misses), "listed level" if factor.joined else "band" if factor.is_ordered else "level"
         )
-        spread = f"{self.tables.measure} ranges from {low} to {high} over {levels}."
+        values_are = f"is {low}" if low == high else f"ranges from {low} to {high}"
+        spread = f"{self.tables.measure} {values_are} over {levels}."
         off = [f"“{level}”" for level, is_off in zip(factor.levels, factor.is_off, strict=True) if is_off]
         if off:
             return f"{spread} Off by more than chance: {listed(off, most=4)}."
-        if all(own.low is None for own in misses.values()):
+        unjudged = [own for own in misses.values() if own.low is None]
+        if len(unjudged) == len(misses):
             return f"{spread} The records are too few to judge that."
-        return f"{spread} None is shown to be off by more than chance."
+        but = f", but {len(unjudged)} {is_or_are(unjudged)} too small to judge" if unjudged else ""
+        return f"{spread} None is shown to be off by more than chance{but}."
 
     def _charts(self, factor: RatingFactor) -> Iterator[Block]:
         yield against_expected(factor, self.accuracy.unit, self.tables.size_name)
