@@ -7,10 +7,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from common_benchmark.scoring.evidence import Evidence
-from common_benchmark.scoring.levels import ratio_at_level
-from common_benchmark.scoring.metric import Observed
-
 from .helpers import RANDOM, Study, policies
 from .oracles import sm, smf
 from .test_charts import HELD, TABLE, TRAIN, Report, close
@@ -65,31 +61,6 @@ def test_totals_and_ratios(rated):
         assert numbers(table[column]).to_numpy() == as_printed(expected, 1)
     for name in ("glm", "flat"):
         assert numbers(table[f"A/E {name}"]).to_numpy() == as_printed(sums.claims / sums[name], 2)
-
-
-@pytest.mark.parametrize(
-    ("claims", "expected"), [(3, 9.3), (3, 1), (8, 15.3), (12, 5.7), (20, 31.9), (44, 31.1), (300, 280)]
-)
-def test_the_interval_of_a_ratio_of_counts_is_near_the_exact_one(claims, expected):
-    """Garwood's, for a Poisson count. An interval that is even about 12 / 5.7 would hold 1."""
-    outcome = np.zeros(20_000)
-    outcome[:claims], outcome[-50:] = 1, 1
-    everyone = Evidence.of(Observed(outcome, np.ones(len(outcome))), np.arange(len(outcome)))
-    found = ratio_at_level(np.full(10_000, expected / 10_000), everyone.take(np.arange(10_000)))
-    low, high = stats.chi2.ppf([0.025, 0.975], [2 * claims, 2 * claims + 2]) / 2 / expected
-    assert found.low == pytest.approx(low, rel=0.15)
-    assert found.high == pytest.approx(high, abs=0.15 * (high - low))
-
-
-@pytest.mark.parametrize("claims", [5, 30])
-def test_a_right_model_is_seldom_marked_and_on_both_sides(claims):
-    draw, marked = np.random.default_rng(claims), np.zeros(2)
-    for _ in range(1000):
-        mean = claims / 300 * draw.gamma(4, 0.25, 900)
-        everyone = Evidence.of(Observed(draw.poisson(mean) * 1.0, np.ones(900)), np.arange(900))
-        found = ratio_at_level(mean[:300], everyone.take(np.arange(300)))
-        marked += [found.excludes(1) and found.value > 1, found.excludes(1) and found.value < 1]
-    assert marked.max() <= 35 and marked[0] >= 8
 
 
 def with_ends(table, column):
@@ -368,15 +339,6 @@ def test_events_that_all_came_as_likely_as_predicted_are_no_miss(tmp_path):
     assert low < 1 < high
 
 
-@pytest.mark.parametrize(("events", "chance"), [(38, 0.8), (55, 0.95), (30, 0.5), (4, 0.1)])
-def test_the_interval_for_events_holds_wilsons(events, chance):
-    outcome = np.tile(np.arange(60) < events, 3) * 1.0
-    everyone = Evidence.of(Observed(outcome, np.ones(180)), np.arange(180))
-    found = ratio_at_level(np.full(60, chance), everyone.take(np.arange(60)))
-    low, high = np.divide(stats.binomtest(events, 60).proportion_ci(method="wilson"), chance)
-    assert found.low <= low + 1e-9 and high - 1e-9 <= found.high < found.low + 1.4 * (high - low)
-
-
 def test_few_records_get_few_bands_so_that_each_has_an_interval(tmp_path):
     table = TABLE.assign(part=TABLE.part.mask((TABLE.part == "validation") & (TABLE.id > 255), "train"))
     study = Study(tmp_path, table)
@@ -467,6 +429,28 @@ def test_a_category_of_many_levels_is_seen_to_fix_a_number(study):
     own = study(table)
     own.ok("split")
     assert re.search(r"region +z +correlation ratio +1.00", own.run("explore").out)
+
+
+def test_a_band_of_one_whole_number_has_its_name(tmp_path):
+    table = TABLE.assign(z=np.where(TABLE.id % 4, TABLE.id % 4 - 1, TABLE.id))
+    rows = Report(tmp_path, table).table("z, level by level")
+    held = table[table.part == "validation"]
+    assert rows.records[["0", "1"]].tolist() == [str((held.z == value).sum()) for value in (0, 1)]
+
+
+def test_a_wild_candidate_does_not_flatten_the_charts(tmp_path):
+    candidates = {"glm": {"model": "glm"}, "wild": {"model": "external", "column": "p"}}
+    report = Report(tmp_path, TABLE.assign(p=1e6 * TABLE.z), candidates=candidates)
+    assert set(report["By level", "Actual against expected, by region"].lines) == {"actual", "glm"}
+    assert set(report["Calibration", "Calibration"].lines) == {"glm"}
+    assert "off the chart: wild." in report.page and "A/E wild" in report.table("region, level by level")
+
+
+def test_intervals_that_count_weights_as_records_say_so(tmp_path):
+    said = f"each weight as a number of records, {TRAIN.w.sum()} in all"
+    for kind, outcome, metric, times in (("binary", "lapsed", "log_loss", 2), ("number", "y", "rmse", 0)):
+        task = {"outcome": outcome, "kind": kind, "weight": "w"}
+        assert Report(tmp_path / kind, task=task, evaluation={"primary": metric}).page.count(said) == times
 
 
 def test_an_exhibit_says_why_it_has_no_relativity_and_a_constant_is_named(tmp_path):

@@ -117,7 +117,8 @@ def test_a_record_that_cannot_be_read_is_left_alone(signed, line, cause):
 def test_a_record_of_format_1_opens(signed, line_end):
     written = (ROOT / "tests" / "records" / "format-1.monitoring.jsonl").read_bytes().splitlines()
     (signed.folder / "study.monitoring.jsonl").write_bytes(b"".join(line + line_end for line in written))
-    assert [{"format": 1} | own for own in monitor(signed, NEW)["trend"]] == list(map(json.loads, written))
+    expected = [{"requirement_on": None} | json.loads(line) for line in written]
+    assert [{"format": 1} | own for own in monitor(signed, NEW)["trend"]] == expected
 
 
 def test_a_wild_prediction_needs_no_outcome(signed):
@@ -134,6 +135,27 @@ def test_the_report_concludes_with_the_signed_models_latest_period(signed):
     assert (
         "In the latest period, spring, glm has rmse" in conclusion and "requirement is NOT MET" in conclusion
     )
+
+
+def test_a_requirement_on_another_model_is_never_taken_for_the_signed_ones(study):
+    evaluation = {"primary": "rmse", "require": {"candidate": "small", "beats": "baseline"}}
+    candidates = {"small": {"model": "glm", "formula": "x"}, "full": {"model": "glm"}}
+    own = study(DATA, **DATED | {"evaluation": evaluation}, candidates=candidates)
+    own.ok("split")
+    said = "The requirement is on small, and says nothing of full."
+    assert said in own.compare()["limits"] and said in own.ok("final")["limits"]
+    assert not any("has changed" in text for text in monitor(own, NEW)["warnings"])
+    own.edit(candidates=candidates | {"small": {"model": "lasso", "lambda": 100}})
+    found = monitor(own, NEW, "--record", "Q1", code=1)
+    assert said in found["limits"] and any("small has changed" in text for text in found["warnings"])
+    own.ok("report")
+    page = (own.results / "report.html").read_text(encoding="utf-8")
+    for words in (
+        "<dd>NOT MET by small<",
+        "requirement is NOT MET by small.",
+        "requirement not met by small",
+    ):
+        assert words in page
 
 
 def test_ids_that_are_used_again_are_named_in_the_conclusion(signed):

@@ -119,6 +119,12 @@ def test_on_a_phone_the_menu_and_the_names_of_rows_stay(browser, reported):
     assert first.bounding_box()["x"] == before[0] and second.bounding_box()["x"] < before[1] - 100
 
 
+def test_on_a_phone_the_scores_need_no_scrolling(browser, reported):
+    cells = opened(browser, reported, 390).locator(".numbers td")
+    ends = cells.evaluate_all("all => all.map(own => own.getBoundingClientRect().left + own.scrollWidth)")
+    assert len(ends) == 5 * 5 and max(ends) <= 390
+
+
 def test_a_link_in_the_menu_opens_a_folded_section(browser, reported):
     page = opened(browser, reported, 390)
     ledger = page.get_by_text("look 1 at test")

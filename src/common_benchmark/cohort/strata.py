@@ -8,7 +8,7 @@ import numpy as np
 from ..core.records import MISSING_LEVEL, POOLED, Array, Category, Column
 from ..core.words import natural_order
 
-MOST_LEVELS, BANDS = 15, 10
+MOST_LEVELS, BANDS, FEW_VALUES = 15, 10, 12
 
 
 def strata_of(column: Column, most: int = 10) -> Array:
@@ -44,7 +44,7 @@ def banded(column: Column, most: int = BANDS, as_dates: bool = False) -> Categor
         return column.present()
     missing = np.isnan(column)
     values = np.unique(column[~missing])
-    if len(values) <= most + 2:
+    if len(values) <= FEW_VALUES:
         cuts, labels = values[1:], tuple(date_text(own) if as_dates else f"{own:.6g}" for own in values)
     else:
         cuts = np.unique(np.quantile(column[~missing], np.arange(1, most) / most, method="lower"))
@@ -52,6 +52,18 @@ def banded(column: Column, most: int = BANDS, as_dates: bool = False) -> Categor
         labels = _between(list(map(date_text, cuts))) if as_dates else band_labels(cuts)
     codes = np.where(missing, len(labels), np.searchsorted(cuts, column, side="right"))
     return Category(codes, (*labels, MISSING_LEVEL)).present()
+
+
+def _with_single_values_named(bands: Category, column: Array) -> Category:
+    """So that a band from 1 to under 2, of whole numbers, is called 1."""
+    lowest, highest = np.full(len(bands.levels), np.inf), np.full(len(bands.levels), -np.inf)
+    np.fmin.at(lowest, bands.codes, column)
+    np.fmax.at(highest, bands.codes, column)
+    names = (
+        f"{low:.0f}" if low == high and low.is_integer() and abs(low) < 1e15 else name
+        for name, low, high in zip(bands.levels, lowest, highest, strict=True)
+    )
+    return Category(bands.codes, tuple(names))
 
 
 def date_text(days: float) -> str:
@@ -86,8 +98,12 @@ def in_reading_order(column: Column, declared: Sequence[str] = ()) -> Column:
 
 def display_bands(column: Column, type_: str = "", most: int = MOST_LEVELS, parts: int = BANDS) -> Category:
     """Few enough levels for a table or a chart: a number cut in `parts`, or the commonest levels."""
-    is_date = type_ == "date"
-    bands = banded(np.floor(np.asarray(column)) if is_date else column, parts, is_date)
+    if isinstance(column, Category):
+        bands = column.present()
+    elif type_ == "date":
+        bands = banded(np.floor(column), parts, as_dates=True)
+    else:
+        bands = _with_single_values_named(banded(column, parts), column)
     if type_ == "boolean":
         return Category(
             bands.codes, tuple({"0": "no", "1": "yes"}.get(level, level) for level in bands.levels)

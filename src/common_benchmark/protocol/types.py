@@ -219,6 +219,11 @@ class Evaluation:
     def metrics(self) -> list[MetricName]:
         return list(dict.fromkeys([self.primary, *self.secondary]))
 
+    def required_besides(self, selected: str | None) -> str | None:
+        """The candidate that the requirement names, if another is selected."""
+        named = self.require.candidate if self.require else None
+        return named if selected and named != selected else None
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -45,7 +45,7 @@ def _frame(study: Study, selected: str | None, findings: Sequence[Finding]) -> C
         candidates=[],
         findings=findings,
         look=len(study.lock.looks),
-        size_name="exposure" if protocol.task.exposure else "weight",
+        size_name=study.cohort.records.size_name,
         in_focus=[name for name in required if name and name != BASELINE],
     )
 
@@ -200,6 +200,8 @@ def _lead(found: Comparison, is_over_all: bool) -> str:
 
 def _limits(found: Comparison, study: Study, verdict: Verdict) -> Iterator[str]:
     """What the design of the study leaves open. What its records show is among the findings."""
+    if found.requirement and (other := study.protocol.evaluation.required_besides(found.selected)):
+        yield f"The requirement is on {other}, and says nothing of {found.selected}."
     if found.scored_on == "out_of_fold":
         yield (
             "There is no validation partition, "

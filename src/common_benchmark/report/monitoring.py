@@ -65,9 +65,9 @@ def latest_in_words(entries: Sequence[Entry], signed: str | None) -> str:
     )
     kinds = [words.lower() for kind, words in IN_A_FEW_WORDS.items() if kind in last.findings]
     found = f"Findings there: {listed(kinds)}." if kinds else "It has no findings there."
-    requirement = {None: "", True: " The requirement is met.", False: " The requirement is NOT MET."}[
-        last.requirement_met
-    ]
+    requirement = ""
+    if last.requirement_met is not None:
+        requirement = f" The requirement is {'met' if last.requirement_met else 'NOT MET'}{last.by_whom}."
     return f"In the latest period, {last.name}, {last.candidate} {scored}. {found}{requirement}"
 
 
@@ -80,7 +80,7 @@ def trend_elements(entries: Sequence[Entry]) -> list[Element]:
     def row(own: Entry) -> list[object]:
         score, ratio = own.scores.get(own.candidate, {}).get(own.primary), own.actual_to_expected
         model = f"{own.candidate} ({f'look {own.look}' if own.look else 'not signed'})"
-        unmet = [] if own.requirement_met in (None, True) else ["requirement not met"]
+        unmet = [] if own.requirement_met in (None, True) else [f"requirement not met{own.by_whom}"]
         return [
             own.name,
             model if len(models) > 1 else None,

@@ -1,6 +1,6 @@
 """One plain model inside a candidate, as `explain` and the report describe it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,11 +16,11 @@ from ..features.encoding import CodedTerm
 from ..features.factors import LevelFactor
 from ..models.linear.fitted import LinearFit, SearchStep
 from ..models.trees.tree import GrownTree
+from .cautions import cautions_on
 from .elements import Bullets, Element, Heading, Table, Text
 from .formatting import Shown, settings_text
 from .term_curves import curve_tables, summary_table
 
-COLLINEAR = 10
 SHOWN = {
     "p": Shown.P_VALUE,
     "value": Shown.AS_NUMBER,
@@ -84,7 +84,7 @@ class Submodel:
             diagnostics=diagnostics(inference),
             criterion=inference.model.criterion,
             steps=inference.model.steps,
-            cautions=list(_cautions(inference, coefficients)),
+            cautions=list(cautions_on(inference, coefficients)),
             formula=model.formula,
             shapes=list(term_curves(model, inference.records, covariance, types)),
             kept=[term.label for term in _terms_in_use(model)] if model.is_penalized else None,
@@ -226,33 +226,6 @@ def _in_words(inference: Inference) -> str:
     power = f" with power {family.power:g}" if family.name == "tweedie" else ""
     levels = f" Reference levels: {listed(references, most=40)}." if references else ""
     return f"Family: {family.name}{power}. Link: {family.link}.{levels}"
-
-
-def _cautions(inference: Inference, coefficients: Sequence[Coefficient]) -> Iterator[str]:
-    if inference.model.is_penalized:
-        yield "Standard errors and p-values are not valid after a penalty, so none are given."
-    encoding = inference.model.encoding
-    if learned := [encoding.terms[position].label for position in encoding.terms_from_outcome]:
-        yield (
-            f"No standard error or test is given for {listed(learned)}: "
-            "the levels were grouped by the outcome, "
-            "so even noise would look significant, and lower the AIC. "
-            "`benchmark compare` judges it on other records."
-        )
-    if inference.is_all_held_back:
-        yield (
-            "The terms are not tested: a prior shrinks every coefficient, so the usual tests are not valid."
-        )
-    if inference.model.steps:
-        yield (
-            "The p-values do not hold: the search chose these terms on the same records, "
-            "which makes them look too small."
-        )
-    if collinear := [c.term for c in coefficients if (c.vif or 0) > COLLINEAR]:
-        yield (
-            f"Variance inflation is over {COLLINEAR} for {listed(collinear, most=6)}. "
-            "Other terms say nearly the same, so such a coefficient means little on its own."
-        )
 
 
 def _diagnosis(diagnostic: Diagnostic) -> str:

@@ -24,7 +24,10 @@ class Tested:
     @classmethod
     def of(cls, study: Study, changed: Collection[str | None]) -> Self:
         lock, line = study.lock, latest_result(study.lock)
-        result = _relabelled(Comparison.from_json(line["result"]), changed) if line else None
+        result = None
+        if line:
+            recorded = _relabelled(Comparison.from_json(line["result"]), changed)
+            result = replace(recorded, size_name=study.cohort.records.size_name)
         return cls(
             *_state(study), result, _in_words(lock.signed, line is None, changed) if lock.signed else ""
         )

@@ -32,6 +32,11 @@ class Entry:
     stability: Mapping[str, float]  # by column
     findings: Sequence[str]  # their kinds
     requirement_met: bool | None
+    requirement_on: str | None = None  # if that is another candidate
+
+    @property
+    def by_whom(self) -> str:
+        return f" by {self.requirement_on}" if self.requirement_on else ""
 
 
 def path_of_record(protocol: Protocol) -> Path:

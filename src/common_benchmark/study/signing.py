@@ -103,7 +103,7 @@ def _signed(result: LedgerLine, lock: Lock) -> str:
     unmet = (
         ""
         if all(check["met"] for check in found["requirement"])
-        else " It did not meet the requirement on test."
+        else " The study did not meet the requirement on test."
     )
     return (
         f"The model is {found['selected']}, "

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..analysis.findings.audit import audit_study
 from ..analysis.findings.gathering import leading_first, on_predictions
+from ..analysis.findings.looks import latest_result
 from ..analysis.findings.monitored import shifts_of, unknown_inputs
 from ..analysis.findings.predictions import wild
 from ..cohort.strata import date_text
@@ -29,6 +30,7 @@ from ..study.arrivals import LATER_PERIODS, Arrivals, arrivals_in, scorable_in
 from ..study.holdout import Holdout
 from ..study.judging import Judgement, judge
 from ..study.loading import read_study
+from ..study.looks import changed_since
 from ..study.monitoring_record import Entry, add_to_record, path_of_record, read_record
 from ..study.newer import GivenEvents, NewFiles
 from ..study.opening import opened
@@ -89,6 +91,7 @@ def monitor(
         concluded(study, judgement, findings) if judgement else unscored(study, name, findings, str(scorable))
     )
     warnings = [*found.warnings, *used.warnings, *warnings, *_what_was_left_out(arrivals, found.records)]
+    warnings += _changed_rivals(study, found)
     if study.protocol.eligibility.freeze_date and not (freeze_date or arrivals.absent):
         warnings.append(
             f"Outcome windows that end by today, {frozen}, count as complete. "
@@ -166,6 +169,14 @@ class _Watch:
         return rates, warnings
 
 
+def _changed_rivals(study: Study, found: Comparison) -> Iterator[str]:
+    """Only the signed model is stored, so an edit to another moves the comparison."""
+    if result := latest_result(study.lock):
+        rivals = {own.name for own in found.candidates} - {found.selected}
+        for name in filter(rivals.__contains__, changed_since(study, result)):
+            yield f"{name} has changed since look {result['look']} at test, and is scored as it is now."
+
+
 def _what_was_left_out(arrivals: Arrivals, scored: int) -> Iterator[str]:
     if arrivals.in_lock:
         yield f"Left out, as they are in the lock: {counted(arrivals.in_lock, 'record')}."
@@ -204,6 +215,7 @@ def _entry(
         stability={own.column: own.index for own in result.stability},
         findings=[own.kind for own in result.findings if own.bears_on(candidate)],
         requirement_met=all(check.met for check in result.requirement) if result.requirement else None,
+        requirement_on=watch.study.protocol.evaluation.required_besides(candidate),
     )
 
 

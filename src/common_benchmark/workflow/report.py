@@ -61,12 +61,14 @@ def write_report(
     tested, page = Tested.of(study, [own.candidate for own in changed]), Page(_leader_first(comparison))
     contents = _contents(study, compared, comparison, tested, page)
     sections = [Section(title, list(blocks), title in FOLDED) for title, blocks in contents.items()]
-    is_met = all(check.met for check in comparison.requirement)
+    requirement = "met" if all(check.met for check in comparison.requirement) else "NOT MET"
+    if other := stated.evaluation.required_besides(comparison.selected):
+        requirement += f" by {other}"
     facts = {
         "Selected": comparison.selected or "none",
         "Judged by": comparison.primary,
         "Scored on": f"{comparison.records:,} {PLACES[comparison.scored_on]} records",
-        **({"Requirement": "met" if is_met else "NOT MET"} if comparison.requirement else {}),
+        **({"Requirement": requirement} if comparison.requirement else {}),
         "Test": tested.state,
         "Fingerprint": comparison.fingerprint,
     }

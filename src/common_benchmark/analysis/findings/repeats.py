@@ -56,9 +56,10 @@ def repeats(study: Study, earlier: Array, later: Array, names: tuple[str, str]) 
             name,
             f"Records with the same {name} lie in both {names[0]} and {names[1]}, "
             f"and share {min(shares[name], 1):.0%} of "
-            "the variation that the predictors leave. "
+            "the variation that other columns leave unexplained. "
             "A flexible model can recognize them, which flatters it, and the "
-            f"intervals are too narrow. Keep them together with group: {name} under partitions.",
+            f"intervals are too narrow. Keep them together with group: {name} under partitions. "
+            "Or use method: time, if the model is for later periods of these same ones.",
         )
 
 

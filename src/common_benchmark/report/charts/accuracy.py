@@ -12,6 +12,7 @@ from ...protocol.types import BASELINE
 from ..comparison import Comparison
 from ..elements import Element, Table
 from .chart import Chart, Series
+from .estimates import without_wild
 
 
 def differences(comparison: Comparison) -> Iterator[Chart]:
@@ -98,7 +99,7 @@ class Accuracy:
             "predictions match outcomes."
         )
         across, up = f"predicted {self.unit}", f"actual {self.unit}"
-        return Chart("Calibration", reading, across, up, series, diagonal=True)
+        return without_wild(Chart("Calibration", reading, across, up, series, diagonal=True))
 
     def _lift(self, bands: Mapping[str, Category]) -> Chart:
         series = []

@@ -5,7 +5,7 @@ import numpy as np
 from ...analysis.rating_factors import RatingFactor, levels_to_show
 from ...core.records import MISSING_LEVEL, Array
 from .chart import Chart, Series, Style
-from .estimates import ARROWS, goes_beyond, needs_log_scale, view_of
+from .estimates import ARROWS, goes_beyond, needs_log_scale, view_of, without_wild
 
 MOST_ROWS = 30
 
@@ -17,10 +17,8 @@ def _rows(factor: RatingFactor) -> tuple[Array, str]:
     rows = levels_to_show(factor.exposure[:count], marked_first[:count], MOST_ROWS)
     if len(rows) == count:
         return rows, ""
-    return (
-        rows,
-        f" These are {len(rows)} of {count + factor.joined:,} levels: the largest, and those furthest off.",
-    )
+    which = "the largest, and those most clearly off"
+    return rows, f" These are {len(rows)} of {count + factor.joined:,} levels: {which}."
 
 
 def _axis(factor: RatingFactor, rows: Array) -> tuple[str, list[str]]:
@@ -57,7 +55,7 @@ def against_expected(factor: RatingFactor, unit: str, size: str) -> Chart:
     if is_off.any():
         reading += f" A ring marks where {next(iter(factor.expected))} is off by more than chance."
     across, ticks = _axis(factor, rows)
-    return Chart(
+    chart = Chart(
         f"Actual against expected, by {factor.name}",
         reading + cut,
         *((across, unit) if factor.is_ordered else (unit, "")),
@@ -66,6 +64,7 @@ def against_expected(factor: RatingFactor, unit: str, size: str) -> Chart:
         sideways=not factor.is_ordered,
         sizes=Series(size, range(len(rows)), factor.exposure[rows]),
     )
+    return without_wild(chart)
 
 
 def relativities_of(factor: RatingFactor, candidate: str, noun: str, size: str) -> Chart:

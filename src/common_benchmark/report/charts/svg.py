@@ -106,7 +106,7 @@ def _figure(chart: Chart, looks: Mapping[str, Look]) -> library.Figure:
     bottom, top = 0.48 + (0.7 * longest - 0.05 if slanted else 0), 0.26 if chart.y_label else 0.06
     if chart.sideways:
         lines = max((label.count("\n") + 1 for label in labels), default=1)
-        row = max(0.17 + 0.02 * min(len(chart.series) - 1, 6), 0.14 * lines + 0.04)
+        row = max(0.17 + 0.02 * min(len(chart.series) - 1, 6), 0.125 * lines + 0.06)
         left, plot_height = longest + 0.2, row * len(labels) + 0.1
         right += STRIP_BESIDE if chart.sizes else 0
     else:
@@ -237,7 +237,7 @@ def _mark_axes(axes: Any, chart: Chart, labels: list[str], slanted: bool) -> Non
     else:
         _mark_numbers(axes.xaxis, chart.log_x, chart.view, most=4 if chart.sizes else 5)
     if chart.sideways:
-        axes.yaxis.set_ticks(range(len(labels)), labels)
+        axes.yaxis.set_ticks(range(len(labels)), labels, linespacing=0.9)
         axes.yaxis.set_view_interval(high, low, ignore=True)  # the first name is at the top
         axes.set_autoscaley_on(False)
     else:

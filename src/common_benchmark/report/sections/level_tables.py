@@ -82,7 +82,7 @@ class LevelTables:
             yield from _on_relativities(factor, self.rated)
         if factor.joined:
             yield (
-                "The largest levels are listed, and those furthest off. "
+                "The largest levels are listed, and those most clearly off. "
                 f"The last row joins the other {factor.joined:,}."
             )
 

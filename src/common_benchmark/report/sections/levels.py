@@ -7,6 +7,7 @@ from ...analysis.rating_factors import RatingFactor, Scoring
 from ...cohort.strata import in_reading_order
 from ...core.numerals import number
 from ...core.words import counted, is_or_are, listed
+from ...protocol.types import BASELINE
 from ...scoring.evidence import Evidence
 from ...study.comparing import Compared
 from ...study.study import Study
@@ -79,6 +80,8 @@ class Exhibits:
         )
 
     def _how_to_read(self, comparison: Comparison) -> Iterator[str]:
+        if self.leader not in (comparison.selected, BASELINE):
+            yield f"The exhibits follow {self.leader}, the best candidate apart from the baseline."
         yield MEASURES[self.tables.measure]
         yield (
             f"A level is marked if {self.leader} is off there by more than chance. "
@@ -128,7 +131,7 @@ def _left_out(factors: Sequence[RatingFactor], count: int) -> Iterator[str]:
     if constant := [own.name for own in factors if len(own.levels) < 2]:
         yield f"Left out, for having one value in all these records: {listed(constant)}."
     if len(factors) - len(constant) > MOST_CHARTED:
-        yield f"Only the {MOST_CHARTED} factors that are furthest off have charts."
+        yield f"Only the {MOST_CHARTED} factors that are most clearly off have charts."
     if count > len(factors):
         yield (
             f"These are the first {len(factors)} of {count:,} factors. "

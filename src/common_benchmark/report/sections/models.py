@@ -82,9 +82,14 @@ def _effects(study: Study, name: str, model: Fitted, train: Records, unit: str) 
     protocol = study.protocol
     if found := importances(study, name):
         yield model_charts.importance_chart(found, protocol.evaluation.primary.written)
-    for column in (own.predictor for own in found[:MOST_DEPENDENCE_CHARTS] if (own.worsening or 0) > 0):
+    columns = [own.predictor for own in found[:MOST_DEPENDENCE_CHARTS] if (own.worsening or 0) > 0]
+    for column in columns:
         dependence, is_date = partial_dependence(model, train, column), protocol.type_of(column) == "date"
         yield model_charts.dependence_chart(column, dependence, unit, train.classes, is_date)
+    if 0 < len(columns) < len(found):
+        yield Text(
+            f"Partial dependence is drawn for {len(columns)} of {len(found):,} predictors, by importance."
+        )
 
 
 def _cut(elements: Iterable[Element], name: str) -> Iterator[Element]:

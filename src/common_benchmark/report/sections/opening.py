@@ -14,7 +14,8 @@ from .scores import details_of
 
 VERDICTS = {
     "tied": "“Tied” means that the difference could be chance.",
-    "unclear": "“Unclear” means that these records cannot rank the candidate.",
+    "unclear": "“Unclear” means that the candidate is not shown to be worse than the best, "
+    "but scores worse than the baseline, or has no interval.",
 }
 A_FINDING = "A finding is a reason for doubt, such as a leak, drift or poor calibration."
 
@@ -69,7 +70,9 @@ def _on_test(comparison: Comparison, tested: Tested) -> Iterator[Block]:
 def _lead(result: Comparison) -> str:
     """Being the selected one, it may still have lost here."""
     if result.best not in (None, result.selected):
-        return f"So {result.best} does better there."
+        gap = result[result.selected].difference if result.selected else None
+        how_surely = "beyond chance" if gap and gap.excludes(0) else "but that could be chance"
+        return f"So {result.best} scores better there, {how_surely}."
     tied = [own.name for own in result.candidates if own.verdict in ("tied", "unclear")]
     return f"The lead over {listed(tied)} could be chance." if tied else ""
 

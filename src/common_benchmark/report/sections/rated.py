@@ -12,6 +12,7 @@ from ...core.records import Records
 from ...core.words import listed
 from ...models.base import Fitted
 from ...models.linear.fitted import LinearFit
+from ..cautions import on_weights
 
 NOUNS = {"log": "relativity", "logit": "odds ratio"}
 PLAIN_LINKS = ("log", "logit", "identity")
@@ -66,7 +67,10 @@ class Rated:
         if any(own.steps for own in self.terms.parts):
             yield f"The terms of {self.name} were chosen by a search, so their intervals are too narrow."
         for _, own, seen in self.model.parts(self.train):
-            if not (isinstance(own, LinearFit) and own.family.counts_events):
+            if not isinstance(own, LinearFit):
+                continue
+            yield from on_weights(own, seen)
+            if not own.family.counts_events:
                 continue
             if (ratio := Inference(own, seen).pearson_ratio) > OVERDISPERSED:
                 yield (
