@@ -438,6 +438,12 @@ def test_a_band_of_one_whole_number_has_its_name(tmp_path):
     assert rows.records[["0", "1"]].tolist() == [str((held.z == value).sum()) for value in (0, 1)]
 
 
+def test_a_smooth_of_a_few_whole_numbers_is_shown_by_value(tmp_path):
+    table = TABLE.assign(z=TABLE.z.round())
+    report = Report(tmp_path, table, candidates={"m": {"model": "glm", "formula": "x + smooth(z)"}})
+    assert list(report.table("z, level by level").index) == list("12345")
+
+
 def test_a_wild_candidate_does_not_flatten_the_charts(tmp_path):
     candidates = {"glm": {"model": "glm"}, "wild": {"model": "external", "column": "p"}}
     report = Report(tmp_path, TABLE.assign(p=1e6 * TABLE.z), candidates=candidates)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ..cohort.strata import BANDS, display_bands
+from ..cohort.strata import BANDS, FEW_VALUES, display_bands
 from ..core.failure import Failure
 from ..core.records import MISSING_LEVEL, Array, Category, Column
 from ..features.factors import median_of
@@ -93,7 +93,7 @@ class RatingFactor:
     def of(cls, name: str, column: Column, type_: str, scoring: Scoring, terms: Terms | None) -> Self:
         """`column` is of the scored records."""
         pieces = [piece for piece in terms.pieces if piece.columns == (name,)] if terms else []
-        cuts = _model_cuts(name, pieces) if type_ == "number" else None
+        cuts = _model_cuts(name, column, pieces) if type_ == "number" else None
         bands = _bands(name, column, type_, cuts, terms)
         observed = scoring.evidence.observed
         exposure, surprise = bands.counts(observed.rate_weight), scoring.surprise(bands)
@@ -136,11 +136,14 @@ def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | N
     return np.sort(list(ranked)[:most])
 
 
-def _model_cuts(name: str, pieces: list[Piece]) -> Array | None:
-    if not pieces or not all(name in piece.cuts for piece in pieces):
+def _model_cuts(name: str, column: Column, pieces: list[Piece]) -> Array | None:
+    """None also if there are as many bands as values, which then read better."""
+    if isinstance(column, Category) or not pieces or not all(name in piece.cuts for piece in pieces):
         return None
     cuts = reduce(np.union1d, (piece.cuts[name] for piece in pieces))
-    return cuts if 0 < len(cuts) < MOST_MODEL_BANDS else None
+    if not 0 < len(cuts) < MOST_MODEL_BANDS:
+        return None
+    return cuts if len(np.unique(column[~np.isnan(column)])) > min(len(cuts) + 1, FEW_VALUES) else None
 
 
 def _bands(name: str, column: Column, type_: str, cuts: Array | None, terms: Terms | None) -> Category:

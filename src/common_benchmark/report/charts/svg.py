@@ -79,7 +79,7 @@ def _labels(chart: Chart) -> list[str]:
     """Down the side, a long name takes up to three lines, or two if the chart would outgrow a page."""
     if not chart.sideways:
         return [_short(tick, 18) for tick in chart.ticks]
-    width, most = 17 if chart.sizes else 24, 3 if len(chart.ticks) <= MOST_TALL_ROWS else 2
+    width, most = 17 if chart.sizes else 27, 3 if len(chart.ticks) <= MOST_TALL_ROWS else 2
 
     def wrapped(tick: str) -> str:
         lines = textwrap.wrap(printable(tick), width)

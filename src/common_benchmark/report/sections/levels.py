@@ -106,9 +106,8 @@ class Exhibits:
         low, high = (
             f"{end:,.2f}" if self.scoring.has_ratios else number(end, 3) for end in (min(values), max(values))
         )
-        levels = counted(
-            len(misses), "listed level" if factor.joined else "band" if factor.is_ordered else "level"
-        )
+        noun = "band" if factor.is_ordered else "level"
+        levels = counted(len(misses), f"listed {noun}" if factor.joined else noun)
         values_are = f"is {low}" if low == high else f"ranges from {low} to {high}"
         spread = f"{self.tables.measure} {values_are} over {levels}."
         off = [f"“{level}”" for level, is_off in zip(factor.levels, factor.is_off, strict=True) if is_off]
@@ -117,7 +116,11 @@ class Exhibits:
         unjudged = [own for own in misses.values() if own.low is None]
         if len(unjudged) == len(misses):
             return f"{spread} The records are too few to judge that."
-        but = f", but {len(unjudged)} {is_or_are(unjudged)} too small to judge" if unjudged else ""
+        but = (
+            f", but {counted(len(unjudged), noun)} {is_or_are(unjudged)} too small to judge"
+            if unjudged
+            else ""
+        )
         return f"{spread} None is shown to be off by more than chance{but}."
 
     def _charts(self, factor: RatingFactor) -> Iterator[Block]:
