@@ -398,6 +398,9 @@ def test_what_weakens_the_relativities_stands_beside_them(tmp_path):
     assert f"vary {fit.pearson_chi2 / fit.df_resid:.2f} times as much as m allows" in introduction(plain)
     ridge = Report(tmp_path / "ridge", predictors=predictors, candidates={"m": {"model": "ridge"}})
     assert "Where x is late" in introduction(ridge) and "no interval, as m is fitted" in introduction(ridge)
+    searched = {"m": {"model": "glm", "search": "backward"}}
+    said = introduction(Report(tmp_path / "searched", predictors=predictors, candidates=searched))
+    assert "chosen by a search" in said and "penalty" not in said
     assert "too narrow" not in introduction(ridge) and "late" not in introduction(plain)
 
 

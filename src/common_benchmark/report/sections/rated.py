@@ -34,7 +34,7 @@ class Rated:
     def among(cls, models: Mapping[str, Fitted], ranked: Sequence[str], train: Records) -> "Rated | None":
         """The leader, or else the best that has intervals."""
         fitted = [name for name in ranked if name in models]
-        for name in sorted(fitted, key=lambda own: own != ranked[0] and not _has_intervals(models[own])):
+        for name in sorted(fitted, key=lambda own: own != ranked[0] and _is_penalized(models[own], train)):
             with suppress(Failure):
                 return cls(name, models[name], train, Terms.of(models[name], train))
         return None
@@ -45,7 +45,7 @@ class Rated:
 
     @property
     def has_intervals(self) -> bool:
-        return _has_intervals(self.model)
+        return all(own.has_intervals for own in self.terms.parts)
 
     @property
     def meaning(self) -> str:
@@ -79,5 +79,5 @@ class Rated:
                 )
 
 
-def _has_intervals(model: Fitted) -> bool:
-    return all(own.has_intervals for own in model.nested() if isinstance(own, LinearFit))
+def _is_penalized(model: Fitted, train: Records) -> bool:
+    return any(isinstance(own, LinearFit) and own.is_penalized for _, own, _ in model.parts(train))
