@@ -36,7 +36,9 @@ def test_packed_texts_behave_as_strings(size):
     first, second = odd_texts(size, 1), odd_texts(size, 2)
     rows = np.random.default_rng(0).permutation(size)
     assert Texts.of(first)[rows].strings() == [first[row] for row in rows]
-    assert Texts.of(first).equals(Texts.of(second)).tolist() == list(map(str.__eq__, first, second))
+    assert Texts.of(first).equals(Texts.of(second)).tolist() == list(
+        map(str.__eq__, first, second, strict=True)
+    )
 
 
 @pytest.mark.parametrize("bits", [3, 20, 64])

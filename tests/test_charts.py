@@ -484,7 +484,7 @@ def test_partial_dependence_is_of_all_records_when_a_few_carry_the_risk(tmp_path
     opaque = {
         "model": "python",
         "estimator": "sklearn.linear_model:LogisticRegression",
-        "params": {"C": 1e9, "tol": 1e-8},
+        "params": {"alpha": 0, "tol": 1e-8},
         "predictors": ["x", "z"],
     }
     sections = {"task": {"outcome": "lapsed", "kind": "binary"}, "evaluation": {"primary": "log_loss"}}

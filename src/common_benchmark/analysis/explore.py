@@ -136,7 +136,7 @@ def one_way(bands: Category, records: Records) -> list[Band]:
         bands.counts(records.rate_weight).tolist(),
         means_by(bands, records, records.outcome).tolist(),
     )
-    return list(map(Band, *columns))
+    return list(map(Band, *columns, strict=True))
 
 
 def outcome_summary(records: Records) -> dict[str, float]:

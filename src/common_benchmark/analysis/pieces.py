@@ -21,7 +21,7 @@ class Effects:
     root: Array  # of their covariance, with a row for each record
     own_variance: Array  # what each has beyond that
 
-    def __add__(self, other: "Effects") -> "Effects":
+    def __add__(self, other: Effects) -> Effects:
         return Effects(
             self.values + other.values,
             np.hstack([self.root, other.root]),

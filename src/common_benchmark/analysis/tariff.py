@@ -17,7 +17,7 @@ from .inference import Inference
 from .pieces import Piece, pieces_of
 from .term_tables import TermTable, by_predictors, usual_records
 
-Combination = Literal["multiply", "multiply the odds", "add"]
+type Combination = Literal["multiply", "multiply the odds", "add"]
 COMBINATIONS: dict[str, Combination] = {"log": "multiply", "logit": "multiply the odds"}
 
 

@@ -21,7 +21,7 @@ def run(arguments: Sequence[str]) -> int:
             )
             or 0
         )
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return INTERRUPTED
     except BrokenPipeError:
         return 0

@@ -32,7 +32,7 @@ class Cohort(Stored):
     def cluster_count(self, rows: Array) -> int:
         return int(np.count_nonzero(np.diff(np.sort(self.clusters[rows])))) + bool(len(rows))
 
-    def take(self, rows: Array) -> "Cohort":
+    def take(self, rows: Array) -> Cohort:
         """As if no other record were eligible."""
         return replace(
             self,

@@ -39,7 +39,7 @@ class Inspection:
 class Columns:
     """Derived columns are computed once, when first asked for. Only `inspect` reports their faults."""
 
-    def __init__(self, plan: Plan, table: TypedTable, earlier: "Columns | None" = None) -> None:
+    def __init__(self, plan: Plan, table: TypedTable, earlier: Columns | None = None) -> None:
         """For new records, `earlier` are the study's columns, which hold their history."""
         self.plan, self.table, self.frame, self.earlier = plan, table, table.frame, earlier
         self._derived: dict[tuple[Key, AsOf], Derived] = {}

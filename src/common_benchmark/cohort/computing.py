@@ -19,7 +19,7 @@ MOST_TEXT = 1000  # so that columns derived from one another cannot keep doublin
 UNCOMPUTABLE = (
     "guard it, as in a / nullif(b, 0) or case when x > 0 then ln(x) end, and check the columns' types"
 )
-ResultType = ColumnType | Literal["duration"]
+type ResultType = ColumnType | Literal["duration"]
 RESULT_TYPES: dict[str, ResultType] = {
     "BOOLEAN": "boolean",
     "VARCHAR": "category",
@@ -87,7 +87,7 @@ def _store(frame: Frame, sql: Sql, type_: ColumnType) -> list[str]:
     failed = f"coalesce({trouble}, false)"
     try:
         return frame.add(sql.value, failed)
-    except (duckdb.DataError, duckdb.InvalidInputException):
+    except duckdb.DataError, duckdb.InvalidInputException:
         # Some record raised, so find which. The hash only forces the value to be computed inside it.
         return frame.add(f"TRY({sql.value})", f"coalesce(TRY({failed} OR hash({sql.value}) = 1), true)")
 

@@ -36,7 +36,7 @@ class EventFile:
     table: TypedTable
 
     @classmethod
-    def read(cls, plan: Plan, database: Database, name: str) -> "EventFile":
+    def read(cls, plan: Plan, database: Database, name: str) -> EventFile:
         events, uses = plan.protocol.data.events[name], event_uses(plan, name)
         texts = open_columns(
             plan,

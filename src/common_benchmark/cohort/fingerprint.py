@@ -82,7 +82,7 @@ class Snapshot:
     def fingerprint(self) -> str:
         return digest_of(self.fingerprints())[:16]
 
-    def changes_from(self, old: "Snapshot") -> dict[str, list[Change | EditedValues]]:
+    def changes_from(self, old: Snapshot) -> dict[str, list[Change | EditedValues]]:
         """For each part that differs, how."""
         changes: dict[str, list[Change | EditedValues]] = {
             part: [*_changed_keys(old.parts[part], self.parts[part])] for part in PARTS
@@ -225,6 +225,6 @@ def file_digest(
     types = {folded(name): (spec.type, spec.format) for name, spec in protocol.columns.items()}
     try:
         contents = [{**vars(file), "path": as_read.get(file) or digest_of_source(file)} for file in files]
-    except (OSError, Fault):
+    except OSError, Fault:
         return None
     return digest_of([parts, types, *contents])[:32]

@@ -14,7 +14,7 @@ from ..protocol.types import Protocol, Task
 from .outcome import level_key
 from .plan import COMPLETE_KEY, Plan
 
-PartKeys = dict[str, Any]
+type PartKeys = dict[str, Any]
 
 
 def stated_parts(plan: Plan, rounded: bool = False) -> dict[str, PartKeys]:

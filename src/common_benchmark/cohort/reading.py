@@ -47,7 +47,7 @@ class Reading:
         self.flaws = (*self.table.flaws, *self.inspection.flaws)
 
     @classmethod
-    def of_study(cls, plan: Plan, database: Database) -> "Reading":
+    def of_study(cls, plan: Plan, database: Database) -> Reading:
         protocol = plan.protocol
         uses = [use for part in plan.uses_by_part().values() for use in part]
         uses += plan.candidate_uses()

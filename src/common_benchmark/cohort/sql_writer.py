@@ -10,8 +10,8 @@ from ..core.problems import Fault
 from ..core.words import shown, suggestion, word_set
 from ..sources.database import literal
 
-Node = dict[str, Any]
-Names = Callable[[str], str]
+type Node = dict[str, Any]
+type Names = Callable[[str], str]
 MOST_CHARACTERS = 200_000
 
 
@@ -216,7 +216,7 @@ class SqlWriter:
 
     def call(self, name: str, parts: list[str], arguments: list[Node]) -> str:
         if name in JOINS_TEXTS and not self.as_written:
-            parts = list(map(_as_text, parts, arguments))
+            parts = list(map(_as_text, parts, arguments, strict=True))
         if name == "//" and len(parts) == 2 and not self.as_written:
             return f"floor({parts[0]} / {parts[1]})"  # between doubles, DuckDB's own would just divide
         if name in OPERATORS:

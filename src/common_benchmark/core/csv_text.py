@@ -27,7 +27,7 @@ class Numerals:
         return len(self.texts)
 
 
-CsvColumn = Sequence[str] | Array | Category | Texts | Numerals
+type CsvColumn = Sequence[str] | Array | Category | Texts | Numerals
 
 
 def guarded(text: str) -> str:

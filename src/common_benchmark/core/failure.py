@@ -10,6 +10,6 @@ class Failure(Exception):
     def __str__(self) -> str:
         return f"{self.cause}; {self.fix}" if self.fix else self.cause
 
-    def within(self, place: str) -> "Failure":
+    def within(self, place: str) -> Failure:
         """The same failure, led by words that say where in a larger model it happened."""
         return Failure(f"{place} {self.cause}", self.fix, self.record)

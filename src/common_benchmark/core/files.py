@@ -9,7 +9,7 @@ from uuid import uuid4
 from .problems import InvalidInput, Problem
 from .scratch import removed_afterwards
 
-Content = str | bytes | Callable[[IO[bytes]], None]
+type Content = str | bytes | Callable[[IO[bytes]], None]
 
 
 def write_file(path: Path, content: Content, durable: bool = False) -> None:

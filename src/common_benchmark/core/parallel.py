@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from threading import Condition, Lock, Thread, current_thread, local, main_thread
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 SECONDS_DEAF = 0.1
 LARGE = 1 << 17
 _this_thread = local()
@@ -64,7 +62,7 @@ def threads(count: int) -> Iterator[None]:
         _this_thread.pool = outer
 
 
-def each(work: Callable[[T], R], items: Iterable[T], in_turn: bool = False) -> list[R]:
+def each[T, R](work: Callable[[T], R], items: Iterable[T], in_turn: bool = False) -> list[R]:
     """Results in order. If several items fail, the first one's error is raised, as a plain loop would.
 
     A thread keeps its core until its items are all begun, so no more are under way than there are cores.
@@ -90,7 +88,7 @@ def each(work: Callable[[T], R], items: Iterable[T], in_turn: bool = False) -> l
     return [batch.results[position] for position in range(len(items))]
 
 
-class _Batch(Generic[T, R]):
+class _Batch[T, R]:
     def __init__(self, work: Callable[[T], R], items: list[T], pool: _Pool) -> None:
         self.work, self.waiting, self.pool, self.under_way = work, deque(enumerate(items)), pool, 0
         self.results: dict[int, R] = {}
@@ -149,6 +147,6 @@ def side_by_side(*works: Callable[[], Any], in_turn: bool = False) -> list[Any]:
     return each(lambda work: work(), works, in_turn)
 
 
-def each_if_large(size: int, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def each_if_large[T, R](size: int, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For quick passes over `size` records, which seldom repay the start of a thread."""
     return each(work, items, in_turn=size < LARGE)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-Key = tuple[str | int, ...]
+type Key = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event, Thread
 
-Listener = Callable[[str, float], None]  # takes the file's name, and the share that is read
+type Listener = Callable[[str, float], None]  # takes the file's name, and the share that is read
 SECONDS_BETWEEN = 0.1
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

@@ -14,7 +14,7 @@ from .parallel import each_if_large
 from .stored import Stored
 from .words import counted
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 MISSING_LEVEL, POOLED = "(missing)", "(other)"
 BATCH = 1 << 15  # records whose working arrays stay in the processor's cache
 LARGE_BOOK = 2_000_000  # records, of which large parts are not copied
@@ -30,7 +30,7 @@ class Category(Stored):
     codes: Array
     levels: tuple[str, ...]
 
-    def __getitem__(self, rows: Array | slice) -> "Category":
+    def __getitem__(self, rows: Array | slice) -> Category:
         return Category(self.codes[rows], self.levels)
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Category(Stored):
     def texts(self) -> Array:
         return np.array(self.levels, dtype=object)[self.codes]
 
-    def present(self) -> "Category":
+    def present(self) -> Category:
         """The same values, without the levels that do not occur."""
         occurs = self.counts() > 0
         levels = tuple(compress(self.levels, occurs.tolist()))
@@ -54,7 +54,7 @@ class Category(Stored):
 
 
 # Numbers, booleans (0 or 1) and dates (days since 1970) are floats, with NaN for missing.
-Column = Array | Category
+type Column = Array | Category
 
 
 def is_missing(column: Column) -> Array:
@@ -118,7 +118,7 @@ class Inputs(Stored):
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Array) -> "Inputs":
+    def take(self, rows: Array) -> Inputs:
         exposure = None if self.exposure is None else self.exposure[rows]
         parts = (_take(columns, rows) for columns in (self.late, self.outside, self.supplied))
         return Inputs(self.ids[rows], _rows_of(self.columns, rows), exposure, *parts)
@@ -143,7 +143,7 @@ class Records(Stored):
     def __len__(self) -> int:
         return len(self.weight)
 
-    def take(self, rows: Array) -> "Records":
+    def take(self, rows: Array) -> Records:
         parts = (self.inputs.take(rows), self.outcome[rows], self.weight[rows])
         return Records(*parts, self.classes, _take(self.hindsight, rows))
 
@@ -178,7 +178,7 @@ class Records(Stored):
 def refuse_records(ids: Array, refused: Array, cause: Callable[[str], str], fix: str = "") -> None:
     """`cause` words the failure, given the number of records."""
     if refused.any():
-        raise Failure(cause(counted(int(refused.sum()), "record")), fix, int(ids[refused.argmax()]))
+        raise Failure(cause(counted(refused.sum(), "record")), fix, int(ids[refused.argmax()]))
 
 
 def by_each_class(chances: Array) -> Array:

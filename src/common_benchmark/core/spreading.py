@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from .parallel import each
 from .records import Records
 
-T = TypeVar("T")
-R = TypeVar("R")
-Dispatch = Callable[[Callable[[Records, Any], Any], Records, list[Any]], list[Any]]
+type Dispatch = Callable[[Callable[[Records, Any], Any], Records, list[Any]], list[Any]]
 _dispatch: ContextVar[Dispatch | None] = ContextVar("dispatch", default=None)
 
 
@@ -23,7 +21,7 @@ def dispatched_by(dispatch: Dispatch) -> Iterator[None]:
         _dispatch.reset(outer)
 
 
-def spread(
+def spread[T, R](
     work: Callable[[Records, T], R], records: Records, items: Iterable[T], in_turn: bool = False
 ) -> list[R]:
     """As `each`. `work` may be sent elsewhere, so it should not hold the records itself."""

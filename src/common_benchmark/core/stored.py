@@ -13,6 +13,6 @@ class Stored:
         known = STORED_CLASSES.setdefault(cls.__name__, cls)
         assert known.__module__ == cls.__module__, f"two stored classes are named {cls.__name__}"
 
-    def for_saving(self) -> "Stored":
+    def for_saving(self) -> Stored:
         """What goes into a model file in its place: all that predicting needs, and nothing of any record."""
         return self

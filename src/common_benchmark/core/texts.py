@@ -34,7 +34,7 @@ class Texts(Stored):
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, rows: Array | slice) -> "Texts":
+    def __getitem__(self, rows: Array | slice) -> Texts:
         return Texts(self.data, self.starts[rows], self.lengths[rows])
 
     def strings(self) -> list[str]:
@@ -51,7 +51,7 @@ class Texts(Stored):
     def may_start_with(self, marks: bytes) -> bool:
         return bool(np.isin(self.data[self.starts], list(marks)).any())
 
-    def equals(self, other: "Texts") -> Array:
+    def equals(self, other: Texts) -> Array:
         """Row by row."""
         is_same = self.lengths == other.lengths
         for batch in batches(len(self)):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from ..core.records import Array
 MOST_JOINT_CODES = 512
 MANY_DENSE = 12  # from here, one sparse product beats a pass for each
 CHUNK_VALUES = 1 << 17  # what stays in the processor's cache
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class _Coded:
     def rows(self) -> Array:
         return np.eye(self.count)[:, 1:] if self.table is None else self.table
 
-    def joined(self, other: "_Coded") -> "_Coded":
+    def joined(self, other: _Coded) -> _Coded:
         table = np.hstack(
             [np.repeat(self.rows(), other.count, axis=0), np.tile(other.rows(), (self.count, 1))]
         )
@@ -157,7 +156,7 @@ class Design:
         cuts = [slice(start, start + LARGE) for start in range(0, self.size, LARGE)]
         return [(self.take(rows), rows) for rows in cuts] if len(cuts) > 1 else []
 
-    def _by_stretch(self, work: Callable[[Self, slice], T]) -> list[T]:
+    def _by_stretch[T](self, work: Callable[[Self, slice], T]) -> list[T]:
         return each_if_large(self.size, lambda stretch: work(*stretch), self._stretches)
 
     def times(self, coefficients: Array) -> Array:

@@ -21,7 +21,7 @@ from .terms import Factor, Term
 
 MOST_COLUMNS = 5000
 INTERCEPT = "(Intercept)"
-Learned = NumberFactor | LevelFactor | MissingFlag
+type Learned = NumberFactor | LevelFactor | MissingFlag
 
 
 @dataclass(frozen=True)

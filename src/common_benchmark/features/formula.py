@@ -15,7 +15,7 @@ TOKEN = re.compile(
     r"""|`(?P<odd>[^`]+)`|'(?P<text>[^']*)'|"(?P<quoted>[^"]*)"|(?P<sign>\S))"""
 )
 R_NAMES = {"s": "smooth", "te": "smooth", "ti": "smooth", "ns": "spline", "bs": "spline", "cut": "bin"}
-Terms = dict[frozenset[Factor], None]
+type Terms = dict[frozenset[Factor], None]
 
 
 def parse_formula(text: str, types: Mapping[str, str]) -> tuple[Term, ...]:

@@ -73,7 +73,7 @@ class RankedLevels(Stored):
         return np.append(self.rank_of_level, self.rank_of_unseen)[codes][column.codes]
 
 
-Feature = RankedNumber | IsMissing | RankedLevels
+type Feature = RankedNumber | IsMissing | RankedLevels
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ def learn_ranking(records: Records, folds: Folds, most_ranks: int) -> tuple[Rank
 
 def _factors(
     records: Records, coded: Mapping[str, tuple[Levels, Array]], others: list[Array]
-) -> Iterator["_Factor"]:
+) -> Iterator[_Factor]:
     """`others` are the other predictors, in bands."""
     if not coded:
         return
@@ -149,7 +149,7 @@ def _in_bands(ranks: Array) -> Array:
     return (np.arange(count) * min(bands, count) // count).astype(np.uint8).take(ranks)
 
 
-Ranked = tuple[RankedLevels, Array]  # with the fitting records' ranks
+type Ranked = tuple[RankedLevels, Array]  # with the fitting records' ranks
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,7 @@ class Bands(Stored):
         return codes
 
 
-Axis = Bands | LevelFactor
+type Axis = Bands | LevelFactor
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-Setting = float | str | tuple[float, ...] | None
+type Setting = float | str | tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
 class Call:
     function: str
-    inputs: tuple["Factor", ...]
+    inputs: tuple[Factor, ...]
     setting: Setting = None
     keyword: str = ""  # with which the setting is written
 
@@ -29,8 +29,8 @@ class Call:
         return self.setting
 
 
-Factor = str | Call
-Term = tuple[Factor, ...]
+type Factor = str | Call
+type Term = tuple[Factor, ...]
 
 
 def columns_of(factor: Factor) -> list[str]:

@@ -10,8 +10,8 @@ from ..core.stored import Stored
 from ..partitions.resample import Folds
 from ..scoring.metric import Metric
 
-Settings = dict[str, Any]
-Directions = Mapping[str, Literal["increasing", "decreasing"]]
+type Settings = dict[str, Any]
+type Directions = Mapping[str, Literal["increasing", "decreasing"]]
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
 
 
@@ -56,12 +56,12 @@ class Description(Stored):
     notes: tuple[str, ...] = ()  # warnings about this fit
     curves: tuple[Curve, ...] = ()
 
-    def of_part(self, part: str) -> "Description":
+    def of_part(self, part: str) -> Description:
         tuned = {f"{part}.{name}": value for name, value in self.tuned.items()}
         curves = tuple(replace(curve, part=part) for curve in self.curves)
         return Description(self.size, tuned, tuple(f"{part}: {note}" for note in self.notes), curves)
 
-    def __add__(self, other: "Description") -> "Description":
+    def __add__(self, other: Description) -> Description:
         size = " + ".join(filter(None, (self.size, other.size)))
         return Description(
             size, self.tuned | other.tuned, self.notes + other.notes, self.curves + other.curves
@@ -96,10 +96,10 @@ class Fitted(Stored, ABC):
         """`rate` for exactly the records of the fit, which some models know already."""
         return self.rate(inputs)
 
-    def models_inside(self) -> Iterable["Fitted"]:
+    def models_inside(self) -> Iterable[Fitted]:
         return ()
 
-    def nested(self) -> Iterator["Fitted"]:
+    def nested(self) -> Iterator[Fitted]:
         yield self
         for model in self.models_inside():
             yield from model.nested()
@@ -112,7 +112,7 @@ class Fitted(Stored, ABC):
         """What is predicted as something else for want of fitting records, with the inputs that have it."""
         return {said: n for model in self.models_inside() for said, n in model.stand_ins(inputs).items()}
 
-    def parts(self, records: Records) -> Iterator[tuple[str, "Fitted", Records]]:
+    def parts(self, records: Records) -> Iterator[tuple[str, Fitted, Records]]:
         """The plain models inside, each with the records as it saw them."""
         yield "", self, records
 
@@ -142,14 +142,14 @@ class Learner(ABC):
         """Try values of the open settings on the folds. Only a learner that `is_open` is asked."""
         raise NotImplementedError
 
-    def trial_and_fit(self, records: Records, folds: Folds, metric: Metric) -> "tuple[Trial, Fitted | None]":
+    def trial_and_fit(self, records: Records, folds: Folds, metric: Metric) -> tuple[Trial, Fitted | None]:
         """With the fit at the chosen settings, if that can be had on the way."""
         return self.trial(records, folds, metric), None
 
-    def settled(self, step: Settings) -> "Learner":
+    def settled(self, step: Settings) -> Learner:
         return replace(self, **step) if step else self  # type: ignore[type-var]
 
-    def inner(self) -> tuple["Learner", ...]:
+    def inner(self) -> tuple[Learner, ...]:
         return ()
 
     def private_values(self, records: Records, rows: Array) -> list[object]:
@@ -160,7 +160,7 @@ class Learner(ABC):
         """The predictions made elsewhere on which it rests."""
         return tuple(outside for learner in self.inner() for outside in learner.externals())
 
-    def walk(self) -> Iterator["Learner"]:
+    def walk(self) -> Iterator[Learner]:
         yield self
         for learner in self.inner():
             yield from learner.walk()

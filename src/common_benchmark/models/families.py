@@ -65,7 +65,7 @@ class Family(Stored):
     theta: float = 1e6
 
     @classmethod
-    def named(cls, name: str, link: str = "", power: float | None = None) -> "Family":
+    def named(cls, name: str, link: str = "", power: float | None = None) -> Family:
         return cls(name, link, float(power) if power and name == "tweedie" else POWERS.get(name))
 
     @property

@@ -19,7 +19,7 @@ from .composite.estimated import Estimated
 from .tuning import Tuned
 
 MOST_GRID_POINTS = 1000
-SettingFault = tuple[Key, str, str]  # the key within the candidate, the cause, and the fix
+type SettingFault = tuple[Key, str, str]  # the key within the candidate, the cause, and the fix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,12 +45,12 @@ class Kind(ABC):
         settings = {**candidate.settings, **point}
         return cls(**{f"{key}_" if iskeyword(key) else key: value for key, value in settings.items()})
 
-    def faults(self, context: "Context") -> Iterable[SettingFault]:
+    def faults(self, context: Context) -> Iterable[SettingFault]:
         """What is wrong whatever the data."""
         return ()
 
     @abstractmethod
-    def learner(self, context: "Context") -> Learner: ...
+    def learner(self, context: Context) -> Learner: ...
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,7 @@ from ..scoring.metric import LossMetric, Metric, Observed, Scorer, defined
 from .base import Curve, Description, Fitted, Learner, Point, Settings, Trial, totals
 
 # Predicted rates for some inputs, at each of the given steps of a ladder of settings.
-LadderRates = Callable[[Inputs, Sequence[int]], Iterable[Array]]
-T = TypeVar("T")
+type LadderRates = Callable[[Inputs, Sequence[int]], Iterable[Array]]
 FEW_RECORDS = 5000
 STEPS_PAST_BEST, CLEAR_RISE = 10, 0.05
 CANNOT_TUNE = (
@@ -63,7 +61,7 @@ def _of_known_classes(records: Records, fold: Fold) -> Array:
     return rows if len(rows) else fold.held
 
 
-def on_folds(work: Callable[[FoldScorer], T], scorers: Iterable[FoldScorer]) -> list[T]:
+def on_folds[T](work: Callable[[FoldScorer], T], scorers: Iterable[FoldScorer]) -> list[T]:
     def on_fold(scorer: FoldScorer) -> T:
         try:
             return work(scorer)
@@ -99,7 +97,7 @@ def make_trial(
     scorer: Scorer, ladder: Sequence[Settings], held_out: Array, fitting: Array, chosen: int | None = None
 ) -> Trial:
     scores = ([defined(scorer.finish(float(value))) for value in values] for values in (held_out, fitting))
-    points = tuple(map(Point, ladder, *scores))
+    points = tuple(map(Point, ladder, *scores, strict=True))
     if np.isnan(held_out).all():
         return Trial(points, 0, np.inf)
     return Trial(

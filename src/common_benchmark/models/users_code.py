@@ -93,7 +93,7 @@ def _imports_in(source: bytes, spec: ModuleSpec) -> Iterator[str]:
     """Wherever they stand, and also by name, as in import_module("helper")."""
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -24,7 +24,7 @@ class Kept:
     fold: Array
 
     @classmethod
-    def nothing(cls, units: Units) -> "Kept":
+    def nothing(cls, units: Units) -> Kept:
         return cls(np.full(len(units), UNDEALT), np.full(len(units), UNDEALT))
 
 

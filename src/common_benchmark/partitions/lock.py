@@ -25,7 +25,7 @@ FORMAT = 2
 PARTITIONS_FILE, EXCLUDED_FILE, LEDGER_FILE = "partitions.csv", "excluded.csv", "ledger.jsonl"
 GROUPS_FILE = "groups.csv"
 LISTINGS = (PARTITIONS_FILE, EXCLUDED_FILE, GROUPS_FILE)
-LedgerLine = dict[str, Any]
+type LedgerLine = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Lock:
     read_partitions: str = ""  # their checksum, in a lock that was read
 
     @classmethod
-    def read(cls, folder: Path) -> "Lock | None":
+    def read(cls, folder: Path) -> Lock | None:
         if found := store.read_folder(folder, FORMAT):
             return cls.from_manifest(folder, *found)
         if not (folder / LEDGER_FILE).exists():
@@ -52,7 +52,7 @@ class Lock:
         raise LockError(Problem(cause, store.RESTORE, str(folder / store.MANIFEST)))
 
     @classmethod
-    def from_manifest(cls, folder: Path, manifest: Mapping[str, Any], files: dict[str, bytes]) -> "Lock":
+    def from_manifest(cls, folder: Path, manifest: Mapping[str, Any], files: dict[str, bytes]) -> Lock:
         if manifest["format"] == 1:
             manifest = {**manifest, "has_rounded_bounds": True, "group_cuts": ()}
         return cls(
@@ -68,13 +68,13 @@ class Lock:
         )
 
     @classmethod
-    def of(cls, protocol: Protocol) -> "Lock":
+    def of(cls, protocol: Protocol) -> Lock:
         if (lock := cls.read(protocol.lock_folder)) is None:
             fix = f"run `benchmark split {protocol.source.path}`"
             raise LockError(Problem("the partitions are not locked yet", fix, str(protocol.lock_folder)))
         return lock
 
-    def without_listings(self) -> "Lock":
+    def without_listings(self) -> Lock:
         """For a study under way, which has its partitions as numbers. It cannot be written."""
         return replace(self, files={name: own for name, own in self.files.items() if name not in LISTINGS})
 
@@ -102,7 +102,7 @@ class Lock:
         lines = [json.loads(line) for line in self.files.get(LEDGER_FILE, b"").splitlines()]
         return _renumbered(lines) if any(line["event"] == "merge" for line in lines) else lines
 
-    def noting(self, event: str, **details: Any) -> "Lock":
+    def noting(self, event: str, **details: Any) -> Lock:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         line = json.dumps({"event": event, "time": now, "fingerprint": self.fingerprint, **details}) + "\n"
         return replace(
@@ -141,7 +141,7 @@ class Lock:
         wanted = signings[-1].get("of") or _identity(signings[-1])
         return [line for line in signings if line["event"] == "result" and _identity(line) == wanted][-1]
 
-    def signing(self, result: LedgerLine) -> "Lock":
+    def signing(self, result: LedgerLine) -> Lock:
         """With the model of this earlier result in use again."""
         return (
             self if self.signed == result else self.noting("sign", look=result["look"], of=_identity(result))

@@ -18,7 +18,7 @@ from .split import NAMES, TEST, Split
 from .units import Units
 
 HISTORY_FILE = "history.csv"
-Id = tuple[str, ...]
+type Id = tuple[str, ...]
 
 
 @dataclass(slots=True)

@@ -46,10 +46,10 @@ class Folds:
             return np.count_nonzero(self.block) - held, held
         return np.cumsum(np.bincount(self.usable_from[self.block > 0], minlength=width))[first], held
 
-    def keeping(self, wanted: Array) -> "Folds":
+    def keeping(self, wanted: Array) -> Folds:
         return replace(self, spans=tuple(span for span, kept in zip(self.spans, wanted, strict=True) if kept))
 
-    def within(self, rows: Array) -> "Folds":
+    def within(self, rows: Array) -> Folds:
         """As they fall among some of the records, without those that are left with an empty side."""
         if not self:
             return self
@@ -58,7 +58,7 @@ class Folds:
         fitting, held = inner.sizes()
         return inner.keeping((fitting > 0) & (held > 0))
 
-    def spread_over(self, size: int, rows: Array) -> "Folds":
+    def spread_over(self, size: int, rows: Array) -> Folds:
         """The same folds among `size` records, of which `rows` are the present ones."""
 
         def spread(values: Array) -> Array:
@@ -69,7 +69,7 @@ class Folds:
         usable_from = None if self.usable_from is None else spread(self.usable_from)
         return Folds(spread(self.block), self.spans, usable_from)
 
-    def at_most(self, count: int) -> "Folds":
+    def at_most(self, count: int) -> Folds:
         """With neighbours joined, if there are more."""
         if len(self) <= count:
             return self
@@ -113,7 +113,7 @@ class Resample:
             return self.pool_folds
         return self.pool_folds.within(self.pool_folds[self.left_out].fit).at_most(MOST_INNER_FOLDS)
 
-    def out_of_fold(self) -> list["Resample"]:
+    def out_of_fold(self) -> list[Resample]:
         """One for each fold. In time, the first has no folds of its own to tune on, and is left out."""
         rows, folds = self.fit, self.folds
         every = [Resample(rows, folds, rows[fold.held], position) for position, fold in enumerate(folds)]

@@ -39,7 +39,7 @@ def read_text(path: Path) -> bytes | None:
         # Git may check text out with either kind of line end.
         content = path.read_bytes()
         return content.replace(b"\r\n", b"\n") if b"\r" in content else content
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 

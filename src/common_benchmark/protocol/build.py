@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.problems import Fault, Key, Problem
 from ..core.words import folded
@@ -11,8 +11,7 @@ from .metric_names import MetricName
 from .source import Source
 from .times import Duration, parse_date, parse_duration, parse_start
 
-Section = dict[str, Any]
-T = TypeVar("T")
+type Section = dict[str, Any]
 FILE_KEYS = ("decimal", "date_format", "encoding", "sheet")
 
 
@@ -70,7 +69,7 @@ class Builder:
     def column_keys(self, section: Section, *keys: str) -> Section:
         return {key: self.name(section[key]) for key in keys if key in section}
 
-    def parsed(self, parse: Callable[[str], T], text: object, key: Key, stand_in: T) -> T:
+    def parsed[T](self, parse: Callable[[str], T], text: object, key: Key, stand_in: T) -> T:
         """The stand-in lets the other checks go on without reporting this fault again."""
         try:
             return parse(str(text))

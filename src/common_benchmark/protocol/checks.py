@@ -10,7 +10,7 @@ from ..core.words import listed, suggestion
 from .times import Duration
 from .types import BASELINE, EXTRACT_ENDINGS, Bounds, ColumnSpec, ColumnType, OutcomeKind, Protocol
 
-KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
+type KeyedFault = tuple[Key, str, str]  # where in the protocol, the cause, and the fix
 OUTCOME_TYPES: dict[OutcomeKind, tuple[ColumnType, ...]] = {
     "number": ("number",),
     "count": ("number",),

@@ -170,6 +170,6 @@ def _read_with(value: _Written, date_format: str) -> tuple[datetime | None, bool
         moment = datetime.strptime(value.day, date_format) + value.clock
         if moment.tzinfo:
             return moment.astimezone(UTC).replace(tzinfo=None), True
-    except (ValueError, OverflowError, re.error):
+    except ValueError, OverflowError, re.error:
         return None, False
     return moment, value.zoned

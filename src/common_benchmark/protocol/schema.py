@@ -9,7 +9,7 @@ from typing import Any
 from ..core.problems import Fault, Key
 from ..core.words import listed, shown, suggestion
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 TYPE_WORDS = {
     "string": "text",
     "number": "a number",

@@ -22,7 +22,7 @@ class Duration:
         count, unit = (self.months, "month") if self.months else (self.days, "day")
         return f"{count} {unit}{'' if count == 1 else 's'}"
 
-    def __mul__(self, times: int) -> "Duration":
+    def __mul__(self, times: int) -> Duration:
         return Duration(self.months * times, self.days * times)
 
     def before(self, day: date) -> date:

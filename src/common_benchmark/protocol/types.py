@@ -18,11 +18,11 @@ BASELINE = "baseline"
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 EXTRACT_ENDINGS = (".parquet", ".pq", ".csv", ".csv.gz")
 
-ColumnType = Literal["number", "category", "date", "boolean"]
-OutcomeKind = Literal["number", "count", "binary", "multiclass"]
-PartitionMethod = Literal["random", "time", "column"]
-WhenLate = Literal["mask", "drop", "estimate"]
-Withheld = Literal["late", "protected", "personal"]
+type ColumnType = Literal["number", "category", "date", "boolean"]
+type OutcomeKind = Literal["number", "count", "binary", "multiclass"]
+type PartitionMethod = Literal["random", "time", "column"]
+type WhenLate = Literal["mask", "drop", "estimate"]
+type Withheld = Literal["late", "protected", "personal"]
 
 
 @dataclass(frozen=True)

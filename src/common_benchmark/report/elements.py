@@ -45,12 +45,12 @@ class Table:
     marked: str | None = None  # the first cell of the row to stress
     shown: Mapping[str, Shown] = field(default_factory=dict)  # by the column's header
 
-    def frame(self) -> "pandas.DataFrame":
+    def frame(self) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(self.rows, columns=self.header)
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         filled = [i for i in range(len(self.header)) if any(row[i] not in (None, "") for row in self.rows)]
         kept = filled or range(len(self.header))
         rows = [[row[i] for i in kept] for row in self.rows]
@@ -90,4 +90,4 @@ class Table:
         return [list(row) for row in zip(*columns, strict=True)]
 
 
-Element = Heading | Text | Bullets | Table | Chart
+type Element = Heading | Text | Bullets | Table | Chart

@@ -41,7 +41,7 @@ class Exploration(Result):
     components: Sequence[Component]
 
     @classmethod
-    def of(cls, protocol: Protocol, train: Records) -> "Exploration":
+    def of(cls, protocol: Protocol, train: Records) -> Exploration:
         task, columns, specs = protocol.task, train.inputs.columns, protocol.columns
         checked = dict(columns)
         if task.exposure and train.inputs.exposure is not None:

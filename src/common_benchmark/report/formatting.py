@@ -74,7 +74,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
-def ratio_interval_text(interval: "Interval | None", decimals: int = 3) -> str:
+def ratio_interval_text(interval: Interval | None, decimals: int = 3) -> str:
     """With the same decimals in every row, as the ratios beside it have."""
     if interval is None or interval.low is None or interval.high is None:
         return interval_text(interval)
@@ -82,7 +82,7 @@ def ratio_interval_text(interval: "Interval | None", decimals: int = 3) -> str:
     return " to ".join(f"{end:.{decimals}f}" if abs(end) < 100 else number(end, 3) for end in ends)
 
 
-def interval_text(interval: "Interval | None", digits: int = 3) -> str:
+def interval_text(interval: Interval | None, digits: int = 3) -> str:
     if interval is None or interval.low is None:
         return "" if interval is None else "none"
     return f"{number(interval.low, digits)} to {number(interval.high, digits)}"

@@ -23,12 +23,12 @@ class Panel:
     """A part of a section. One that is `folded` opens at a click, and in print."""
 
     style: Literal["folded", "unfolded", "verdict", "numbers", "afterthoughts", "columns"]
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     title: str = ""
     gist: str = ""  # beside the title, so that a reader can tell whether to open it
 
 
-Block = Element | Panel
+type Block = Element | Panel
 
 
 @dataclass(frozen=True)

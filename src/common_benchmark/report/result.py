@@ -36,11 +36,11 @@ class Result(ABC):
         return next((element for element in self.elements() if isinstance(element, Table)), None)
 
     @property
-    def tables(self) -> "dict[str, pandas.DataFrame]":
+    def tables(self) -> dict[str, pandas.DataFrame]:
         return {element.name: element.frame() for element in self.elements() if isinstance(element, Table)}
 
     @property
-    def table(self) -> "pandas.DataFrame":
+    def table(self) -> pandas.DataFrame:
         return (self.main_table() or Table("", "", [], [])).frame()
 
     def __str__(self) -> str:

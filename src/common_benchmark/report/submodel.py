@@ -68,7 +68,7 @@ class Submodel:
     @classmethod
     def linear(
         cls, label: str, inference: Inference, types: Mapping[str, str], with_term_tests: bool = True
-    ) -> "Submodel":
+    ) -> Submodel:
         model, coefficients = inference.model, inference.coefficients()
         has_curves = any(map(model.encoding.is_of_basis, range(len(model.kept))))
         covariance = inference.raw_covariance if model.has_intervals and has_curves else None
@@ -93,7 +93,7 @@ class Submodel:
         )
 
     @classmethod
-    def tree(cls, label: str, tree: GrownTree, records: Records) -> "Submodel":
+    def tree(cls, label: str, tree: GrownTree, records: Records) -> Submodel:
         classes = records.classes
 
         def prediction(node: int) -> float | dict[str, float]:

@@ -97,4 +97,4 @@ def _rows_shown(curve: TermCurve) -> list[CurvePoint]:
         chosen = np.argsort([-row.exposure for row in curve.rows], kind="stable")[:LEVELS_SHOWN]
     else:
         chosen = np.linspace(0, count - 1, min(count, ROWS_SHOWN)).round().astype(int)
-    return [curve.rows[i] for i in np.unique(chosen)]
+    return [curve.rows[i] for i in np.unique(chosen).tolist()]

@@ -110,7 +110,7 @@ def _widths(header: list[str], rows: list[list[str]], room: int) -> list[int]:
     widths = [max(width, cell_len(name)) for width, name in zip(body, header, strict=True)]
     if _span(widths) > room:  # let the headers and the longest texts wrap
         longest_words = [max(map(cell_len, name.split()), default=0) for name in header]
-        widths = list(map(max, body, longest_words))
+        widths = list(map(max, body, longest_words, strict=True))
         widest = widths.index(max(widths))
         spare = room - (_span(widths) - widths[widest])
         widths[widest] = min(widths[widest], max(spare, WRAPPED_WIDTH))

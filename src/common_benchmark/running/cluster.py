@@ -23,7 +23,7 @@ SECONDS_TO_ANSWER = 10
 SECONDS_WITHOUT_WORKERS = 30
 TRIES = 3
 KILLED = "every worker that ran it died, most likely for lack of memory"
-Outcome = tuple[Run, Fitted | None] | Failure
+type Outcome = tuple[Run, Fitted | None] | Failure
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ def run_on_cluster(
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=SECONDS_TO_ANSWER, set_as_default=False)
-    except (OSError, ValueError, TimeoutError):
+    except OSError, ValueError, TimeoutError:
         raise refuse(
             f"no Dask scheduler answers at {address}",
             "start one with `dask scheduler`, and give the address that it prints",
@@ -143,7 +143,7 @@ def run_on_cluster(
                         "install the same on all",
                     )
                 _dispatch(client, _Batch(records, fits), waiting, keep)
-            except (TimeoutError, OSError, RuntimeError):
+            except TimeoutError, OSError, RuntimeError:
                 break
             if not waiting:
                 return

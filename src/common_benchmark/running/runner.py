@@ -15,7 +15,7 @@ from ..partitions.resample import Resample
 from .cache import Cache
 from .run import Run, preload, run
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Job:
         return self.learner.held_out(self.resample) if isinstance(self.learner, Combiner) else []
 
     @cached_property
-    def members(self) -> dict[str, list["Job"]]:
+    def members(self) -> dict[str, list[Job]]:
         """For each member of a combination: its job on the same resample, then those held out."""
         if not isinstance(self.learner, Combiner):
             return {}
@@ -38,7 +38,7 @@ class Job:
             name: [Job(member, own) for own in resamples] for name, member in self.learner.members.items()
         }
 
-    def fits(self) -> list["Job"]:
+    def fits(self) -> list[Job]:
         """The jobs that do the work."""
         return [job for jobs in self.members.values() for job in jobs] or [self]
 

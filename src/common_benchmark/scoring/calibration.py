@@ -38,7 +38,7 @@ class CalibrationSlope(Metric):
         mean = np.exp(eta) if self.kind == "count" else 1 / (1 + np.exp(-eta))
         return mean, mean if self.kind == "count" else mean * (1 - mean)
 
-    def on(self, observed: Observed) -> "SlopeScorer":
+    def on(self, observed: Observed) -> SlopeScorer:
         return SlopeScorer(self, observed)
 
 

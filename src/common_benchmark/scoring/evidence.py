@@ -36,7 +36,7 @@ class Spread:
     variance: float
     freedom: float
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: Spread) -> Spread:
         """With Satterthwaite's degrees of freedom."""
         total = self.variance + other.variance
         shares = [(own.variance / total) ** 2 / own.freedom for own in (self, other)] if total else [1.0]
@@ -75,7 +75,7 @@ class Evidence:
             calendar = Calendar(periods[-len(clusters) :], noun, PeriodMeans.of(known, periods))
         return cls(scored, Clusters(clusters), Tail.both_of(known.outcome), calendar)
 
-    def take(self, rows: Array) -> "Evidence":
+    def take(self, rows: Array) -> Evidence:
         """For some of the records, as they fell in these periods."""
         return Evidence(self.observed.take(rows), Clusters(self.clusters.index[rows]), self.tails)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,11 +35,7 @@ class Interval:
         return self.low is not None and not self.holds(value)
 
 
-S = TypeVar("S", bound=Scorer)
-Worked = TypeVar("Worked")
-
-
-class Pairing(ABC, Generic[S, Worked]):
+class Pairing[S: Scorer, Worked](ABC):
     """Intervals in one metric on one set of records. Each is None if a score is undefined."""
 
     def __init__(self, scorer: S, evidence: Evidence) -> None:
@@ -123,7 +119,7 @@ class Jackknife:
     by_block: Array
     by_period: Array | None
 
-    def __sub__(self, other: "Jackknife") -> "Jackknife":
+    def __sub__(self, other: Jackknife) -> Jackknife:
         by_period = None if self.by_period is None else self.by_period - other.by_period
         return Jackknife(self.by_block - other.by_block, by_period)
 

@@ -39,23 +39,24 @@ class Observed:
         """With a column for each class, or one."""
         return (totals if self.exposure is None else totals / self.exposure).reshape(len(totals), -1)
 
-    def followed_by(self, other: "Observed") -> "Observed":
+    def followed_by(self, other: Observed) -> Observed:
         """`other` may have further classes."""
         outcome = self.outcome
         if outcome.ndim > 1:
             outcome = np.pad(outcome, ((0, 0), (0, other.outcome.shape[1] - outcome.shape[1])))
-        has_exposure = self.exposure is not None and other.exposure is not None
-        exposure = np.concatenate([self.exposure, other.exposure]) if has_exposure else None
+        exposure = None
+        if self.exposure is not None and other.exposure is not None:
+            exposure = np.concatenate([self.exposure, other.exposure])
         return Observed(
             np.concatenate([outcome, other.outcome]), np.append(self.weight, other.weight), exposure
         )
 
-    def take(self, rows: Array) -> "Observed":
+    def take(self, rows: Array) -> Observed:
         exposure, folds = (None if values is None else values[rows] for values in (self.exposure, self.folds))
         return Observed(self.outcome[rows], self.weight[rows], exposure, folds)
 
 
-Rows = Array | slice
+type Rows = Array | slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Estimate:
     share: Array  # of each record in the sum that the value is divided by
     predictions: tuple[Array, ...]  # behind it
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(
             self.value - other.value,
             lambda outcome, rows: self.pull(outcome, rows) - other.pull(outcome, rows),
@@ -97,7 +98,7 @@ class Metric(ABC):
         return cls(per_exposure=evaluation.per == "exposure")
 
     @abstractmethod
-    def on(self, observed: Observed) -> "Scorer": ...
+    def on(self, observed: Observed) -> Scorer: ...
 
 
 class LossMetric(Metric):
@@ -107,18 +108,18 @@ class LossMetric(Metric):
     def losses(self, y: Array, predicted: Array) -> Array:
         """Not finite for a record outside the metric's domain."""
 
-    def finish(self, mean_loss: float, scorer: "Scorer") -> float:
+    def finish(self, mean_loss: float, scorer: Scorer) -> float:
         return mean_loss
 
-    def usual_loss(self, y: Array, mean_loss: float, scorer: "Scorer") -> Array | float:
+    def usual_loss(self, y: Array, mean_loss: float, scorer: Scorer) -> Array | float:
         """The loss at which a record with this outcome would leave the score as it is."""
         return mean_loss
 
-    def divisor_of_gap(self, first: float, second: float, scorer: "Scorer") -> float:
+    def divisor_of_gap(self, first: float, second: float, scorer: Scorer) -> float:
         """What turns the gap between two mean losses into the gap between their scores."""
         return 1.0
 
-    def on(self, observed: Observed) -> "LossScorer":
+    def on(self, observed: Observed) -> LossScorer:
         return LossScorer(self, observed)
 
 
@@ -132,7 +133,7 @@ class RankMetric(Metric):
     def jackknifed(self, y: Array, predicted: Array, weight: Array, blocks: Array | None) -> Array:
         """The score on all records, then with each block left out."""
 
-    def on(self, observed: Observed) -> "RankScorer":
+    def on(self, observed: Observed) -> RankScorer:
         return RankScorer(self, observed)
 
 
@@ -145,7 +146,7 @@ class RatioMetric(Metric):
     def terms(self, y: Array, predicted: Array) -> tuple[Array, Array]:
         """Each record's part of the top, and of the bottom."""
 
-    def on(self, observed: Observed) -> "RatioScorer":
+    def on(self, observed: Observed) -> RatioScorer:
         return RatioScorer(self, observed)
 
 
@@ -254,7 +255,7 @@ class RankScorer(Scorer):
             found = self.metric.jackknifed(self.y[rows], rate[rows], self.share[rows], own_blocks)
             values.append(np.append(found, np.full(width - len(found), found[0])))
         # A fold with one class has no order to get right, whichever candidate is scored.
-        is_ranked = np.isfinite(values)
+        is_ranked = np.isfinite(np.array(values))
         count = np.where(is_ranked.any(axis=0), is_ranked.sum(axis=0), np.nan)
         return np.where(is_ranked, values, 0).sum(axis=0) / count
 

@@ -11,7 +11,7 @@ from .evidence import Evidence
 from .intervals import MISS, Interval, pairing_of
 from .metric import Metric, defined
 
-Standing = Literal["selected", "best", "tied", "worse", "unclear", "failed"]
+type Standing = Literal["selected", "best", "tied", "worse", "unclear", "failed"]
 SAME_SCORE = 1e-9  # relative; a model that has shrunk to the mean differs from the baseline by rounding
 
 

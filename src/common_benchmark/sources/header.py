@@ -20,11 +20,11 @@ class Header(Stored):
     last_line: int  # a quoted name can run over several lines
 
     @classmethod
-    def of(cls, cells: Iterable[str], delimiter: str, last_line: int) -> "Header":
+    def of(cls, cells: Iterable[str], delimiter: str, last_line: int) -> Header:
         return cls(tuple(" ".join(cell.split()) for cell in cells), delimiter, last_line)
 
 
-def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> csv._reader:  # type: ignore[name-defined]
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 

@@ -126,7 +126,7 @@ class NumberStyle:
     marks: dict[str, int]  # how many values can be read with this decimal mark only
 
     @classmethod
-    def of(cls, column: TextColumn) -> "NumberStyle":
+    def of(cls, column: TextColumn) -> NumberStyle:
         frame, text = column.frame, column.text
         (simple,) = frame.add(
             f"regexp_full_match({text}, '{ONE_MARK}') AND NOT regexp_full_match({text}, '{EITHER_WAY}')"

@@ -16,7 +16,7 @@ class Origin(Stored):
     file: DataFile
     header: Header
     has_a_line_each: bool = False
-    parts: tuple[tuple[int, "Origin"], ...] = ()  # of a folder: each file, after the row at which it starts
+    parts: tuple[tuple[int, Origin], ...] = ()  # of a folder: each file, after the row at which it starts
 
     @property
     def has_own_types(self) -> bool:
@@ -26,7 +26,7 @@ class Origin(Stored):
             else format_of(self.file).has_own_types
         )
 
-    def _found(self, row: int | None) -> tuple["Origin", int]:
+    def _found(self, row: int | None) -> tuple[Origin, int]:
         """A record's file and its line there; with no row, the header's."""
         if self.parts:
             start, part = self.parts[bisect_right(self.parts, row or 0, key=lambda own: own[0]) - 1]

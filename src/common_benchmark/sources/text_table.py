@@ -109,7 +109,7 @@ def _load(
 
         try:
             table, numbers = stored(staged)
-        except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+        except duckdb.InvalidInputException, duckdb.NotImplementedException:
             if not staged.repair:
                 raise
             table, numbers = stored(replace(staged, relation=staged.repair()))

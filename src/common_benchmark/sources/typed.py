@@ -59,7 +59,7 @@ class TypedTable(TextTable):
         cause = f"the times in {listed(zoned)} have a zone, and those in {listed(bare)} have none"
         return [self.origin.problem(None, cause, "give all of them a zone, or none")]
 
-    def excusing(self, names: Collection[str]) -> "TypedTable":
+    def excusing(self, names: Collection[str]) -> TypedTable:
         """The same table, in which any of these columns that does not fit its type is plain text."""
         unfit = {*self.unclear, *(flaw.column for flaw in self.flaws)}.intersection(names)
         return replace(

@@ -17,7 +17,7 @@ READ_ONLY = {
     **dict.fromkeys(("mysql", "mariadb"), "START TRANSACTION READ ONLY"),
 }
 URL_FORM = "write it as postgresql://user:password@host/database or sqlite:///file.db"
-Rows = Sequence[Sequence[Any]]
+type Rows = Sequence[Sequence[Any]]
 
 
 class WarehouseFault(Fault):
@@ -84,7 +84,7 @@ def _engine(variable: str, url: str) -> Any:
     except ImportError as error:
         cause = f"the driver {error.name or 'for this database'} is not installed"
         raise WarehouseFault("connection", cause, "install it with pip, or name another in the URL") from None
-    except (sqlalchemy.exc.ArgumentError, ValueError, TypeError):
+    except sqlalchemy.exc.ArgumentError, ValueError, TypeError:
         cause = f"{variable} does not hold a URL that SQLAlchemy knows"
         raise WarehouseFault("connection", cause, f"{URL_FORM}, with any @ in the password as %40") from None
     file = engine.url.database or ":memory:"

@@ -118,6 +118,6 @@ def scorable_in(
     if not len(rows := rows_not_in_lock(study, locked, new, cohort)):
         return "none of them is eligible with a complete outcome"
     check_events_are_current(
-        protocol, new, files, np.fmax.reduce(cohort.window[1][rows]) if cohort.window else None
+        protocol, new, files, float(np.fmax.reduce(cohort.window[1][rows])) if cohort.window else None
     )
     return Holdout("new", cohort, rows)

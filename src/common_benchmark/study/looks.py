@@ -102,5 +102,5 @@ def _source_in_format_1(learner: Learner) -> str:
         return inspect.getsource(module) + str(
             getattr(sys.modules[module.__name__.split(".")[0]], "__version__", "")
         )
-    except (Failure, OSError, TypeError, AttributeError):
+    except Failure, OSError, TypeError, AttributeError:
         return ""

@@ -71,7 +71,7 @@ def _entry(line: str, path: Path, number: int) -> Entry:
         entry = Entry(**found | {"actual_to_expected": Interval.from_json(found["actual_to_expected"])})
         if _is_whole(entry):
             return entry
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         pass
     fix = (
         "restore it from version control; after a merge, "

@@ -17,7 +17,7 @@ from ..sources.database import Database
 from ..sources.formats.data_frame import FrameFile
 from ..sources.layout import Layouts
 
-GivenEvents = Mapping[str, Any] | None
+type GivenEvents = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)

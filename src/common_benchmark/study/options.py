@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
-Location = str | PathLike[str]
+type Location = str | PathLike[str]
 PROTOCOL = "protocol.yaml"
 
 

@@ -96,7 +96,7 @@ class ModelInUse:
         """A file can be whole and still hold a model that makes no sense. That shows only when it is used."""
         try:
             yield
-        except (BenchmarkError, MemoryError):
+        except BenchmarkError, MemoryError:
             raise
         except Exception:
             if not self.is_from_file:

@@ -20,7 +20,7 @@ from ..scoring.metric import defined
 from .looks import definition_of, signature_of
 from .study import Study
 
-Method = Literal["backtest", "resample"]
+type Method = Literal["backtest", "resample"]
 METHODS: dict[Method, str] = {"backtest": "window", "resample": "draw"}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 from ..cohort.cohort import Cohort
 from ..cohort.strata import in_reading_order
@@ -25,8 +25,6 @@ from .outside import read_predictions
 from .resamples import Resamples
 from .sealing import sealed_cohort
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -46,7 +44,7 @@ class Study:
             protocol, cohort, replace(split, window=split.window and cohort.window), lock, options, key
         )
 
-    def remembered(self, name: str, work: Callable[[], T]) -> T:
+    def remembered[T](self, name: str, work: Callable[[], T]) -> T:
         """From the cache, while the files and the protocol stay the same."""
         cache, key = cache_of(self.protocol, self.options), digest_of(self.key, name)
         if (found := cache.get(key)) is None:

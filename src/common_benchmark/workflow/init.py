@@ -15,7 +15,11 @@ from ..report.written import Written
 from ..study.options import PROTOCOL, Location, as_names
 
 EXAMPLE = "renewals.csv"
-CHOICES = {"delimiter": (",", ";", "|", "\t", "tab"), "decimal": (".", ","), "kind": get_args(OutcomeKind)}
+CHOICES = {
+    "delimiter": (",", ";", "|", "\t", "tab"),
+    "decimal": (".", ","),
+    "kind": get_args(OutcomeKind.__value__),
+}
 # The reader's cures name keys of the protocol, which does not exist yet.
 AS_OPTIONS = {
     r'add decimal: "\." or decimal: "," beside the path': 'give --decimal "." or --decimal ","',

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...core.stored import Stored
 
-FindingKind = Literal[
+type FindingKind = Literal[
     "leak", "proxy", "twins", "repeats", "drift",
     "balance", "calibration", "wild", "below_baseline", "level",
     "few_records", "looks", "changed", "unstable",

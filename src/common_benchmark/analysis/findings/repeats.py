@@ -69,7 +69,7 @@ def _look_like_ids(codes: Array, labels: Labels) -> bool:
         return False
     if labels.is_named:
         return len(counts) >= FEWEST_VALUES_IF_NAMED
-    return len(counts) >= FEWEST_VALUES and counts.mean() <= labels.most_each
+    return len(counts) >= FEWEST_VALUES and float(counts.mean()) <= labels.most_each
 
 
 def _cross(codes: Array, is_later: Array) -> bool:

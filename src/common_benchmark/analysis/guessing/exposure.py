@@ -48,7 +48,7 @@ def exposure_in(columns: Mapping[str, Column], outcome: Array) -> Exposure | Non
 def _is_so_named(name: str, size: Array, outcome: Array) -> bool:
     """Nothing happens over no exposure, but for a few slips in the data. A score for sun_exposure is none."""
     happened = np.nan_to_num(outcome) != 0
-    return is_named_as_exposure(name) and np.sum(happened & (size == 0)) <= SLIPS * happened.sum()
+    return is_named_as_exposure(name) and bool(np.sum(happened & (size == 0)) <= SLIPS * happened.sum())
 
 
 def _strength(name: str, size: Array, outcome: Array) -> float:
@@ -72,7 +72,7 @@ def _strength(name: str, size: Array, outcome: Array) -> float:
     if is_named or is_part_of_a_year:
         is_in_step = 0.35 < line.slope < 1.5
     else:  # any predictor can have a slope near 1 over a short range, or beside much else
-        is_wide = np.log(np.quantile(size, 0.95) / np.quantile(size, 0.05)) > 2
+        is_wide = bool(np.log(np.quantile(size, 0.95) / np.quantile(size, 0.05)) > 2)
         is_in_step = is_wide and abs(line.slope - 1) < 0.15 and _dispersion(outcome, line.rates) < 4
     return line.slope / error if is_in_step and error > 0 else 0.0
 

@@ -28,7 +28,7 @@ def numbers_or_codes(column: Column) -> Array:
 def looks_like_time(name: str, column: Column, type_: str) -> bool:
     if type_ == "date" or words_in(name) & TIME_WORDS:
         return True
-    return (
+    return bool(
         not isinstance(column, Category)
         and YEARS[0] <= np.fmin.reduce(column) <= np.fmax.reduce(column) <= YEARS[1]
     )

@@ -19,8 +19,8 @@ from ..names import (
     words_in,
 )
 
-Role = Literal["predictor", "id", "group", "exposure", "time", "late", "protected", "personal", "unused"]
-SkewedFamily = Literal["gamma", "tweedie"]
+type Role = Literal["predictor", "id", "group", "exposure", "time", "late", "protected", "personal", "unused"]
+type SkewedFamily = Literal["gamma", "tweedie"]
 
 SEXES = ({"male", "female"}, {"man", "woman"}, {"men", "women"})
 RACES = {"asian", "hispanic", "caucasian", "african american", "latino"}

@@ -9,8 +9,9 @@ from ...core.records import Records
 from ..factors import LevelFactor, Number, NumberFactor
 from ..terms import Call, Setting
 
-Type = Literal["number", "category", "matrix", "offset", "shape"]  # the last two stand alone, as whole terms
-LearnedFactor = NumberFactor | LevelFactor
+# The last two stand alone, as whole terms.
+type Type = Literal["number", "category", "matrix", "offset", "shape"]
+type LearnedFactor = NumberFactor | LevelFactor
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,7 +87,7 @@ class NumberMargin(Margin):
     def contrasts(self) -> Array:
         return np.hstack([self.staircase(), *([self.blank()] if self.axis.has_blanks else [])])
 
-    def coarser(self, information: Array, working: Array) -> "NumberMargin":
+    def coarser(self, information: Array, working: Array) -> NumberMargin:
         """For a pair: few bands, cut where the outcome changes most. `working` has a row for each class."""
         size = len(self.centres)
         step_of = np.searchsorted(self.steps, np.arange(size), side="right")

@@ -30,7 +30,7 @@ class FirstStage(Stored):
     high: float = 0.0
 
     @classmethod
-    def learn(cls, records: Records, name: str) -> "FirstStage":
+    def learn(cls, records: Records, name: str) -> FirstStage:
         rows = np.flatnonzero(~is_missing(records.hindsight[name]))
         if not len(rows):
             raise Failure(f"{name} cannot be estimated: no fitting record has its true value")

@@ -45,7 +45,7 @@ class LinearFit(Fitted):
     formula: str = ""  # that a gam came to
 
     @classmethod
-    def of(cls, maximum: Maximum, kept: Array, aliased: Array) -> "LinearFit":
+    def of(cls, maximum: Maximum, kept: Array, aliased: Array) -> LinearFit:
         likelihood = maximum.position.likelihood
         return cls(
             likelihood.encoding,

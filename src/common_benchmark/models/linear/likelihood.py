@@ -22,7 +22,7 @@ ALIASED = 1e-11  # the share of a column's square that others must leave unexpla
 class Position:
     """Coefficients, with what follows from them. With several classes, they come one class after another."""
 
-    likelihood: "Likelihood"
+    likelihood: Likelihood
     beta: Array
 
     @cached_property
@@ -138,7 +138,7 @@ class Position:
 class SquaresPosition(Position):
     """For least squares, all follows from one Gram matrix, with no pass over the records."""
 
-    likelihood: "Squares"
+    likelihood: Squares
 
     @cached_property
     def loss(self) -> float:
@@ -245,7 +245,7 @@ class Likelihood:
             offset=None if self.offset is None else self.offset[:, rows],
         )
 
-    def for_many_fits(self) -> "Likelihood":
+    def for_many_fits(self) -> Likelihood:
         """Quicker for least squares, at the cost of a few digits."""
         if not self.family.is_least_squares:
             return self

@@ -25,7 +25,7 @@ class Penalty:
     sides: Array | None = None  # 1 or -1 for a coefficient that may lie only on that side of zero
 
     @classmethod
-    def none(cls, free: Array) -> "Penalty":
+    def none(cls, free: Array) -> Penalty:
         return cls(free, np.zeros(len(free)), np.zeros(len(free)))
 
     def of(self, beta: Array) -> float:

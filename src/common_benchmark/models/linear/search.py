@@ -22,8 +22,8 @@ MOST_SUBSET_TERMS = {True: 25, False: 15}  # for least squares, and for the rest
 ROUGH = 1e-11
 # How far a Wald or score statistic may be from the change in deviance, as a factor.
 SLACK = 4.0
-Choice = frozenset[int]
-Direction = Literal["forward", "backward", "both", "best_subset"]
+type Choice = frozenset[int]
+type Direction = Literal["forward", "backward", "both", "best_subset"]
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ class Forest(TreeLearner):
         forest, as_fitted = self._grow(_Binned(self, records, folds), GROVES)
         return forest.balanced(self.family, records, as_fitted)
 
-    def _grow(self, data: "_Binned", groves: int) -> tuple[Grown, Array]:
+    def _grow(self, data: _Binned, groves: int) -> tuple[Grown, Array]:
         """The forest, and its rates for the fitting records."""
         sizes = [len(part) for part in np.array_split(np.arange(self.trees), min(groves, self.trees))]
         in_bag, fewest = min(IN_BAG, MOST_IN_BAG / data.size), self.min_leaf or 1
@@ -167,7 +167,7 @@ class Forest(TreeLearner):
         )
         return forest, forest.combine(forest.with_joint(outputs, data.matrix))
 
-    def _joint_trees(self, data: "_Binned", sizes: list[int]) -> tuple[JointTrees, ...]:
+    def _joint_trees(self, data: _Binned, sizes: list[int]) -> tuple[JointTrees, ...]:
         """LightGBM grows trees for one class at a time, and a rare class gains from the others' splits."""
         if self.family.name != "multinomial" or data.size >= FEW_RECORDS:
             return ()
@@ -239,7 +239,7 @@ def _finest_as_good(errors: Array, best: int) -> int:
 class _Pilot:
     """A small forest on one fold, which stands in for the full one."""
 
-    def __init__(self, learner: Forest, data: "_Binned", scorer: FoldScorer) -> None:
+    def __init__(self, learner: Forest, data: _Binned, scorer: FoldScorer) -> None:
         self.family, self.trees = learner.family, 2 * int(np.clip(15_000 // data.size, 12, 40))
         forest, as_fitted = replace(learner, trees=self.trees)._grow(data, 2)
         outputs, width = forest.outputs(data.ranking.matrix(scorer.held.inputs)), len(data.scales)

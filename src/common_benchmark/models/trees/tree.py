@@ -25,7 +25,7 @@ SMALL_LEAF = 5
 MANY_RECORDS = 20_000
 # As rpart's cp: the share of the root's deviance that each further leaf must remove.
 COMPLEXITIES = [1.0, *(float(f"{value:.2g}") for value in np.geomspace(0.3, 1e-6, 34)), 1e-7, 1e-8, 1e-10]
-Ranges = dict[Feature, tuple[int, int]]  # the lowest and the highest rank
+type Ranges = dict[Feature, tuple[int, int]]  # the lowest and the highest rank
 EVERY_RANK = (0, MOST_RANKS)
 
 
@@ -64,7 +64,7 @@ class GrownTree(Fitted):
             home[self.nodes.children[node]] = np.where(stands, self.nodes.children[node][:, None], home[node])
         return home
 
-    def pruned(self, splits: Array) -> "GrownTree":
+    def pruned(self, splits: Array) -> GrownTree:
         """With only these splits. The other nodes and cuts go, as they could tell of single records."""
         stands = self.homes(splits[:, None])[:, 0] == np.arange(len(splits))
         splits, feature, threshold = splits[stands], self.nodes.feature[stands], self.nodes.threshold[stands]
@@ -95,7 +95,7 @@ class GrownTree(Fitted):
         return {feature.predictor for feature in self.ranking.features}
 
     def describe(self) -> Description:
-        return Description(counted(int(self.nodes.is_leaf.sum()), "leaf", "leaves"))
+        return Description(counted(self.nodes.is_leaf.sum(), "leaf", "leaves"))
 
 
 def _conditions(ranges: Ranges) -> tuple[str, ...]:

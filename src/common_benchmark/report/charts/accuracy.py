@@ -51,7 +51,7 @@ class Accuracy:
     @classmethod
     def of(
         cls, comparison: Comparison, records: Records, predictions: Mapping[str, Array], unit: str
-    ) -> "Accuracy":
+    ) -> Accuracy:
         def rank(name: str) -> tuple[bool, float]:
             gap = comparison[name].difference
             return name != comparison.selected, gap.value if gap else np.inf

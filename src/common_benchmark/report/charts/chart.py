@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-Style = Literal["line", "band", "marked", "points", "dots", "bars"]
+type Style = Literal["line", "band", "marked", "points", "dots", "bars"]
 
 
 @dataclass(frozen=True, eq=False)

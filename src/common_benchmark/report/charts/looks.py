@@ -35,7 +35,7 @@ class Look:
     is_hollow: bool = False
 
     @classmethod
-    def nth(cls, position: int) -> "Look":
+    def nth(cls, position: int) -> Look:
         colour, marker = PALETTE[position % len(PALETTE)], MARKERS[position % len(MARKERS)]
         return cls(colour, marker, DASHES[position % len(DASHES)], is_hollow=position % 2 == 0)
 

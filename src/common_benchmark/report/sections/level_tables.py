@@ -18,7 +18,7 @@ from .rated import Rated
 
 MOST_CLASSES = 10
 
-Column = tuple[str, Sequence[object]]
+type Column = tuple[str, Sequence[object]]
 
 
 @dataclass(frozen=True, eq=False)

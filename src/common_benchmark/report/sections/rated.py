@@ -31,7 +31,7 @@ class Rated:
     terms: Terms
 
     @classmethod
-    def among(cls, models: Mapping[str, Fitted], ranked: Sequence[str], train: Records) -> "Rated | None":
+    def among(cls, models: Mapping[str, Fitted], ranked: Sequence[str], train: Records) -> Rated | None:
         """The leader, or else the best that has intervals."""
         fitted = [name for name in ranked if name in models]
         for name in sorted(fitted, key=lambda own: own != ranked[0] and _is_penalized(models[own], train)):

@@ -15,7 +15,7 @@ from ..header import LINES_SEARCHED, find_header
 from .delimited import Delimited
 from .workbook_xml import spans_in_ods, uncomputed_formulas
 
-Sheet = list[list[Any]]
+type Sheet = list[list[Any]]
 
 
 class Workbook(Delimited):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-Cell = tuple[int, int]  # its row and its column, from 0
+type Cell = tuple[int, int]  # its row and its column, from 0
 FORMULA = re.compile(
     rb'<c\b(?P<tag>[^>]*?\br="(?P<letters>[A-Z]+)(?P<row>\d+)"[^>]*)><f\b(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v>(?P<value>[^<]*)</v>)?'
 )
