@@ -353,6 +353,13 @@ def test_deviance_residuals(amounts):
     assert dots_of(amounts, "glm") == close([fit.fittedvalues, scaled], rel=1e-6)
 
 
+def test_a_tweedie_mean_of_zero_has_a_residual_too():
+    outcome, rates = np.array([0, 0, 0, 4.0, 9, 2]), np.array([0, 0, 0, 5.0, 5, 5])
+    records = Records(Inputs(np.arange(6), {}), outcome, np.ones(6))
+    _, residuals = normal_residuals(Family.named("tweedie", "identity", 1.5), records, rates)
+    assert np.isfinite(residuals).all() and residuals[5] < residuals[3] < residuals[4]
+
+
 def test_gamma_residuals_are_normal_quantiles_under_the_likeliest_shape(amounts):
     ratios = TRAIN.y / amount_fit("gamma").fittedvalues
     law = stats.gamma(*stats.gamma.fit(ratios, floc=0))

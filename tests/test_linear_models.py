@@ -244,7 +244,7 @@ def test_multinomial_ridge_penalizes_every_class(study):
     own = glm(study, "grade", "multiclass", model="ridge", formula="x + z", **{"lambda": 0.05})
     own.compare()
     spread = TRAIN[["x", "z"]].std(ddof=0)
-    oracle = LogisticRegression(alpha=0.05, tol=1e-12, max_iter=9999).fit(
+    oracle = LogisticRegression(alpha=0.05 * len(TRAIN), tol=1e-12, max_iter=9999).fit(
         TRAIN[["x", "z"]] / spread, TRAIN.grade
     )
     np.testing.assert_allclose(

@@ -75,9 +75,8 @@ def permutation_importance(
     places = np.argsort(np.concatenate(list(by_model.values())))
 
     def scores(inputs: Inputs) -> Array:
-        predicted = np.concatenate([models[own].predict(inputs.take(at)) for own, at in by_model.items()])[
-            places
-        ]
+        parts = [models[own].predict(inputs.take(at)) for own, at in by_model.items()]
+        predicted = np.concatenate(parts)[places]
         return np.array([scorer.score(predicted[own]) for scorer, own in scorers])
 
     intact, sign = scores(records.inputs), -1 if metric.higher_is_better else 1

@@ -137,7 +137,7 @@ def levels_to_show(exposure: Array, surprise: Array, most: int, keeping: int | N
 
 
 def _model_cuts(name: str, column: Column, pieces: list[Piece]) -> Array | None:
-    """None also if there are as many bands as values, which then read better."""
+    """None also if the values are no more than the bands, as they then make better names."""
     if isinstance(column, Category) or not pieces or not all(name in piece.cuts for piece in pieces):
         return None
     cuts = reduce(np.union1d, (piece.cuts[name] for piece in pieces))

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from ..core.libraries import load
 from ..core.records import Array
 
 TERMS = 64  # of the sum over the number of claims
@@ -11,6 +12,7 @@ NEGLIGIBLE = 1e-12
 
 def chance_up_to(rate: Array, mean: Array, weight: Array, power: float) -> Array:
     """The distribution function at each record's rate. Some of the rates must be zero, and some not."""
+    mean = np.maximum(mean, NEGLIGIBLE * mean.max())  # under the identity link it can reach zero
     claims = _expected_claims(weight * mean ** (2 - power), int(np.sum(rate == 0)))
     chance, paid, shape = np.exp(-claims), np.flatnonzero(rate), (2 - power) / (power - 1)
     counts, shares = _likely_counts(claims[paid])
@@ -23,13 +25,12 @@ def chance_up_to(rate: Array, mean: Array, weight: Array, power: float) -> Array
 
 def _expected_claims(relative: Array, zeros: int) -> Array:
     """At the dispersion that gives this many zeros. Pearson's estimate would hang on a few large losses."""
-    from scipy.optimize import brentq
 
     def excess(log_scale: float) -> float:
         return float(np.exp(-relative * np.exp(log_scale)).sum() - zeros)
 
-    lowest, highest = -np.log(relative.max()) - 30, -np.log(relative[relative > 0].min()) + 4
-    return relative * np.exp(brentq(excess, lowest, highest))
+    lowest, highest = -np.log(relative.max()) - 30, -np.log(relative.min()) + 4
+    return relative * np.exp(load("scipy.optimize").brentq(excess, lowest, highest))
 
 
 def _likely_counts(expected: Array) -> tuple[Array, Array]:

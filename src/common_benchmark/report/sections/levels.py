@@ -116,12 +116,10 @@ class Exhibits:
         unjudged = [own for own in misses.values() if own.low is None]
         if len(unjudged) == len(misses):
             return f"{spread} The records are too few to judge that."
-        but = (
-            f", but {counted(len(unjudged), noun)} {is_or_are(unjudged)} too small to judge"
-            if unjudged
-            else ""
-        )
-        return f"{spread} None is shown to be off by more than chance{but}."
+        said = f"{spread} None is shown to be off by more than chance"
+        if unjudged:
+            said += f", but {counted(len(unjudged), noun)} {is_or_are(unjudged)} too small to judge"
+        return f"{said}."
 
     def _charts(self, factor: RatingFactor) -> Iterator[Block]:
         yield against_expected(factor, self.accuracy.unit, self.tables.size_name)
