@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sized
-from typing import SupportsInt
+from typing import SupportsIndex
 
 from .numerals import NUMBER
 
@@ -15,8 +15,8 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def counted(count: SupportsInt, noun: str, plural: str = "") -> str:
-    return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: SupportsIndex, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: Iterable[object], last: str = "and", most: int = 12) -> str:

@@ -255,9 +255,10 @@ class RankScorer(Scorer):
             found = self.metric.jackknifed(self.y[rows], rate[rows], self.share[rows], own_blocks)
             values.append(np.append(found, np.full(width - len(found), found[0])))
         # A fold with one class has no order to get right, whichever candidate is scored.
-        is_ranked = np.isfinite(np.array(values))
+        by_fold = np.array(values)
+        is_ranked = np.isfinite(by_fold)
         count = np.where(is_ranked.any(axis=0), is_ranked.sum(axis=0), np.nan)
-        return np.where(is_ranked, values, 0).sum(axis=0) / count
+        return np.where(is_ranked, by_fold, 0).sum(axis=0) / count
 
 
 class RatioScorer(SmoothScorer):

@@ -96,4 +96,4 @@ def range_warnings(
         for what, found, treatment in own.strangers(inputs.columns[name], protocol.type_of(name) == "date"):
             if found.any():
                 first = place_of(int(inputs.ids[found].min()))
-                yield (f"{name} {what} in {counted(found.sum(), 'record')} (first on {first}){treatment}.")
+                yield f"{name} {what} in {counted(found.sum(), 'record')} (first on {first}){treatment}."
